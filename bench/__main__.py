@@ -1,0 +1,60 @@
+"""Prints a Markdown table of Logwake beside its limit or peer, with peak memory."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import backlog, copy, latency
+from bench.rig import Result, Rig
+from lab.mongo import ReplicaSet
+from lab.postgres import Postgres, connect
+
+MEMORY_LIMIT = 300
+
+# Large enough that no checkpoint or oplog wrap falls inside a measurement.
+POSTGRES_SETTINGS = ["max_wal_size=16GB", "shared_buffers=1GB", "checkpoint_timeout=1h"]
+MONGO_ARGUMENTS = ["--oplogSize", "20000"]
+
+
+def row(result: Result) -> str:
+    verdict = "" if result.met else " (missed)"
+    memory = f"{result.mebibytes:.0f} MiB" + ("" if result.mebibytes <= MEMORY_LIMIT else " (over)")
+    cells = [result.workload, result.logwake, result.reference, result.ratio, result.target + verdict, memory]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    workloads: dict[str, Callable[[Rig, float], list[Result]]] = {
+        "copy": lambda rig, scale: copy.measure(rig, int(1_000_000 * scale)),
+        "backlog": lambda rig, scale: backlog.measure(
+            rig, int(300_000 * scale), int(1_000_000 * min(scale, 1))
+        ),
+        "latency": lambda rig, _: latency.measure(rig, seconds=20),
+    }
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("workload", nargs="*", choices=workloads, help="default: all")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="multiplies the size of the copy and the backlog"
+    )
+    parser.add_argument("--repeats", type=int, default=3, help="the median of this many runs counts")
+    options = parser.parse_args()
+
+    rows: list[str] = []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ReplicaSet(Path(folder), arguments=MONGO_ARGUMENTS) as mongo,
+        Postgres(POSTGRES_SETTINGS) as postgres,
+        connect(postgres.create_database("warehouse")) as warehouse,
+    ):
+        rig = Rig(Path(folder), mongo, postgres, warehouse, options.repeats)
+        for name in options.workload or workloads:
+            print(f"measuring: {name}", file=sys.stderr)
+            rows += map(row, workloads[name](rig, options.scale))
+    print("| Workload | Logwake | Limit or peer | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|")
+    print("\n".join(rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+# Some collections, into the schema `raw`, with one renamed and its secrets left behind.
+name: shop
+source:
+  url: mongodb://app:${MONGO_PASSWORD}@db1,db2,db3/shop?replicaSet=rs0&tls=true
+sink:
+  url: postgresql://logwake:${POSTGRES_PASSWORD}@warehouse/analytics?sslmode=verify-full
+  namespace: raw
+tables:
+  - orders
+  - "events_*"
+  - "!events_debug"
+  - name: users
+    as: customers
+    exclude: [password, cards.number]
+    types:
+      age: bigint
+      balance: numeric(12,2)

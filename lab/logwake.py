@@ -1,0 +1,63 @@
+"""The program under test, as a process."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from lab.host import ROOT, wait_until
+
+PROGRAM = os.environ.get("LOGWAKE_PROGRAM", str(ROOT / "build" / "logwake"))
+
+
+def run(*arguments: str, seconds: float = 300) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, timeout=seconds, check=False)
+
+
+class Running:
+    """A process in the background, whose log is kept unless `shown`."""
+
+    def __init__(self, *arguments: str, shown: bool = False, output: int | None = subprocess.DEVNULL):
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [PROGRAM, *arguments], stdout=output, stderr=None if shown else self._log
+        )
+
+    @property
+    def log(self) -> str:
+        return os.pread(self._log.fileno(), 1 << 24, 0).decode(errors="replace")
+
+    def wait_until(self, condition: Callable[[], object], what: str, seconds: float = 60) -> None:
+        def holds() -> object:
+            if self.process.poll() is not None:
+                raise RuntimeError(f"Logwake ended with status {self.process.returncode}:\n{self.log}")
+            return condition()
+
+        try:
+            wait_until(holds, what, seconds)
+        except TimeoutError as error:
+            error.add_note(self.log)
+            raise
+
+    def wait_for_log(self, text: str, seconds: float = 60) -> None:
+        self.wait_until(lambda: text in self.log, f"'{text}' in the log", seconds)
+
+    def peak_mebibytes(self) -> float:
+        """Zero once the process is ending."""
+        found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{self.process.pid}/status").read_text())
+        return int(found[1]) / 1024 if found else 0
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        self.process.send_signal(how)
+        return self.process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(signal.SIGKILL)
+        self._log.close()

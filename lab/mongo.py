@@ -1,0 +1,119 @@
+"""MongoDB servers on the loopback address."""
+
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pymongo
+from bson.codec_options import DatetimeConversion
+
+from lab.host import LOOPBACK, free_port, server_program, wait_until
+
+type Document = dict[str, Any]
+type Client = pymongo.MongoClient[Document]
+
+
+def connect(url: str, **options: Any) -> Client:
+    return pymongo.MongoClient(url, datetime_conversion=DatetimeConversion.DATETIME_MS, **options)
+
+
+class Mongod:
+    def __init__(self, folder: Path, arguments: Sequence[str] = (), client_options: Document | None = None):
+        self.folder = folder
+        self.arguments = list(arguments)
+        self.client_options = client_options or {}
+        self.port = free_port()
+        self.address = f"{LOOPBACK}:{self.port}"
+        self.data = folder / "data"
+        self.data.mkdir(parents=True)
+        self.start()
+
+    def start(self) -> None:
+        command = [
+            server_program("mongod"),
+            "--bind_ip",
+            LOOPBACK,
+            "--port",
+            str(self.port),
+            "--nounixsocket",
+        ]
+        command += ["--dbpath", str(self.data), "--logpath", str(self.folder / "log"), "--logappend"]
+        for parameter in (
+            "enableTestCommands=1",
+            "diagnosticDataCollectionEnabled=false",
+            "shutdownTimeoutMillisForSignaledShutdown=0",
+        ):
+            command += ["--setParameter", parameter]
+        self.process = subprocess.Popen(
+            command + self.arguments, stdout=subprocess.DEVNULL, start_new_session=True
+        )
+        self.client = connect(f"mongodb://{self.address}/?directConnection=true", **self.client_options)
+        wait_until(self._answers, f"mongod in {self.folder}")
+
+    def _answers(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"mongod ended:\n{(self.folder / 'log').read_text()[-2000:]}")
+        try:
+            with pymongo.timeout(0.6):
+                return bool(self.client.admin.command("hello"))
+        except pymongo.errors.PyMongoError:
+            return False
+
+    def is_primary(self) -> bool:
+        return self.process.poll() is None and bool(self.client.admin.command("hello")["isWritablePrimary"])
+
+    def stop(self, how: signal.Signals = signal.SIGKILL) -> None:
+        self.client.close()
+        self.process.send_signal(how)
+        self.process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+class ReplicaSet:
+    def __init__(
+        self,
+        folder: Path,
+        size: int = 1,
+        arguments: Sequence[str] = (),
+        client_options: Document | None = None,
+        name: str = "rs0",
+    ):
+        self.name = name
+        common = ["--replSet", name, *arguments]
+        self.members = [Mongod(folder / str(i), common, client_options) for i in range(size)]
+        members = [{"_id": i, "host": member.address} for i, member in enumerate(self.members)]
+        settings = {"electionTimeoutMillis": 2000, "heartbeatIntervalMillis": 500}
+        self.members[0].client.admin.command(
+            "replSetInitiate", {"_id": name, "members": members, "settings": settings}
+        )
+        self.primary()
+        self.client = connect(self.url(""), **(client_options or {}))
+
+    def url(self, database: str) -> str:
+        hosts = ",".join(member.address for member in self.members)
+        return f"mongodb://{hosts}/{database}?replicaSet={self.name}"
+
+    def primary(self) -> Mongod:
+        wait_until(lambda: any(member.is_primary() for member in self.members), "a primary")
+        return next(member for member in self.members if member.is_primary())
+
+    def restart(self, how: signal.Signals = signal.SIGKILL) -> None:
+        member = self.primary()
+        member.stop(how)
+        member.start()
+        self.primary()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.close()
+        for member in self.members:
+            member.stop()

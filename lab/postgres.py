@@ -1,0 +1,92 @@
+"""A PostgreSQL server on the loopback address."""
+
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import psycopg
+
+from lab.host import LOOPBACK, free_port, server_program, wait_until
+
+type Connection = psycopg.Connection[tuple[Any, ...]]
+
+
+def connect(url: str) -> Connection:
+    return psycopg.connect(url, autocommit=True, prepare_threshold=None)
+
+
+class Postgres:
+    def __init__(self, settings: Sequence[str] = ()):
+        # A folder of its own, since the account that stands in for root cannot enter the caller's.
+        self.folder = Path(tempfile.mkdtemp(prefix="logwake-postgres-"))
+        self.data = self.folder / "data"
+        self.port = free_port()
+        self.settings = [f"listen_addresses={LOOPBACK}", f"port={self.port}", "unix_socket_directories="]
+        self.settings += settings
+        self._account: dict[str, Any] = {"cwd": self.folder}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            self._account |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        initdb = [
+            server_program("initdb"),
+            "-D",
+            str(self.data),
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "--no-sync",
+        ]
+        subprocess.run(
+            [*initdb, "-E", "UTF8", "--locale=C"], check=True, stdout=subprocess.DEVNULL, **self._account
+        )
+        self.start()
+
+    def start(self) -> None:
+        command = [server_program("postgres"), "-D", str(self.data), *(f"-c{s}" for s in self.settings)]
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(command, stderr=log, start_new_session=True, **self._account)
+        wait_until(self._answers, f"postgres in {self.folder}")
+
+    def _answers(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"postgres ended:\n{(self.folder / 'log').read_text()[-2000:]}")
+        try:
+            connect(self.url("postgres")).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def url(self, database: str, user: str = "postgres") -> str:
+        return f"postgresql://{user}@{LOOPBACK}:{self.port}/{database}"
+
+    def run(self, statement: str) -> None:
+        with connect(self.url("postgres")) as connection:
+            connection.execute(statement)
+
+    def create_database(self, name: str) -> str:
+        self.run(f'CREATE DATABASE "{name}"')
+        return self.url(name)
+
+    def stop(self) -> None:
+        """Stops it at once, so that it has to recover from its log."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)

@@ -1,0 +1,110 @@
+#include "app/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/ascii.h>
+
+#include "app/config_file.h"
+
+namespace logwake {
+namespace {
+
+struct Flags {
+  std::optional<std::string> file;
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  std::optional<std::string> mode;
+  std::optional<std::string> read;
+  std::optional<std::string> name;
+  std::optional<std::string> state;
+  std::vector<std::string> tables;
+  std::vector<std::string> adopt;
+  bool once = false;
+};
+
+void add_pipeline_flags(CLI::App& command, Flags& flags) {
+  command.add_option("-c,--config", flags.file, "The pipeline, in YAML or JSON; flags override it")
+      ->type_name("FILE");
+  command.add_option("--from", flags.from, "The source: mongodb://HOST/DATABASE?replicaSet=NAME")
+      ->type_name("URL");
+  command.add_option("--to", flags.to, "The sink: postgresql://HOST/DATABASE, file:FOLDER, or - (default)")
+      ->type_name("URL");
+  command
+      .add_option("--table", flags.tables, "A table, 'events_*' or '!debug'; may be repeated (default: all)")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
+  command.add_option("--mode", flags.mode, "What the sink holds: mirror or changelog")->type_name("MODE");
+  command.add_option("--read", flags.read, "How the source is read: log (default) or snapshot")
+      ->type_name("HOW");
+  command.add_option("--name", flags.name, "The pipeline's name (default: the source database's)")
+      ->type_name("NAME");
+  command.add_option("--state", flags.state, "Where to keep progress when writing to standard output")
+      ->type_name("FILE");
+}
+
+Config combine(const Flags& flags) {
+  Config config = flags.file ? load_config(*flags.file) : Config{};
+  if (flags.from) config.source_url = absl::StripAsciiWhitespace(*flags.from);
+  if (flags.to) config.sink_url = absl::StripAsciiWhitespace(*flags.to);
+  if (flags.mode) config.set_mode(*flags.mode);
+  if (flags.read) config.set_read(*flags.read);
+  if (flags.name) config.settings.name = *flags.name;
+  config.state_file = flags.state;
+  config.settings.once = flags.once;
+  for (const auto& table : flags.adopt) config.settings.adopt.emplace_back(table);
+  if (!flags.tables.empty()) {
+    // The file's options stay with their tables, so that a flag cannot bring an excluded column back.
+    auto& selection = config.settings.selection;
+    selection.patterns.clear();
+    selection.exclusions.clear();
+    for (const auto& table : flags.tables) selection.add(table);
+  }
+  return config;
+}
+
+}  // namespace
+
+std::optional<Invocation> parse_command_line(int argc, const char* const* argv) {
+  CLI::App app{"Logwake keeps a copy of a live database in another system, exactly once.", "logwake"};
+  app.set_version_flag("--version", "logwake " LOGWAKE_VERSION);
+  app.require_subcommand(0, 1);
+  Flags flags;
+  Invocation invocation;
+  std::optional<Command> chosen;
+  const auto add = [&](Command command, const char* name, const char* description) {
+    auto* subcommand =
+        app.add_subcommand(name, description)->callback([&chosen, command] { chosen = command; });
+    add_pipeline_flags(*subcommand, flags);
+    return subcommand;
+  };
+  auto* run = add(Command::run, "run", "Copy the source, then follow its changes");
+  run->add_flag("--once", flags.once, "Stop once the sink has caught up");
+  run->add_option("--adopt", flags.adopt,
+                  "Make a table that holds other rows equal to its source; may be repeated")
+      ->type_name("TABLE")
+      ->allow_extra_args(false);
+  add(Command::check, "check", "List every set-up problem with its fix; writes nothing");
+  add(Command::status, "status", "Show the phase, rows and lag of each table")
+      ->add_flag("--json", invocation.json, "Print JSON");
+  auto* verify = add(Command::verify, "verify", "Compare the sink with its source, row by row");
+  verify->add_flag("--repair", invocation.repair, "Mend the rows that differ");
+  verify->add_flag("--json", invocation.json, "Print JSON");
+  add(Command::resync, "resync", "Bring tables level with the source again")
+      ->add_option("TABLE", invocation.tables, "Names or patterns")
+      ->required();
+  add(Command::drop, "drop", "Remove the pipeline's progress from the sink; keeps the data");
+  add(Command::init, "init", "Print a commented configuration of what the source has");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Error{Remedy::reconfigure, error.what(), "see 'logwake --help' and 'logwake run --help'"};
+  }
+  if (!chosen) throw Error{Remedy::reconfigure, "no command is given", "see 'logwake --help'"};
+  invocation.command = *chosen;
+  invocation.config = combine(flags);
+  return invocation;
+}
+
+}  // namespace logwake

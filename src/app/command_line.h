@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "app/config.h"
+
+namespace logwake {
+
+enum class Command : std::uint8_t { run, check, status, verify, resync, drop, init };
+
+struct Invocation {
+  Command command = Command::run;
+  Config config;
+  bool json = false;
+  bool repair = false;
+  std::vector<std::string> tables;  // To resync.
+};
+
+// Empty if the user only asked for help or the version, which has then been printed.
+std::optional<Invocation> parse_command_line(int argc, const char* const* argv);
+
+}  // namespace logwake

@@ -1,0 +1,153 @@
+#include "app/commands.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "app/command_line.h"
+#include "app/connectors.h"
+#include "app/display.h"
+#include "app/init.h"
+#include "app/report.h"
+#include "app/signals.h"
+#include "core/log.h"
+#include "engine/check.h"
+#include "engine/ledger.h"
+#include "engine/pipeline.h"
+#include "engine/requests.h"
+
+namespace logwake {
+namespace {
+
+constexpr int done = 0;
+constexpr int failed = 1;
+constexpr int wrong_usage = 2;
+constexpr int differences = 3;
+
+int status_for(const Error& error) { return error.remedy() == Remedy::reconfigure ? wrong_usage : failed; }
+
+int report(const Findings& findings) {
+  int status = done;
+  for (const auto& notice : findings.notices) log::info(notice);
+  for (const auto& problem : findings.problems) {
+    log::error(problem);
+    status = std::max(status, status_for(problem));
+  }
+  return status;
+}
+
+int check_command(const Connectors& connectors, const Settings& settings) {
+  const auto findings = check(connectors, settings);
+  if (const int status = report(findings); status != done) return status;
+  for (const auto& [source, sink] : findings.tables) {
+    fmt::println("{}", log::printable(fmt::format("{} -> {}", source.text(), sink.text())));
+  }
+  fmt::println("The pipeline '{}' is ready to {}.", settings.name,
+               findings.owner.empty() ? "start" : "resume");
+  return done;
+}
+
+int run_command(const Connectors& connectors, const Settings& settings, const std::stop_token& stop) {
+  const auto findings = check(connectors, settings);
+  if (const int status = report(findings); status != done) return status;
+  Meter meter;
+  {
+    // Bars would get in among lines that go to the same terminal.
+    const auto display =
+        show_progress(meter, connectors.sink()->limits().keeps_rows || isatty(STDOUT_FILENO) == 0);
+    run_pipeline(connectors, settings, findings.owner, meter, stop);
+  }
+  const auto reading = meter.read();
+  log::info(fmt::format(
+      "{} after {} changes{}", stop.stop_requested() ? "stopped" : "caught up", reading.changes,
+      reading.misfits == 0 ? "" : fmt::format("; {} values went to __raw columns", reading.misfits)));
+  return done;
+}
+
+// A command that looks at a pipeline need not be told again how it was written.
+void follow_stored(Connectors& connectors, Config& config) {
+  if (!connectors.sink()->limits().keeps_rows && !config.state_file) return;
+  const State state = ledger::require(connectors.sink()->progress(), config.settings.name);
+  config.changelog = config.changelog.value_or(state.changelog);
+  config.settings.snapshot = state.position.empty();
+  if (config.settings.selection == Selection{}) config.settings.selection = state.selection;
+  connectors = choose_connectors(config);
+}
+
+int status_command(const Connectors& connectors, const Invocation& invocation) {
+  const auto& settings = invocation.config.settings;
+  const auto status = read_status(connectors, settings);
+  if (status.source_problem)
+    log::warn(fmt::format("the lag is not known: {}", status.source_problem->what()));
+  fmt::print("{}", invocation.json ? as_json(status, settings.name) : as_text(status, settings.name));
+  return done;
+}
+
+int verify_command(const Connectors& connectors, const Invocation& invocation, const std::stop_token& stop) {
+  Meter meter;
+  const auto verification = verify(connectors, invocation.config.settings, invocation.repair, meter, stop);
+  if (stop.stop_requested()) {
+    log::warn("stopped before the comparison ended, so nothing is proved");
+    return done;
+  }
+  fmt::print("{}", invocation.json ? as_json(verification) : as_text(verification));
+  return verification.is_equal() ? done : differences;
+}
+
+int resync_command(const Connectors& connectors, const Invocation& invocation, const std::stop_token& stop) {
+  const auto& settings = invocation.config.settings;
+  const auto tables = absl::StrJoin(request_resyncs(connectors, settings, invocation.tables), ", ");
+  if (!connectors.sink()->limits().keeps_rows) {
+    log::info(fmt::format("the pipeline will resync {} when it next runs, or now if it is running", tables));
+    return done;
+  }
+  Meter meter;
+  see_requests_through(connectors, settings, meter, stop);
+  log::info(stop.stop_requested() ? "stopped; the pipeline will go on with the resync"
+                                  : "resynced " + tables);
+  return done;
+}
+
+int drop_command(const Connectors& connectors, const Settings& settings) {
+  log::info(connectors.sink()->forget()
+                ? fmt::format("dropped the pipeline '{}'; its tables keep their rows", settings.name)
+                : fmt::format("the sink has no pipeline '{}'", settings.name));
+  return done;
+}
+
+}  // namespace
+
+int execute(int argc, const char* const* argv) {
+  try {
+    const auto stop = stop_on_signal();
+    auto invocation = parse_command_line(argc, argv);
+    if (!invocation) return done;
+    auto connectors = choose_connectors(invocation->config);
+    const auto& settings = invocation->config.settings;
+    if (invocation->command == Command::verify || invocation->command == Command::resync)
+      follow_stored(connectors, invocation->config);
+    switch (invocation->command) {
+      case Command::run: return run_command(connectors, settings, stop);
+      case Command::check: return check_command(connectors, settings);
+      case Command::status: return status_command(connectors, *invocation);
+      case Command::verify: return verify_command(connectors, *invocation, stop);
+      case Command::resync: return resync_command(connectors, *invocation, stop);
+      case Command::init: fmt::print("{}", draft_config(invocation->config, connectors)); return done;
+      case Command::drop: return drop_command(connectors, settings);
+    }
+  } catch (const Error& error) {
+    if (error.remedy() == Remedy::none) return done;
+    log::error(error);
+    return status_for(error);
+  } catch (const std::filesystem::filesystem_error& fault) {
+    log::error({Remedy::intervene, fault.what(), "check the path and its permissions"});
+  } catch (const std::exception& fault) {
+    log::error({Remedy::intervene, fmt::format("internal error: {}", fault.what()),
+                "report this to Logwake's maintainers; what was committed is safe"});
+  }
+  return failed;
+}
+
+}  // namespace logwake

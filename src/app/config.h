@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connectors/files/sink/sink.h"
+#include "engine/settings.h"
+
+namespace logwake {
+
+// A pipeline as the user described it, in a file, in flags or in both.
+struct Config {
+  std::string source_url;
+  std::string sink_url = "-";
+  std::optional<bool> changelog;  // Empty for the sink's default.
+  std::optional<std::string> state_file;
+  files::Rolling rolling;
+  Settings settings;
+
+  // What is wrong unless the sink turns out to be of a certain kind.
+  std::optional<Error> unless_mirror_stream;
+  std::optional<Error> unless_files;
+
+  // These throw for a value that there is no such thing as.
+  void set_mode(const std::string& mode);
+  void set_read(const std::string& read);
+
+  // Throws if the settings contradict each other.
+  void require_consistent() const;
+};
+
+}  // namespace logwake

@@ -1,0 +1,142 @@
+#include "app/config_file.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "app/yaml.h"
+#include "shape/names.h"
+
+namespace logwake {
+namespace {
+
+constexpr int max_workers = 64;
+
+// Gives the errors of a setter that flags share a file and a line.
+Setting::Handler set_by(Config& config, void (Config::*set)(const std::string&)) {
+  return [&config, set](const Setting& setting) {
+    const auto value = setting.text();
+    try {
+      (config.*set)(value);
+    } catch (const Error& error) {
+      setting.fail(error.what(), error.fix());
+    }
+  };
+}
+
+std::set<std::string> field_names(const Setting& setting) {
+  std::set<std::string> names;
+  for (const auto& item : setting.list()) {
+    // Taken as one name, "a, b" would exclude nothing.
+    if (setting.is_unquoted_scalar() && item.text().find_first_of(", ") != std::string::npos) {
+      item.fail(fmt::format("'{}' could be one name or several", item.text()), "write a list, as in [a, b]");
+    }
+    names.insert(item.name());
+  }
+  return names;
+}
+
+void read_types(const Setting& setting, ColumnOptions& options) {
+  for (const auto& [field, value] : setting.entries()) {
+    const auto type = Type::parse(value.text());
+    if (!type) {
+      value.fail(fmt::format("unknown type '{}'", value.text()),
+                 "use boolean, integer, bigint, double precision, numeric, \"numeric(p,s)\", text, bytea, "
+                 "uuid, date, "
+                 "timestamptz or jsonb");
+    }
+    if (field == id_column && type->kind == Kind::json) value.fail("the key cannot be jsonb", "use text");
+    options.types[field] = *type;
+  }
+}
+
+void read_table(const Setting& entry, Config& config) {
+  auto& selection = config.settings.selection;
+  if (!entry.is_map()) {
+    selection.add(entry.text());
+    return;
+  }
+  std::string name;
+  std::optional<std::string> as;
+  ColumnOptions options;
+  entry.read({
+      {"name", [&](const Setting& value) { name = value.text(); }},
+      {"as", [&](const Setting& value) { as = value.text(); }},
+      {"columns", [&](const Setting& value) { options.columns = field_names(value); }},
+      {"exclude", [&](const Setting& value) { options.exclude = field_names(value); }},
+      {"types", [&](const Setting& value) { read_types(value, options); }},
+      {"where",
+       [](const Setting& value) { value.fail("this version of Logwake has no where:", "remove the line"); }},
+  });
+  if (name.empty()) entry.fail("this table has no name", "add name: to it");
+  if (name.starts_with('!'))
+    entry.fail("an exclusion takes no options", fmt::format("write it as - \"{}\"", name));
+  if (as && name.contains('*'))
+    entry.fail("as: cannot name every table of a pattern", "give as: to one named table");
+  if (std::ranges::any_of(options.exclude, [](const auto& path) { return path.starts_with("_id."); })) {
+    entry.fail("_id is the key, and no part of it can be left out", "take it out of exclude:");
+  }
+  if (options.exclude.contains(std::string{id_column})) {
+    config.unless_mirror_stream =
+        entry.error("_id is the key, which only a mirror in files or on standard output can do without",
+                    "take it out of exclude:");
+  }
+  selection.add(name);
+  selection.rules.push_back({.pattern = Pattern{name}, .as = as, .options = options});
+}
+
+void read_tables(const Setting& setting, Config& config) {
+  const auto entries = setting.list();
+  if (entries.empty())
+    setting.fail("'tables' is empty", "list some, or remove the key to select every table");
+  for (const auto& entry : entries) read_table(entry, config);
+}
+
+void read_source(const Setting& setting, Config& config) {
+  setting.read({
+      {"url", [&](const Setting& value) { config.source_url = value.text(); }},
+      {"read", set_by(config, &Config::set_read)},
+      {"workers", [&](const Setting& value) { config.settings.workers = value.integer(1, max_workers); }},
+      {"copy", [&](const Setting& value) { config.settings.copy = value.boolean(); }},
+      {"start_at",
+       [&](const Setting& value) {
+         const auto token = value.is_map() ? value.entries() : std::vector<std::pair<std::string, Setting>>{};
+         config.settings.start_at =
+             token.size() == 1 && token.front().first == "_data" ? token.front().second.text() : value.text();
+       }},
+  });
+}
+
+void read_sink(const Setting& setting, Config& config) {
+  const auto rolling = [&](const Setting& value) -> auto& {
+    config.unless_files = value.error("only a sink of files rolls", "remove the line");
+    return config.rolling;
+  };
+  setting.read({
+      {"roll_size", [&](const Setting& value) { rolling(value).bytes = value.size(); }},
+      {"roll_interval",
+       [&](const Setting& value) {
+         rolling(value).interval =
+             value.text() == "0" || value.text() == "0s" ? std::chrono::milliseconds{} : value.duration();
+       }},
+      {"url", [&](const Setting& value) { config.sink_url = value.text(); }},
+      {"mode", set_by(config, &Config::set_mode)},
+      {"namespace", [&](const Setting& value) { config.settings.selection.space = value.text(); }},
+      {"commit_interval", [&](const Setting& value) { config.settings.commit_interval = value.duration(); }},
+  });
+}
+
+}  // namespace
+
+Config load_config(const std::string& path) {
+  Config config;
+  Setting::load(path).read({
+      {"name", [&](const Setting& value) { config.settings.name = value.text(); }},
+      {"source", [&](const Setting& value) { read_source(value, config); }},
+      {"sink", [&](const Setting& value) { read_sink(value, config); }},
+      {"tables", [&](const Setting& value) { read_tables(value, config); }},
+  });
+  return config;
+}
+
+}  // namespace logwake

@@ -1,0 +1,87 @@
+#include "app/connectors.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "app/url.h"
+#include "connectors/files/sink/output.h"
+#include "connectors/files/sink/sink.h"
+#include "connectors/mongodb/source/source.h"
+#include "connectors/postgres/sink/sink.h"
+
+namespace logwake {
+namespace {
+
+constexpr auto source_forms = "give --from or source.url a URL that starts with mongodb://";
+constexpr auto sink_forms =
+    "give --to or sink.url a URL that starts with postgresql://, or file:FOLDER, or - for standard output";
+
+// The URL with its scheme in lower case, as the drivers want it; or nothing, if it has another scheme.
+std::optional<std::string> server_url(const std::string& url, std::string_view side,
+                                      std::initializer_list<std::string_view> schemes) {
+  const auto scheme = scheme_of(url);
+  if (!std::ranges::contains(schemes, scheme) || !url.substr(scheme.size()).starts_with("://"))
+    return std::nullopt;
+  require_escaped_password(url, side);
+  return scheme + url.substr(scheme.size());
+}
+
+Error unknown(const std::string& url, std::string_view side, const char* fix) {
+  const auto scheme = scheme_of(url);
+  if (url.empty()) return {Remedy::reconfigure, fmt::format("no {} is given", side), fix};
+  if (scheme.empty()) return {Remedy::reconfigure, fmt::format("the {} is not a URL", side), fix};
+  return {Remedy::reconfigure, fmt::format("this version of Logwake has no {} for '{}:' URLs", side, scheme),
+          fix};
+}
+
+std::filesystem::path folder_of(std::string_view url) {
+  auto path = url.substr(url.find(':') + 1);
+  if (path.starts_with("///")) path.remove_prefix(2);
+  if (path.empty() || path.starts_with("//") || path.starts_with('~')) {
+    throw Error{Remedy::reconfigure, fmt::format("'{}' names no folder for certain", url),
+                "write file:relative/path or file:/absolute/path, with $HOME in place of ~"};
+  }
+  return std::filesystem::path{path}.lexically_normal();
+}
+
+std::function<std::unique_ptr<Sink>()> choose_sink(const Config& config) {
+  const auto& url = config.sink_url;
+  const auto& name = config.settings.name;
+  if (config.state_file && url != "-") {
+    throw Error{Remedy::reconfigure, "--state is for standard output; other sinks store their own progress",
+                "remove it"};
+  }
+  if (scheme_of(url) == "file") {
+    return [folder = folder_of(url), name, rolling = config.rolling] {
+      return files::make_sink(folder, name, rolling);
+    };
+  }
+  if (config.unless_files) throw Error{*config.unless_files};
+  if (url == "-") return files::output_factory(config.state_file, name);
+  if (const auto postgres = server_url(url, "sink", {"postgresql", "postgres"})) {
+    return [url = *postgres, name] { return postgres::make_sink(url, name); };
+  }
+  throw unknown(url, "sink", sink_forms);
+}
+
+}  // namespace
+
+Connectors choose_connectors(Config& config) {
+  config.require_consistent();
+  auto& settings = config.settings;
+  const auto source = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
+  if (!source) throw unknown(config.source_url, "source", source_forms);
+  const auto database = mongodb::database_of(*source);
+  if (settings.name.empty()) settings.name = database;
+
+  Connectors connectors{.source = mongodb::source_factory(*source, settings.snapshot),
+                        .sink = choose_sink(config)};
+  const bool is_stream = connectors.sink()->limits().holds_lines;
+  settings.changelog = config.changelog.value_or(is_stream);
+  if (config.unless_mirror_stream && (!is_stream || settings.changelog))
+    throw Error{*config.unless_mirror_stream};
+  return connectors;
+}
+
+}  // namespace logwake

@@ -1,0 +1,132 @@
+#include "app/display.h"
+
+#include <algorithm>
+#include <deque>
+#include <sstream>
+
+#include <absl/time/time.h>
+#include <fmt/format.h>
+#include <indicators/progress_bar.hpp>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "core/pause.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto redraw_interval = 200ms;
+constexpr auto log_interval = 10s;
+constexpr auto rate_window = 5s;
+constexpr std::size_t max_bars = 8;
+
+std::string count(std::int64_t value) { return fmt::to_string(fmt::group_digits(value)); }
+
+// The readings of the last few seconds, from which rates come.
+class History {
+ public:
+  void add(Reading reading) {
+    samples_.emplace_back(Clock::now(), std::move(reading));
+    while (samples_.size() > 2 && samples_.back().time - samples_[1].time > rate_window) samples_.pop_front();
+  }
+
+  const Reading& latest() const { return samples_.back().reading; }
+
+  std::int64_t changes_a_second() const {
+    return rate(samples_.front(), latest().changes - samples_.front().reading.changes);
+  }
+
+  std::int64_t rows_a_second(const TableName& table) const {
+    const auto first = std::ranges::find_if(
+        samples_, [&](const auto& sample) { return sample.reading.copies.contains(table); });
+    return rate(*first, latest().copies.at(table).rows - first->reading.copies.at(table).rows);
+  }
+
+ private:
+  struct Sample {
+    Clock::time_point time;
+    Reading reading;
+  };
+
+  std::int64_t rate(const Sample& since, std::int64_t amount) const {
+    const auto elapsed = (samples_.back().time - since.time) / 1ms;
+    return elapsed > 0 ? std::max(amount, 0L) * 1000 / elapsed : 0;
+  }
+
+  std::deque<Sample> samples_;
+};
+
+std::string describe_copy(const History& history, const TableName& table) {
+  const auto [rows, estimate] = history.latest().copies.at(table);
+  const auto rate = history.rows_a_second(table);
+  auto text = fmt::format("{} of about {} rows", count(rows), count(std::max(rows, estimate)));
+  if (rate == 0) return text;
+  const auto left = absl::Seconds((std::max(estimate - rows, 0L) + rate - 1) / rate);
+  return fmt::format("{}, {}/s, {} left", text, count(rate), absl::FormatDuration(left));
+}
+
+std::string describe_log(const History& history) {
+  const auto& reading = history.latest();
+  auto text =
+      fmt::format("{} changes applied, {}/s, lag {}", count(reading.changes),
+                  count(history.changes_a_second()), absl::FormatDuration(absl::FromChrono(reading.lag)));
+  if (reading.misfits > 0) text += fmt::format(", {} values kept in __raw columns", count(reading.misfits));
+  return text;
+}
+
+std::string bar(const CopyReading& copy) {
+  std::ostringstream drawn;
+  const auto percent = 100.0 * static_cast<double>(copy.rows) /
+                       static_cast<double>(std::max({copy.rows, copy.estimated_rows, 1L}));
+  indicators::details::ProgressScaleWriter{drawn, 20, "=", ">", " "}.write(static_cast<float>(percent));
+  return fmt::format("[{}] {:3.0f}%", drawn.str(), percent);
+}
+
+void draw(const History& history) {
+  const auto& reading = history.latest();
+  std::vector<std::string> lines;
+  for (const auto& [table, copy] : reading.copies) {
+    if (lines.size() == max_bars) {
+      lines.push_back(fmt::format("and {} more tables", reading.copies.size() - max_bars));
+      break;
+    }
+    lines.push_back(
+        fmt::format("{} {} {}", log::printable(table.text()), bar(copy), describe_copy(history, table)));
+  }
+  lines.push_back(reading.running ? describe_log(history) : "connecting");
+  log::footer(std::move(lines));
+}
+
+void write_lines(const History& history, std::int64_t changes_before) {
+  for (const auto& [table, copy] : history.latest().copies) {
+    if (copy.rows > 0) log::info(fmt::format("{}: {}", table.text(), describe_copy(history, table)));
+  }
+  if (history.latest().changes != changes_before) log::info(describe_log(history));
+}
+
+}  // namespace
+
+std::jthread show_progress(const Meter& meter, bool bars_allowed) {
+  return std::jthread{[&meter, bars_allowed](const std::stop_token& stop) {
+    const bool terminal = bars_allowed && isatty(STDERR_FILENO) != 0;
+    History history;
+    auto next_log = Clock::now() + log_interval;
+    std::int64_t changes_logged = 0;
+    while (!stop.stop_requested()) {
+      history.add(meter.read());
+      if (terminal) {
+        draw(history);
+      } else if (Clock::now() >= next_log) {
+        write_lines(history, std::exchange(changes_logged, history.latest().changes));
+        next_log = Clock::now() + log_interval;
+      }
+      pause(redraw_interval, stop);
+    }
+    log::footer({});
+  }};
+}
+
+}  // namespace logwake

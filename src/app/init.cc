@@ -1,0 +1,69 @@
+#include "app/init.h"
+
+#include <fmt/format.h>
+
+#include "app/url.h"
+#include "core/log.h"
+#include "formats/bson/json.h"
+
+namespace logwake {
+namespace {
+
+// A JSON string is a YAML one too.
+std::string as_yaml(std::string_view text) {
+  std::string json;
+  bson::append_json_string(json, text);
+  return json;
+}
+
+std::string list_tables(Source& source, const Selection& selection) {
+  std::string text;
+  bool any = false;
+  for (const auto& [table, obstacle] : source.discover()) {
+    if (!selection.includes(table.name)) continue;
+    // In full only where the short name would be read as something else.
+    const auto& name = table.name.name;
+    const auto entry = as_yaml(name.starts_with('!') || name.contains('.') ? table.name.text() : name);
+    if (obstacle) {
+      text += fmt::format("  # - {}  # {}\n", entry, log::printable(obstacle->what()));
+      continue;
+    }
+    any = true;
+    const auto rows = source.split(table, 1).estimated_rows;
+    text += table.keyless ? fmt::format("  - {}\n", entry)
+                          : fmt::format("  - {}  # about {} rows\n", entry, fmt::group_digits(rows));
+  }
+  return any ? text : text + "  - \"*\"\n";
+}
+
+}  // namespace
+
+std::string draft_config(const Config& config, const Connectors& connectors) {
+  const auto source = connectors.source();
+  if (const auto problems = source->check(); !problems.empty()) throw Error{problems.front()};
+  const auto& settings = config.settings;
+  return fmt::format(R"(# Try it with 'logwake check -c FILE', then start it with 'logwake run -c FILE'.
+name: {}
+source:
+  url: {}
+  read: {}  # log: copy, then follow changes. snapshot: read once.
+  # copy: false  # Carry only the changes.
+sink:
+  url: {}
+  mode: {}  # mirror: the rows as they are now. changelog: every change.
+  # namespace: raw  # The default is the source's own.
+
+# Remove this list, or add "*", to take tables that are created later too.
+tables:
+{}  # - name: users
+  #   as: customers
+  #   exclude: [password]
+  #   types: {{age: bigint}}
+)",
+                     as_yaml(settings.name), as_yaml(without_passwords(config.source_url, "SOURCE")),
+                     settings.snapshot ? "snapshot" : "log",
+                     as_yaml(without_passwords(config.sink_url, "SINK")),
+                     settings.changelog ? "changelog" : "mirror", list_tables(*source, settings.selection));
+}
+
+}  // namespace logwake

@@ -1,0 +1,135 @@
+#include "app/report.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/time/time.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/log.h"
+
+namespace logwake {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Grid = std::vector<std::vector<std::string>>;
+
+std::string count(std::int64_t value) { return fmt::to_string(fmt::group_digits(value)); }
+
+// The first `words` columns are set to the left, and the rest to the right.
+std::string aligned(const Grid& grid, std::size_t words) {
+  std::vector<std::size_t> widths(grid.front().size());
+  for (const auto& row : grid) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : grid) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line +=
+          i < words ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    text += log::printable(std::string{absl::StripTrailingAsciiWhitespace(line)}) + "\n";
+  }
+  return text;
+}
+
+std::string_view name_of(Suspect::Verdict verdict) {
+  if (verdict == Suspect::Verdict::missing) return "missing";
+  return verdict == Suspect::Verdict::extra ? "extra" : "different";
+}
+
+std::string conclusion(const Verification& verification) {
+  const auto differing = std::ranges::count_if(verification.tables, &TableVerdict::differs);
+  if (differing == 0) return "The sink equals its source.";
+  if (verification.is_equal()) return "Those rows are mended, and the sink now equals its source.";
+  return fmt::format(
+      "{} of {} tables differed.{}", differing, verification.tables.size(),
+      verification.behind ? " The pipeline is not running, so changes made since it stopped count too." : "");
+}
+
+std::string printed(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string as_text(const Verification& verification) {
+  Grid grid{{"table", "compared", "missing", "extra", "different"}};
+  std::string details;
+  const auto note = [&](const std::string& line) { details += log::printable(line) + "\n"; };
+  for (const auto& table : verification.tables) {
+    grid.push_back({table.table.text(), count(table.compared), count(table.missing), count(table.extra),
+                    count(table.different)});
+    for (const auto& [verdict, key, columns] : table.samples) {
+      note(fmt::format("{}: {} {}{}{}", table.table.text(), name_of(verdict), key,
+                       columns.empty() ? "" : " in ", absl::StrJoin(columns, ", ")));
+    }
+    if (table.unsettled > 0)
+      note(fmt::format("{}: {} rows changed too often to be compared", table.table.text(), table.unsettled));
+  }
+  return fmt::format("{}\n{}{}\n", aligned(grid, 1), details, conclusion(verification));
+}
+
+std::string as_json(const Verification& verification) {
+  Json tables = Json::array();
+  for (const auto& table : verification.tables) {
+    Json samples = Json::array();
+    for (const auto& [verdict, key, columns] : table.samples) {
+      const auto parsed = Json::parse(key, nullptr, false);
+      samples.push_back({{"kind", name_of(verdict)},
+                         {"key", parsed.is_discarded() ? Json(key) : parsed},
+                         {"columns", columns}});
+    }
+    tables.push_back({{"table", table.table.text()},
+                      {"compared", table.compared},
+                      {"missing", table.missing},
+                      {"extra", table.extra},
+                      {"different", table.different},
+                      {"unsettled", table.unsettled},
+                      {"repaired", table.repaired},
+                      {"samples", samples}});
+  }
+  return printed({{"equal", verification.is_equal()}, {"behind", verification.behind}, {"tables", tables}});
+}
+
+std::string as_text(const Status& status, const std::string& pipeline) {
+  Grid grid{{"table", "phase", "rows", "in __raw", "lag"}};
+  for (const auto& [source, table, phase, census, copy, lag] : status.tables) {
+    const auto counted = [&](std::int64_t value) {
+      return !census ? "-" : (census->estimated ? "~" : "") + count(value);
+    };
+    grid.push_back(
+        {table.text(),
+         copy ? fmt::format("{} ({} of about {})", phase, count(copy->rows), count(copy->estimated_rows))
+              : phase,
+         counted(census.value_or(Census{}).rows), counted(census.value_or(Census{}).values),
+         lag ? absl::FormatDuration(absl::FromChrono(*lag)) : "-"});
+  }
+  const auto state = status.running.transform([](bool yes) { return yes ? ", running" : ", not running"; });
+  return fmt::format("The pipeline '{}' keeps a {}{}{}{}.\n\n{}", log::printable(pipeline),
+                     status.changelog ? "changelog" : "mirror", state.value_or(""),
+                     status.position.empty() ? "" : ", at ", status.position, aligned(grid, 2));
+}
+
+std::string as_json(const Status& status, const std::string& pipeline) {
+  Json tables = Json::array();
+  for (const auto& [source, table, phase, census, copy, lag] : status.tables) {
+    Json& entry =
+        tables.emplace_back(Json{{"table", table.text()}, {"source", source.text()}, {"phase", phase}});
+    entry["rows"] = census ? Json(census->rows) : Json{};
+    entry["raw_values"] = census ? Json(census->values) : Json{};
+    entry["estimated"] = census && census->estimated;
+    entry["lag_seconds"] = lag ? Json(std::chrono::duration<double>{*lag}.count()) : Json{};
+    if (copy) entry["copy"] = {{"rows", copy->rows}, {"estimated_rows", copy->estimated_rows}};
+  }
+  return printed({{"pipeline", pipeline},
+                  {"mode", status.changelog ? "changelog" : "mirror"},
+                  {"running", status.running ? Json(*status.running) : Json{}},
+                  {"position", status.position},
+                  {"tables", tables}});
+}
+
+}  // namespace logwake

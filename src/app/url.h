@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace logwake {
+
+// In lower case; empty if there is none.
+std::string scheme_of(std::string_view url);
+
+// Refuses a URL whose password would be taken for a host or a database, and so be shown in errors.
+void require_escaped_password(std::string_view url, std::string_view side);
+
+// With ${PREFIX_PASSWORD} for the password, and the like for each option that holds a secret.
+std::string without_passwords(std::string url, std::string_view prefix);
+
+}  // namespace logwake

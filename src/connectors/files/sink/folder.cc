@@ -1,0 +1,131 @@
+#include "connectors/files/sink/folder.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+namespace logwake::files {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t page_bytes = 4 << 20;
+
+void move_on(Tail& tail, std::int64_t number) { tail = {.number = number, .lines = tail.lines}; }
+
+// At least one whole line, unless the file ends first.
+std::string whole_lines(const File& file, std::size_t offset, std::size_t end) {
+  for (std::size_t bytes = page_bytes;; bytes *= 2) {
+    std::string text = file.read(offset, std::min(bytes, end - offset));
+    if (text.size() < bytes) return text;
+    text.resize(text.rfind('\n') + 1);
+    if (!text.empty()) return text;
+  }
+}
+
+}  // namespace
+
+fs::path Folder::file(std::int64_t number) const { return path_ / fmt::format("{:010}.jsonl", number); }
+
+std::vector<std::int64_t> Folder::numbers() const {
+  std::vector<std::int64_t> numbers;
+  for (const auto& path : list_folder(path_)) {
+    std::int64_t number = 0;
+    if (absl::SimpleAtoi(path.stem().string(), &number) && path == file(number)) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+std::int64_t Folder::last_filled() const {
+  std::error_code gone;
+  for (const auto number : numbers() | std::views::reverse) {
+    if (fs::file_size(file(number), gone) > 0 && !gone) return number;
+  }
+  return 0;
+}
+
+Error Folder::not_as_committed(std::int64_t number) const {
+  return {
+      Remedy::intervene, file(number).string() + " is not as the stored progress says it was left",
+      "put back the file or the progress that belongs with it; or run 'logwake drop', then 'run --adopt'"};
+}
+
+void Folder::recover(Tail& tail, const Store& store) const {
+  // A file's number is stored before it gets a line, so a crash can leave only an empty one beyond it.
+  const auto filled = last_filled();
+  const auto committed = tail.number;
+  if (const auto present = numbers(); !present.empty() && present.back() > tail.number)
+    move_on(tail, present.back());
+  const auto newest = File::open_existing(file(tail.number), O_RDWR);
+  // In this order: a successor either finds the lock, or has fenced this writer before it looks.
+  const bool alone = !newest || newest->lock(LOCK_EX | LOCK_NB);
+  store.require_current();
+  if (filled > committed) throw not_as_committed(filled);
+  if (!newest) return;
+  if (newest->size() < tail.bytes) throw not_as_committed(tail.number);
+  if (!alone) {
+    // An older writer is frozen with it open. It keeps the old file, and readers get a copy.
+    store.replace_with_prefix(file(tail.number), tail.bytes);
+  } else if (newest->size() > tail.bytes) {
+    newest->resize(tail.bytes);
+    newest->sync();
+  }
+}
+
+File Folder::open(Tail& tail, const Store& store) const {
+  while (true) {
+    if (tail.bytes == 0 && !fs::exists(file(tail.number))) {
+      make_folder(path_);
+      store.make_file(file(tail.number));
+    }
+    auto newest = File::open_existing(file(tail.number), O_WRONLY);
+    if (newest) newest->lock(LOCK_SH);
+    store.require_current();
+    if (newest && newest->size() != tail.bytes) throw not_as_committed(tail.number);
+    if (newest) return std::move(*newest);
+    move_on(tail, tail.number + 1);
+  }
+}
+
+void Folder::roll(Tail& tail, const Store& store) const {
+  move_on(tail, tail.number + 1);
+  open(tail, store);
+}
+
+Page Folder::read(const Schema& schema, const Tail& tail, const std::string& after) const {
+  std::int64_t number = 1;
+  std::size_t offset = 0;
+  if (!after.empty()) {
+    number = std::stol(after);
+    offset = std::stoul(after.substr(after.find(' ')));
+  }
+  const auto current = File::open_existing(file(number), O_RDONLY);
+  if (!current && (number < tail.number || tail.bytes > 0)) {
+    throw Error{Remedy::intervene,
+                file(number).string() + " has been taken away, so the table's rows are not all there",
+                "put the files back, or leave the table out with --table"};
+  }
+  const std::size_t size = current ? current->size() : 0;
+  const std::size_t end = number < tail.number ? size : std::min(size, tail.bytes);
+  const std::string text = current && offset < end ? whole_lines(*current, offset, end) : "";
+
+  RowsBuilder rows{schema.columns};
+  for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty{})) {
+    rows.set(0, line);
+    rows.end_row();
+  }
+  Page page{.rows = rows.finish()};
+  if (offset + text.size() < end) {
+    page.rest = fmt::format("{} {}", number, offset + text.size());
+  } else if (number < tail.number) {
+    page.rest = fmt::format("{} 0", number + 1);
+  }
+  return page;
+}
+
+}  // namespace logwake::files

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/progress.h"
+
+namespace logwake::files {
+
+// The committed end of a table's files.
+struct Tail {
+  std::int64_t number = 1;  // Of the newest file.
+  std::size_t bytes = 0;    // In that file.
+  std::int64_t since = 0;   // When it got its first line, in milliseconds since 1970.
+  std::int64_t lines = 0;   // In all of them.
+};
+
+// All that one commit stores, as one JSON file.
+struct Journal {
+  std::string owner;
+  Entries entries;
+  std::map<std::string, Tail> tails;  // By folder.
+
+  // Empty if there is no such file.
+  static std::optional<Journal> load(const std::filesystem::path& path);
+  void save(const std::filesystem::path& path) const;
+};
+
+}  // namespace logwake::files

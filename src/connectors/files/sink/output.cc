@@ -1,0 +1,179 @@
+#include "connectors/files/sink/output.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <mutex>
+#include <thread>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "connectors/files/sink/journal.h"
+#include "connectors/files/sink/lines.h"
+#include "core/file.h"
+
+namespace logwake::files {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Progress, which outlives each attempt's sink.
+class Memory {
+ public:
+  Memory(std::optional<fs::path> path, std::string pipeline)
+      : path_{std::move(path)}, pipeline_{std::move(pipeline)} {}
+
+  const std::string& pipeline() const { return pipeline_; }
+  const std::optional<fs::path>& path() const { return path_; }
+
+  Journal read() {
+    const std::scoped_lock lock{mutex_};
+    return path_ ? Journal::load(*path_).value_or(Journal{}) : journal_;
+  }
+
+  void change(const std::function<void(Journal&)>& edit) {
+    const std::scoped_lock lock{mutex_};
+    if (!path_) {
+      edit(journal_);
+      return;
+    }
+    // Other commands change the file too. It is replaced each time, so the lock is on one beside it.
+    const File guard{fs::path{* path_} += ".lock", O_RDONLY | O_CREAT};
+    for (int tries = 0; !guard.lock(LOCK_EX | LOCK_NB); ++tries) {
+      if (tries == 100)
+        throw Error{Remedy::retry, path_->string() + " is locked by another process, which may be frozen"};
+      std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    }
+    auto journal = Journal::load(*path_).value_or(Journal{});
+    edit(journal);
+    journal.save(*path_);
+  }
+
+ private:
+  std::optional<fs::path> path_;
+  std::string pipeline_;
+  std::mutex mutex_;
+  Journal journal_;
+};
+
+Error reader_left() { return {Remedy::none, "standard output was closed"}; }
+
+// A run that was killed in mid-line must not swallow the first line of the next, where both append to a file.
+void end_torn_line() {
+  constexpr auto output = "/proc/self/fd/1";
+  std::error_code unreadable;
+  if (!fs::is_regular_file(output, unreadable) || access(output, R_OK) != 0) return;
+  const File file{output, O_RDONLY};
+  if (file.size() > 0 && file.read(file.size() - 1, 1) != "\n") std::ignore = std::fputc('\n', stdout);
+}
+
+class OutputTransaction final : public LineTransaction {
+ public:
+  OutputTransaction(Memory& memory, std::string process) : memory_{memory}, process_{std::move(process)} {}
+
+  void create(const Schema& /*schema*/) override {}
+  std::optional<std::vector<Column>> adopt(const TableName& /*table*/) override { return std::nullopt; }
+
+  // One call writes whole lines, and the stream's own lock keeps workers apart.
+  void write(const Schema& /*schema*/, const Rows& rows, Expect /*expect*/) override {
+    std::string text;
+    append_lines(text, rows);
+    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+    throw errno == EPIPE
+        ? reader_left()
+        : Error{Remedy::intervene, file_error("write to", "standard output").what(), "check where it leads"};
+  }
+
+  void commit(const Progress& progress) override {
+    pollfd output{.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) > 0) throw reader_left();
+    // Only a file can be made durable; anything else refuses.
+    if (memory_.path() && fdatasync(STDOUT_FILENO) != 0 && errno != EINVAL && errno != EROFS)
+      throw file_error("write to", "standard output");
+    memory_.change([&](Journal& journal) {
+      if (journal.owner != process_) throw taken_over(memory_.pipeline());
+      apply(progress, journal.entries);
+    });
+  }
+
+ private:
+  Memory& memory_;
+  std::string process_;
+};
+
+class OutputSink final : public Sink {
+ public:
+  explicit OutputSink(std::shared_ptr<Memory> memory) : memory_{std::move(memory)} {}
+
+  const Limits& limits() const override { return limits_; }
+
+  std::vector<Error> check(std::span<const Target> /*targets*/) override {
+    const auto folder = fs::absolute(memory_->path().value_or("state")).parent_path();
+    if (memory_->path() && access(folder.c_str(), W_OK) != 0) return {file_error("write in", folder)};
+    return {};
+  }
+
+  StoredProgress progress() override {
+    auto journal = memory_->read();
+    std::erase_if(journal.entries, [](const auto& entry) { return entry.first.starts_with(request_prefix); });
+    return {.owner = journal.owner, .entries = std::move(journal.entries)};
+  }
+
+  StoredProgress recover(const Claim& claim) override {
+    memory_->change([&](Journal& journal) {
+      if (journal.owner != claim.process && journal.owner != claim.predecessor)
+        throw taken_over(memory_->pipeline());
+      process_ = journal.owner = claim.process;
+    });
+    end_torn_line();
+    return progress();
+  }
+
+  std::unique_ptr<Transaction> begin() override {
+    return std::make_unique<OutputTransaction>(*memory_, process_);
+  }
+
+  Occupancy inspect(const TableName& /*table*/) override { return Occupancy::filled; }
+  Census count(const TableName& /*table*/, std::span<const Column> /*columns*/) override {
+    throw keeps_nothing();
+  }
+  Page read(const Schema& /*schema*/, const std::string& /*after*/, const Subset* /*subset*/) override {
+    throw keeps_nothing();
+  }
+
+  void request(const std::string& key, const std::string& value) override {
+    memory_->change([&](Journal& journal) { journal.entries[key] = value; });
+  }
+
+  Entries next_request() override {
+    const auto entries = memory_->read().entries;
+    const auto first = entries.lower_bound(std::string{request_prefix});
+    return first != entries.end() && first->first.starts_with(request_prefix) ? Entries{*first} : Entries{};
+  }
+
+  bool forget() override {
+    return !memory_->read().owner.empty() && fs::remove(memory_->path().value_or(""));
+  }
+
+ private:
+  static Error keeps_nothing() {
+    return {Remedy::reconfigure, "standard output keeps no rows to read back", "name a sink with --to"};
+  }
+
+  Limits limits_{.holds_lines = true, .keeps_rows = false};
+  std::shared_ptr<Memory> memory_;
+  std::string process_;
+};
+
+}  // namespace
+
+std::function<std::unique_ptr<Sink>()> output_factory(std::optional<fs::path> state,
+                                                      const std::string& pipeline) {
+  return [memory = std::make_shared<Memory>(std::move(state), pipeline)] {
+    return std::make_unique<OutputSink>(memory);
+  };
+}
+
+}  // namespace logwake::files

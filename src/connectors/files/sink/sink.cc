@@ -1,0 +1,228 @@
+#include "connectors/files/sink/sink.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include <absl/strings/ascii.h>
+#include <absl/time/clock.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "connectors/files/sink/folder.h"
+#include "connectors/files/sink/lines.h"
+#include "connectors/files/sink/store.h"
+#include "core/log.h"
+
+namespace logwake::files {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Beyond this, a transaction takes its turn at the files before it commits.
+constexpr std::size_t max_held_bytes = 16 << 20;
+
+Limits file_limits() {
+  Limits limits{.holds_lines = true, .name_bytes = 120, .forbidden_characters = "/\\"};
+  for (char control = 1; control < ' '; ++control) limits.forbidden_characters += control;
+  return limits;
+}
+
+// What transactions share.
+struct Files {
+  fs::path root;
+  Store store;
+  Rolling rolling;
+  std::mutex turn;
+  Journal journal;
+  bool in_doubt = false;  // A transaction has written and not committed, so nothing more may be.
+
+  Folder folder(const std::string& name) const { return {root, name}; }
+
+  std::optional<Error> refusal(const std::string& name, bool adopt) const {
+    const auto owner = store.owner_of(name);
+    if (owner && owner != store.pipeline()) {
+      return Error{Remedy::intervene,
+                   fmt::format("{} belongs to the pipeline '{}'", folder(name).path().string(), *owner),
+                   "end that pipeline with 'logwake drop', or write elsewhere"};
+    }
+    if (owner && store.read().tails.contains(name)) return std::nullopt;
+    const auto path = folder(name).path().string();
+    for (const auto& file : list_folder(path)) {
+      if (file.extension() != ".jsonl" || std::ranges::all_of(file.stem().string(), absl::ascii_isdigit))
+        continue;
+      return Error{Remedy::intervene, path + " holds files that Logwake did not put there",
+                   "move them away, or write elsewhere"};
+    }
+    if (adopt || folder(name).last_filled() == 0) return std::nullopt;
+    return Error{
+        Remedy::intervene, path + " holds files that this pipeline did not put there",
+        fmt::format("go on after them with run --adopt {}, or move them away, or write elsewhere", name)};
+  }
+};
+
+class FileTransaction final : public LineTransaction {
+ public:
+  explicit FileTransaction(Files& files) : files_{files} {}
+
+  void create(const Schema& schema) override { start(schema.table.text(), false); }
+
+  std::optional<std::vector<Column>> adopt(const TableName& table) override {
+    if (files_.folder(table.text()).last_filled() == 0) return std::nullopt;
+    start(table.text(), true);
+    return std::vector<Column>{};
+  }
+
+  void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
+    auto& [text, lines] = held_[schema.table.text()];
+    held_bytes_ -= text.size();
+    append_lines(text, rows);
+    held_bytes_ += text.size();
+    lines += static_cast<std::int64_t>(rows.size());
+    if (held_bytes_ > max_held_bytes) flush();
+  }
+
+  void commit(const Progress& progress) override {
+    flush();
+    auto& journal = files_.journal;
+    apply(progress, journal.entries);
+    files_.store.commit(journal);
+    for (const auto& [key, value] : progress) {
+      if (key.starts_with(request_prefix)) files_.store.remove_request(key);
+    }
+    for (auto& [name, tail] : journal.tails) {
+      if (is_due(tail)) files_.folder(name).roll(tail, files_.store);
+    }
+    files_.in_doubt = false;
+    turn_.unlock();
+  }
+
+ private:
+  void take_turn() {
+    if (turn_.owns_lock()) return;
+    turn_ = std::unique_lock{files_.turn};
+    if (std::exchange(files_.in_doubt, true)) throw Error{Remedy::retry, "another write to the files failed"};
+  }
+
+  void start(const std::string& name, bool adopt) {
+    take_turn();
+    const Folder folder = files_.folder(name);
+    if (const auto problem = files_.refusal(name, adopt)) throw Error{*problem};
+    files_.store.own(name);
+    // Again, as another pipeline may have been first.
+    if (files_.store.owner_of(name) != files_.store.pipeline())
+      throw Error{Remedy::retry, name + " was just taken"};
+    Tail& tail = files_.journal.tails[name] = {.number = folder.last_filled() + 1};
+    if (const auto present = folder.numbers(); !present.empty())
+      tail.number = std::max(tail.number, present.back());
+    folder.open(tail, files_.store);
+  }
+
+  // Before a file gets its first line, so that recovery knows to cut it back.
+  void record(const std::string& name, const Tail& tail) {
+    Journal recorded = files_.store.read();
+    recorded.tails[name] = tail;
+    files_.store.commit(recorded);
+  }
+
+  void flush() {
+    take_turn();
+    for (const auto& [name, held] : std::exchange(held_, {})) {
+      Tail& tail = files_.journal.tails[name];
+      const File file = files_.folder(name).open(tail, files_.store);
+      if (tail.bytes == 0) record(name, tail);
+      file.write(tail.bytes, held.first);
+      file.sync();
+      if (tail.bytes == 0) tail.since = absl::ToUnixMillis(absl::Now());
+      tail.bytes += held.first.size();
+      tail.lines += held.second;
+    }
+    held_bytes_ = 0;
+  }
+
+  bool is_due(const Tail& tail) const {
+    const auto [bytes, interval] = files_.rolling;
+    const bool is_old =
+        interval.count() > 0 && absl::ToUnixMillis(absl::Now()) - tail.since >= interval.count();
+    return tail.bytes > 0 && (is_old || (bytes > 0 && tail.bytes >= bytes));
+  }
+
+  Files& files_;
+  std::unique_lock<std::mutex> turn_;
+  std::map<std::string, std::pair<std::string, std::int64_t>> held_;  // Text and its lines, by folder.
+  std::size_t held_bytes_ = 0;
+};
+
+class FileSink final : public Sink {
+ public:
+  FileSink(const fs::path& root, const std::string& pipeline, Rolling rolling)
+      : files_{.root = root, .store = {root, pipeline}, .rolling = rolling} {}
+
+  const Limits& limits() const override { return limits_; }
+
+  std::vector<Error> check(std::span<const Target> targets) override {
+    std::vector<Error> problems;
+    std::error_code ignored;
+    fs::path nearest = fs::absolute(files_.root);
+    while (!fs::exists(nearest, ignored) && nearest.has_relative_path()) nearest = nearest.parent_path();
+    if (access(nearest.c_str(), W_OK | X_OK) != 0) problems.push_back(file_error("write in", nearest));
+    for (const auto& [table, adopt] : targets) {
+      if (const auto problem = files_.refusal(table.text(), adopt)) problems.push_back(*problem);
+    }
+    return problems;
+  }
+
+  StoredProgress progress() override {
+    auto journal = files_.store.read();
+    return {
+        .owner = journal.owner, .running = files_.store.is_running(), .entries = std::move(journal.entries)};
+  }
+
+  StoredProgress recover(const Claim& claim) override {
+    files_.journal = files_.store.recover(claim);
+    for (auto& [name, tail] : files_.journal.tails) files_.folder(name).recover(tail, files_.store);
+    return {.owner = claim.process, .running = true, .entries = files_.journal.entries};
+  }
+
+  std::unique_ptr<Transaction> begin() override { return std::make_unique<FileTransaction>(files_); }
+
+  // Files that are gone have been read, so a table is never missing.
+  Occupancy inspect(const TableName& /*table*/) override { return Occupancy::filled; }
+
+  Census count(const TableName& table, std::span<const Column> /*columns*/) override {
+    return {.rows = files_.store.read().tails[table.text()].lines};
+  }
+
+  Page read(const Schema& schema, const std::string& after, const Subset* /*subset*/) override {
+    auto journal = files_.store.read();
+    Page page = files_.folder(schema.table.text()).read(schema, journal.tails[schema.table.text()], after);
+    page.position_entry = journal.entries[position_entry];
+    return page;
+  }
+
+  void request(const std::string& key, const std::string& value) override {
+    files_.store.request(key, value);
+  }
+  Entries next_request() override { return files_.store.next_request(); }
+  bool forget() override {
+    try {
+      // Nothing will know the committed lengths after this.
+      if (const auto owner = progress().owner; !owner.empty())
+        recover({.process = owner, .predecessor = owner});
+    } catch (const Error& error) {
+      log::warn(fmt::format("the newest files may end in lines that were not committed: {}", error.what()));
+    }
+    return files_.store.forget();
+  }
+
+ private:
+  Limits limits_ = file_limits();
+  Files files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(const fs::path& root, const std::string& pipeline, Rolling rolling) {
+  return std::make_unique<FileSink>(root, pipeline, rolling);
+}
+
+}  // namespace logwake::files

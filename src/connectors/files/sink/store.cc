@@ -1,0 +1,198 @@
+#include "connectors/files/sink/store.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+#include <absl/strings/str_replace.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include "core/random_id.h"
+#include "core/sink.h"
+
+namespace logwake::files {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view writer_prefix = "writer-";
+constexpr auto journal_name = "journal.json";
+
+// False if `from` is gone or `to` exists: somebody else was first.
+bool move_exclusively(const fs::path& from, const fs::path& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
+    sync_folder(to.parent_path());
+    return true;
+  }
+  if (errno == ENOENT || errno == EEXIST) return false;
+  throw file_error("create", to);
+}
+
+std::string owner_in(const fs::path& writer) {
+  const std::string name = writer.filename();
+  return name.substr(writer_prefix.size(), name.rfind('-') - writer_prefix.size());
+}
+
+}  // namespace
+
+std::vector<fs::path> list_folder(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> paths;
+  for (const auto& entry : fs::directory_iterator{folder, error}) paths.push_back(entry.path());
+  errno = error.value();
+  if (error && error != std::errc::no_such_file_or_directory) throw file_error("list", folder);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  if (folder.empty() || fs::is_directory(folder, error)) return;
+  make_folder(folder.parent_path());
+  fs::create_directory(folder, error);
+  errno = error.value();
+  if (error) throw file_error("create", folder);
+  sync_folder(folder.parent_path());
+}
+
+Store::Store(const fs::path& root, const std::string& pipeline)
+    : pipeline_{pipeline},
+      tables_{root / ".logwake" / "tables"},
+      folder_{root / ".logwake" / "pipelines" /
+              absl::StrReplaceAll(pipeline, {{"%", "%25"}, {"/", "%2F"}, {".", "%2E"}})} {}
+
+std::optional<fs::path> Store::find_writer() const {
+  // A listing can miss a folder that is being renamed.
+  for (int tries = 0; tries < 3; ++tries) {
+    for (const auto& path : list_folder(folder_)) {
+      if (path.filename().string().starts_with(writer_prefix)) return path;
+    }
+  }
+  return std::nullopt;
+}
+
+Journal Store::read() const {
+  for (auto writer = find_writer(); writer;) {
+    if (auto journal = Journal::load(*writer / journal_name)) {
+      journal->owner = owner_in(*writer);
+      if (!journal->entries.empty() || owned_tables().empty()) return *journal;
+    }
+    if (std::exchange(writer, find_writer()) == writer) break;
+  }
+  if (!find_writer() && owned_tables().empty()) return {};
+  throw Error{Remedy::intervene,
+              fmt::format("the stored progress of '{}' is gone from {}", pipeline_, folder_.string()),
+              "restore it from a backup, or run 'logwake drop' and move its files away to start over"};
+}
+
+bool Store::is_running() const {
+  const auto writer = find_writer();
+  const auto presence = writer ? File::open_existing(*writer / "presence", O_RDONLY) : std::nullopt;
+  return presence && !presence->lock(LOCK_SH | LOCK_NB);
+}
+
+void Store::make_first_writer(const fs::path& name, const std::string& owner) const {
+  const auto draft = folder_.parent_path() / (".draft-" + random_id());
+  make_folder(draft / name);
+  make_folder(draft / "requests");
+  Journal{.owner = owner}.save(draft / name / journal_name);
+  if (!move_exclusively(draft, folder_)) fs::remove_all(draft);
+}
+
+Journal Store::recover(const Claim& claim) {
+  const auto name = [&] { return fmt::format("{}{}-{}", writer_prefix, claim.process, random_id()); };
+  if (claim.predecessor.empty() && !find_writer()) make_first_writer(name(), claim.process);
+  writer_ = folder_ / name();
+  for (bool taken = false; !taken;) {
+    const auto earlier = find_writer();
+    if (!earlier || (owner_in(*earlier) != claim.process && owner_in(*earlier) != claim.predecessor)) {
+      throw taken_over(pipeline_);
+    }
+    taken = move_exclusively(*earlier, writer_);
+  }
+  // A new file, since a frozen predecessor still has its lock on the old one.
+  replace_file(writer_ / "presence", "");
+  presence_.emplace(writer_ / "presence", O_RDONLY).lock(LOCK_EX);
+  return read();
+}
+
+void Store::require_current() const {
+  if (!fs::exists(writer_)) throw Error{Remedy::retry, "the stored progress is not as this process left it"};
+}
+
+void Store::commit(const Journal& journal) const {
+  try {
+    journal.save(writer_ / journal_name);
+  } catch (const Error&) {
+    require_current();
+    throw;
+  }
+}
+
+void Store::make_file(const fs::path& path) const {
+  const auto draft = writer_ / ("new-" + random_id());
+  if (!File::open_existing(draft, O_WRONLY | O_CREAT) || !move_exclusively(draft, path)) require_current();
+  fs::remove(draft);
+}
+
+void Store::replace_with_prefix(const fs::path& path, std::size_t bytes) const {
+  const auto draft = writer_ / ("copy-" + random_id());
+  try {
+    fs::copy_file(path, draft);
+    const File copy{draft, O_WRONLY};
+    copy.resize(bytes);
+    copy.sync();
+    fs::rename(draft, path);
+  } catch (const std::exception&) {
+    require_current();
+    throw;
+  }
+  sync_folder(path.parent_path());
+}
+
+bool Store::forget() const {
+  const auto ended = folder_.parent_path() / (".dropped-" + random_id());
+  const bool existed = move_exclusively(folder_, ended);
+  for (const auto& table : owned_tables()) fs::remove(table);
+  fs::remove_all(ended);
+  return existed;
+}
+
+std::vector<fs::path> Store::owned_tables() const {
+  auto tables = list_folder(tables_);
+  std::erase_if(tables, [&](const fs::path& table) { return owner_of(table.filename()) != pipeline_; });
+  return tables;
+}
+
+std::optional<std::string> Store::owner_of(const std::string& folder) const {
+  return File::open_existing(tables_ / folder, O_RDONLY).transform(&File::read_all);
+}
+
+void Store::own(const std::string& folder) const {
+  make_folder(tables_);
+  require_current();
+  replace_file(writer_ / "new-table", pipeline_);
+  if (!move_exclusively(writer_ / "new-table", tables_ / folder)) require_current();
+}
+
+fs::path Store::request_path(const std::string& key) const {
+  return folder_ / "requests" / (key.substr(request_prefix.size()) + ".json");
+}
+
+void Store::request(const std::string& key, const std::string& value) const {
+  replace_file(request_path(key), value);
+}
+
+Entries Store::next_request() const {
+  for (const auto& path : list_folder(folder_ / "requests")) {
+    const auto file = path.extension() == ".json" ? File::open_existing(path, O_RDONLY) : std::nullopt;
+    if (file) return {{fmt::format("{}{}", request_prefix, path.stem().string()), file->read_all()}};
+  }
+  return {};
+}
+
+void Store::remove_request(const std::string& key) const { fs::remove(request_path(key)); }
+
+}  // namespace logwake::files

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/files/sink/journal.h"
+#include "core/file.h"
+
+namespace logwake::files {
+
+// One pipeline's own files, under `.logwake`:
+//
+//   pipelines/NAME/writer-OWNER-RANDOM/journal.json
+//   pipelines/NAME/requests/...
+//   tables/FOLDER                                      holds the name of the pipeline that it belongs to
+//
+// To recover is to rename the writer's folder. An older writer commits and makes new files only by way of
+// its folder's old name, so it can do neither, and no lock is needed that a frozen process could hold.
+class Store {
+ public:
+  Store(const std::filesystem::path& root, const std::string& pipeline);
+
+  const std::string& pipeline() const { return pipeline_; }
+
+  // As last committed, by whichever writer.
+  Journal read() const;
+  bool is_running() const;
+
+  Journal recover(const Claim& claim);
+  void require_current() const;
+  void commit(const Journal& journal) const;
+  bool forget() const;
+
+  // Makes an empty file, unless it exists or this writer has been replaced.
+  void make_file(const std::filesystem::path& path) const;
+
+  // Puts a new file with the first `bytes` of this one in its place, unless this writer has been replaced.
+  void replace_with_prefix(const std::filesystem::path& path, std::size_t bytes) const;
+
+  std::optional<std::string> owner_of(const std::string& folder) const;
+  void own(const std::string& folder) const;
+
+  void request(const std::string& key, const std::string& value) const;
+  Entries next_request() const;
+  void remove_request(const std::string& key) const;
+
+ private:
+  std::optional<std::filesystem::path> find_writer() const;
+  std::vector<std::filesystem::path> owned_tables() const;
+  std::filesystem::path request_path(const std::string& key) const;
+  void make_first_writer(const std::filesystem::path& name, const std::string& owner) const;
+
+  std::string pipeline_;
+  std::filesystem::path tables_;
+  std::filesystem::path folder_;
+  std::filesystem::path writer_;
+  std::optional<File> presence_;  // Locked for as long as this writer runs.
+};
+
+// A folder's entries by name, or none if it does not exist.
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
+void make_folder(const std::filesystem::path& folder);
+
+}  // namespace logwake::files

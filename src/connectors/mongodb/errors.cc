@@ -1,0 +1,89 @@
+#include "connectors/mongodb/errors.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+#include <mongoc/mongoc.h>
+
+namespace logwake::mongodb {
+namespace {
+
+constexpr std::array passing_codes{
+    6,      // HostUnreachable
+    7,      // HostNotFound
+    24,     // LockTimeout
+    43,     // CursorNotFound
+    50,     // MaxTimeMSExpired
+    89,     // NetworkTimeout
+    90,     // CallbackCanceled
+    91,     // ShutdownInProgress
+    94,     // NotYetInitialized
+    112,    // WriteConflict
+    133,    // FailedToSatisfyReadPreference
+    134,    // ReadConcernMajorityNotAvailableYet
+    136,    // CappedPositionLost: reopening the stream tells whether the position is gone
+    175,    // QueryPlanKilled, as by a drop or a rename
+    189,    // PrimarySteppedDown
+    202,    // NetworkInterfaceExceededTimeLimit
+    211,    // KeyNotFound, while a new primary loads its signing keys
+    234,    // RetryChangeStream
+    237,    // CursorKilled
+    262,    // ExceededTimeLimit
+    365,    // TemporarilyUnavailable
+    384,    // ConnectionError
+    462,    // IngressRequestRateLimitExceeded
+    9001,   // SocketException
+    10107,  // NotWritablePrimary
+    11600,  // InterruptedAtShutdown
+    11601,  // Interrupted
+    11602,  // InterruptedDueToReplStateChange
+    13435,  // NotPrimaryNoSecondaryOk
+    13436,  // NotPrimaryOrSecondary
+    28799,  // $sample met too many duplicates
+};
+
+int server_code(const bson_error_t& error) {
+  return error.domain == MONGOC_ERROR_SERVER ? static_cast<int>(error.code) : 0;
+}
+
+bool is_resumable(bson::Document reply) {
+  for (const auto& label : reply.child("errorLabels")) {
+    if (label.string() == "ResumableChangeStreamError" || label.string() == "SystemOverloadedError")
+      return true;
+  }
+  return false;
+}
+
+Error classify(const bson_error_t& error, bson::Document reply) {
+  const int number = server_code(error);
+  if (error.domain == MONGOC_ERROR_CLIENT && error.code == MONGOC_ERROR_CLIENT_AUTHENTICATE) {
+    // The driver reports a connection that broke during sign-in in the same way.
+    return {Remedy::retry, fmt::format("cannot sign in to MongoDB: {}", error.message),
+            "check the user, the password and authSource in the source URL"};
+  }
+  if (error.domain != MONGOC_ERROR_SERVER) {
+    return {
+        Remedy::retry, fmt::format("cannot reach MongoDB: {}", error.message),
+        "check that it is running and has a primary, and the hosts, replicaSet and TLS options in the URL"};
+  }
+  if (number == code::history_lost || number == code::incomplete_transaction_history) {
+    return {Remedy::resync, "MongoDB's oplog no longer reaches the stored position"};
+  }
+  if (number == code::unauthorized) {
+    return {Remedy::intervene, fmt::format("MongoDB refused: {}", error.message),
+            "sign in as a user with the role 'read' on the source database"};
+  }
+  const auto cause = fmt::format("MongoDB answered: {} (code {})", error.message, number);
+  if (std::ranges::contains(passing_codes, number) || is_resumable(reply)) {
+    return {Remedy::retry, cause, "try again once the replica set is healthy"};
+  }
+  return {Remedy::intervene, cause, "see the server's log for this error, then run Logwake again"};
+}
+
+}  // namespace
+
+CommandError::CommandError(const bson_error_t& error, bson::Document reply)
+    : Error{classify(error, reply)}, code_{server_code(error)}, reply_{reply.bytes()} {}
+
+}  // namespace logwake::mongodb

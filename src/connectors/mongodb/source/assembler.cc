@@ -1,0 +1,177 @@
+#include "connectors/mongodb/source/assembler.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "connectors/mongodb/source/names.h"
+
+namespace logwake::mongodb {
+namespace {
+
+constexpr std::size_t max_held_bytes = 2 << 20;
+constexpr std::size_t change_overhead = 64;
+
+// These change no document. Each collection of a dropped database has had its own `drop` by then.
+constexpr auto harmless =
+    std::to_array<std::string_view>({"createIndexes", "dropIndexes", "startIndexBuild", "abortIndexBuild",
+                                     "modify", "dropDatabase", "invalidate"});
+
+std::optional<Op> row_operation(const Event& event) {
+  if (event.operation == "insert") return Op::insert;
+  if (event.operation == "update" || event.operation == "replace") return Op::update;
+  if (event.operation == "delete") return Op::remove;
+  return std::nullopt;
+}
+
+bool has_shard_key(bson::Document key) {
+  return key.first().name() != "_id" || ++key.begin() != bson::Document::end();
+}
+
+}  // namespace
+
+void Assembler::add(bson::Document events) {
+  std::deque<bson::Builder> joined;
+  std::vector<Event> fresh;
+  for (const auto& element : events) {
+    std::optional event = decode_event(element.document());
+    if (event->is_fragment) event = join(element.document(), joined);
+    invalidated_ = invalidated_ || (event && event->operation == "invalidate");
+    if (event && event->time > position_.time) fresh.push_back(*event);
+  }
+  if (fresh.empty() || failure_) return;
+
+  // Only the last transaction can be unfinished. One that is not understood is the last to be looked at.
+  const auto refused =
+      std::ranges::find_if(fresh, [&](const Event& event) { return objection(event).has_value(); });
+  const ClusterTime last = refused == fresh.end() ? fresh.back().time : refused->time;
+  const auto tail = std::ranges::find(fresh, last, &Event::time);
+  std::for_each(fresh.begin(), tail, [&](const Event& event) { append(event); });
+  if (holds_events() && open_time_ != last) emit(true);
+  if (const auto error = refused == fresh.end() ? std::nullopt : objection(*refused)) {
+    failure_ = std::make_exception_ptr(*error);
+    return;
+  }
+  std::for_each(tail, fresh.end(), [&](const Event& event) { append(event); });
+  if (stretch_bytes_ > max_held_bytes) emit(false);
+}
+
+std::optional<Error> Assembler::objection(const Event& event) const {
+  const auto about = [&] { return table_name(event.name).text(); };
+  if (row_operation(event) && !event.uuid.empty()) {
+    if (!has_shard_key(event.key)) return std::nullopt;
+    return Error{Remedy::intervene,
+                 fmt::format("{} is sharded, and Logwake cannot read shard keys yet", about()),
+                 "leave it out of tables:"};
+  }
+  if (event.starts_images && lacks_images_ && lacks_images_(table_name(event.name))) {
+    return Error{Remedy::retry,
+                 about() + " now keeps images of its documents, which takes a new change stream"};
+  }
+  if (event.operation == "create" || event.operation == "drop" || event.operation == "rename" ||
+      std::ranges::contains(harmless, event.operation)) {
+    return std::nullopt;
+  }
+  return Error{Remedy::intervene,
+               fmt::format("the change stream holds a '{}' event for {}, which Logwake does not understand",
+                           event.operation, about()),
+               "upgrade Logwake, or report this to its maintainers with the server's version"};
+}
+
+void Assembler::settle(ClusterTime scanned) {
+  if (fragments_ || failure_) return;
+  if (holds_events()) emit(true);
+  if (scanned <= position_.time) return;
+  position_.time = scanned;
+  ready_.push_back({.end = position_.text()});
+}
+
+std::optional<Stretch> Assembler::take() {
+  if (ready_.empty()) {
+    if (failure_) std::rethrow_exception(failure_);
+    return std::nullopt;
+  }
+  Stretch stretch = std::move(ready_.front());
+  ready_.pop_front();
+  return stretch;
+}
+
+// An event over 16 MB comes as fragments, each with some of its top-level fields.
+std::optional<Event> Assembler::join(bson::Document fragment, std::deque<bson::Builder>& storage) {
+  auto& whole = fragments_ ? *fragments_ : fragments_.emplace();
+  for (const auto& field : fragment) {
+    if (field.name() != "_id" && field.name() != "splitEvent") whole.add(field.name(), field);
+  }
+  const auto split = fragment.child("splitEvent");
+  if (split.at("fragment").integer() < split.at("of").integer()) return std::nullopt;
+  storage.push_back(std::move(whole));
+  fragments_.reset();
+  return decode_event(storage.back().view());
+}
+
+void Assembler::append(const Event& event) {
+  if (event.time != open_time_) open_position_ = StreamPosition{.time = event.time}.text();
+  open_time_ = event.time;
+  if (event.wall_time) stretch_.time = std::chrono::sys_time{std::chrono::milliseconds{*event.wall_time}};
+  if (const auto op = row_operation(event)) {
+    append_change(event, *op);
+  } else if (!std::ranges::contains(harmless, event.operation) && !event.uuid.empty()) {
+    append_table_event(event);
+  }
+}
+
+void Assembler::append_change(const Event& event, Op op) {
+  auto batch = batches_.find(event.uuid);
+  if (batch == batches_.end()) {
+    const SourceTable table{.name = table_name(event.name), .id = table_id(event.uuid)};
+    batch = batches_.emplace(event.uuid, BatchBuilder{table}).first;
+  }
+  Change change{.op = op,
+                .key = keys_.encode(event.key.first()),
+                .document = event.document.transform(&bson::Document::bytes),
+                .position = open_position_,
+                .time = event.wall_time.value_or(0)};
+  if (detail_ == Detail::history) {
+    change.before = event.before.transform(&bson::Document::bytes);
+    change.patch = event.patch.transform(&bson::Document::bytes);
+  }
+  batch->second.append(change);
+  stretch_bytes_ += change_overhead + change.key.size() + change.document.value_or("").size() +
+                    change.before.value_or("").size() + change.patch.value_or("").size();
+}
+
+void Assembler::append_table_event(const Event& event) {
+  using enum TableEvent::What;
+  TableEvent table_event{.what = event.operation == "create" ? created : dropped,
+                         .table = {.name = table_name(event.name), .id = table_id(event.uuid)},
+                         .position = open_position_};
+  if (event.operation == "rename") {
+    const auto to = table_name(event.new_name);
+    if (to.space == table_event.table.name.space && !is_internal(to.name)) {
+      table_event.what = renamed;
+      table_event.table.name = to;
+    }
+  }
+  if (table_event.what == created && is_internal(table_event.table.name.name)) return;
+  close_batches();
+  stretch_.entries.emplace_back(std::move(table_event));
+}
+
+void Assembler::close_batches() {
+  for (auto& [uuid, batch] : batches_) stretch_.entries.emplace_back(batch.finish());
+  batches_.clear();
+}
+
+void Assembler::emit(bool ends_transaction) {
+  close_batches();
+  if (ends_transaction) {
+    position_ = {.time = open_time_, .witness = open_time_, .witness_is_event = true};
+    stretch_.end = position_.text();
+    open_time_ = 0;
+  }
+  ready_.push_back(std::exchange(stretch_, {}));
+  stretch_bytes_ = 0;
+}
+
+}  // namespace logwake::mongodb

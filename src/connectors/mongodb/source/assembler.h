@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+
+#include "connectors/mongodb/source/event.h"
+#include "core/source.h"
+#include "formats/bson/builder.h"
+#include "formats/bson/key.h"
+
+namespace logwake::mongodb {
+
+// Turns a change stream's batches into stretches that end between transactions. It does no I/O.
+//
+// A transaction has no end mark and can span batches. It has ended once an event with a later cluster
+// time arrives, or the server has nothing more. Until then its events are held back, up to a limit.
+class Assembler {
+ public:
+  // `lacks_images` says whether a collection that starts to keep images needs a stream that asks for them.
+  Assembler(StreamPosition from, Detail detail, std::function<bool(const TableName&)> lacks_images = {})
+      : position_{from}, detail_{detail}, lacks_images_{std::move(lacks_images)} {}
+
+  // Events that the starting position includes are skipped.
+  void add(bson::Document events);
+
+  // The server has no more events, and has read its oplog up to `scanned`.
+  void settle(ClusterTime scanned);
+
+  // An event that is not understood is thrown here, after the stretches that came before it.
+  std::optional<Stretch> take();
+
+  // Whether the stream was invalidated since this was last asked.
+  bool take_invalidation() { return std::exchange(invalidated_, false); }
+
+  bool holds_events() const { return open_time_ != 0; }
+  const StreamPosition& position() const { return position_; }
+
+ private:
+  std::optional<Event> join(bson::Document fragment, std::deque<bson::Builder>& storage);
+  std::optional<Error> objection(const Event& event) const;
+  void append(const Event& event);
+  void append_change(const Event& event, Op op);
+  void append_table_event(const Event& event);
+  void close_batches();
+  void emit(bool ends_transaction);
+
+  StreamPosition position_;
+  Detail detail_;
+  std::function<bool(const TableName&)> lacks_images_;
+  ClusterTime open_time_ = 0;  // Of the last event, while more may come with the same time.
+  std::string open_position_;
+  Stretch stretch_;
+  std::size_t stretch_bytes_ = 0;
+  absl::btree_map<std::string, BatchBuilder> batches_;  // By collection UUID.
+  std::optional<bson::Builder> fragments_;
+  bson::KeyEncoder keys_;
+  std::deque<Stretch> ready_;
+  std::exception_ptr failure_;
+  bool invalidated_ = false;
+};
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,56 @@
+#include "connectors/mongodb/source/catalog.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "connectors/mongodb/cursor.h"
+#include "connectors/mongodb/source/event.h"
+#include "connectors/mongodb/source/names.h"
+
+namespace logwake::mongodb {
+namespace {
+
+Collection describe(const std::string& database, bson::Document entry) {
+  Collection collection{.keeps_images = keeps_images(entry.child("options"))};
+  auto& [table, obstacle] = collection.discovered;
+  table.name = {.space = database, .name = std::string{entry.string("name")}};
+  const auto type = entry.string("type");
+  if (type == "collection") {
+    table.id = table_id(entry.child("info").at("uuid").binary().bytes);
+    return collection;
+  }
+  // These have no UUID, and nothing keeps their ids apart.
+  table.id = fmt::format("{} {}", type, table.name.name);
+  table.keyless = true;
+  if (type == "view") {
+    obstacle.emplace(Remedy::intervene,
+                     fmt::format("{} is a view, which has no change stream", table.name.text()),
+                     fmt::format("select the collection behind it, '{}', or use --read snapshot",
+                                 entry.child("options").string("viewOn")));
+  } else {
+    obstacle.emplace(
+        Remedy::intervene,
+        fmt::format("{} is a {} collection, which has no change stream", table.name.text(), type),
+        "leave it out of tables:, or use --read snapshot");
+  }
+  return collection;
+}
+
+}  // namespace
+
+std::vector<Collection> list_collections(Client& client) {
+  std::vector<Collection> collections;
+  for (Cursor cursor{client, Member::primary, {"listCollections", 1}};; cursor.advance()) {
+    for (const auto& entry : cursor.batch()) {
+      if (!is_internal(entry.document().string("name")))
+        collections.push_back(describe(client.database(), entry.document()));
+    }
+    if (cursor.exhausted()) break;
+  }
+  std::ranges::sort(collections, {},
+                    [](const Collection& collection) { return collection.discovered.table.name; });
+  return collections;
+}
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "connectors/mongodb/client.h"
+#include "core/source.h"
+
+namespace logwake::mongodb {
+
+struct Collection {
+  Discovered discovered;
+  bool keeps_images = false;
+};
+
+// All but the server's internal ones, by name.
+std::vector<Collection> list_collections(Client& client);
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,138 @@
+#include "connectors/mongodb/source/copy.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include <absl/strings/escaping.h>
+
+#include "connectors/mongodb/source/read.h"
+#include "formats/bson/key.h"
+
+namespace logwake::mongodb {
+namespace {
+
+constexpr std::int64_t min_chunk_rows = 10'000;
+constexpr std::int64_t chunks_a_worker = 4;
+constexpr std::int64_t samples_a_chunk = 25;
+
+// Small, because nothing is known yet of the documents' size.
+constexpr int first_batch = 32;
+
+// Bounds are keys, which keep their BSON type. An empty one is open.
+struct Range {
+  std::string from;
+  std::string below;
+  bool from_is_copied = false;
+
+  static Range decode(const Chunk& chunk) {
+    std::string bytes;
+    if (!absl::Base64Unescape(chunk, &bytes) || !bson::Document::is_well_formed(bytes)) {
+      throw Error{Remedy::intervene, "the stored progress holds a chunk that is no range of ids",
+                  "drop its table in the sink, and Logwake will copy it afresh"};
+    }
+    const bson::Document stored{bytes};
+    return {.from = std::string{stored.at("from").binary().bytes},
+            .below = std::string{stored.at("below").binary().bytes},
+            .from_is_copied = stored.flag("from_is_copied")};
+  }
+
+  Chunk encode() const {
+    return absl::Base64Escape(bson::Builder{"from", bson::Binary{.bytes = from}}
+                                  .add("below", bson::Binary{.bytes = below})
+                                  .add("from_is_copied", from_is_copied)
+                                  .view()
+                                  .bytes());
+  }
+};
+
+// The server orders the sample and keeps equal ids together, so the bounds rise strictly.
+std::vector<std::string> sample_bounds(Client& client, const SourceTable& table, std::int64_t chunks,
+                                       ClusterTime floor) {
+  const auto pipeline =
+      bson::Builder{}
+          .push(bson::Builder{"$sample", bson::Builder{"size", chunks * samples_a_chunk}})
+          .push(bson::Builder{"$bucketAuto", bson::Builder{"groupBy", "$_id"}.add("buckets", chunks)});
+  const auto arguments =
+      bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{"batchSize", chunks});
+  const auto cursor = read_collection(client, table, "aggregate", arguments, floor);
+  if (!cursor) return {};
+  std::vector<std::string> bounds;
+  bson::KeyEncoder keys;
+  for (const auto& bucket : cursor->batch()) {
+    const auto lowest = bucket.document().child("_id").at("min");
+    if (bucket.name() != "0" && lowest.type() != BSON_TYPE_MAXKEY) bounds.emplace_back(keys.encode(lowest));
+  }
+  return bounds;
+}
+
+// It has no place to resume from: until its end, all of it remains.
+void scan_whole(Client& client, const SourceTable& table, const Chunk& chunk, ClusterTime floor,
+                const std::function<bool(const Piece&)>& take) {
+  for (const auto cursor = read_collection(client, table, "find", {"batchSize", first_batch}, floor); cursor;
+       cursor->advance()) {
+    const auto rest = cursor->exhausted() ? std::nullopt : std::optional{chunk};
+    if (!take({.rows = to_batch(table, cursor->batch()), .rest = rest}) || !rest) return;
+  }
+}
+
+// `max` is exclusive and defaults to MaxKey, so the document with that id needs a query of its own.
+Batch highest_document(Client& client, const SourceTable& table, ClusterTime floor) {
+  const auto cursor =
+      read_collection(client, table, "find", {"filter", bson::Builder{"_id", bson::MaxKey{}}}, floor);
+  return to_batch(table, cursor ? cursor->batch() : bson::Document{});
+}
+
+}  // namespace
+
+CopyPlan split_collection(Client& client, const SourceTable& table, int workers, ClusterTime floor) {
+  // Counting a view would run it.
+  if (table.keyless) return {.chunks = {Range{}.encode()}};
+  CopyPlan plan{.estimated_rows =
+                    client.run(client.database(), {"count", table.name.name}).view().at("n").integer()};
+  const auto chunks = std::min(plan.estimated_rows / min_chunk_rows, workers * chunks_a_worker);
+  Range range;
+  if (chunks > 1) {
+    for (const auto& bound : sample_bounds(client, table, chunks, floor)) {
+      range.below = bound;
+      plan.chunks.push_back(range.encode());
+      range = {.from = bound};
+    }
+  }
+  plan.chunks.push_back(range.encode());
+  return plan;
+}
+
+void scan_range(Client& client, const SourceTable& table, const Chunk& chunk, ClusterTime floor,
+                const std::function<bool(const Piece&)>& take) {
+  if (table.keyless) {
+    scan_whole(client, table, chunk, floor, take);
+    return;
+  }
+  Range range = Range::decode(chunk);
+  const bool is_last = range.below.empty();
+  const bson::Builder highest{"_id", bson::MaxKey{}};
+  auto arguments = bson::Builder{"hint", bson::Builder{"_id", 1}}
+                       .add("max", is_last ? highest.view() : bson::Document{range.below})
+                       .add("batchSize", first_batch);
+  if (!range.from.empty()) arguments.add("min", bson::Document{range.from});
+
+  auto cursor = read_collection(client, table, "find", arguments, floor);
+  for (; cursor; cursor->advance()) {
+    const Batch rows = to_batch(table, cursor->batch(), range.from_is_copied ? range.from : "");
+    if (cursor->exhausted() && !is_last) {
+      take({.rows = rows});
+      return;
+    }
+    if (rows.size() > 0) {
+      range.from = rows[rows.size() - 1].key;
+      range.from_is_copied = true;
+      if (!take({.rows = rows, .rest = range.encode()}) && !cursor->exhausted()) return;
+    }
+    if (cursor->exhausted()) break;
+  }
+  cursor.reset();
+  take({.rows = is_last ? highest_document(client, table, floor) : to_batch(table, {})});
+}
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "connectors/mongodb/source/position.h"
+#include "core/table.h"
+#include "formats/bson/view.h"
+
+namespace logwake::mongodb {
+
+// A view of one change event.
+struct Event {
+  std::string_view operation;
+  ClusterTime time = 0;
+  std::optional<std::int64_t> wall_time;  // In milliseconds.
+  bson::Document name;                    // {db, coll}
+  bson::Document new_name;
+  std::string_view uuid;  // Empty for a view or a database.
+  bson::Document key;
+  std::optional<bson::Document> document;
+  std::optional<bson::Document> before;
+  std::optional<bson::Document> patch;
+  bool starts_images = false;  // The collection keeps pre- and post-images from here on.
+  bool is_fragment = false;
+};
+
+TableName table_name(bson::Document name);
+
+// Of a collection's options, or of a change to them.
+bool keeps_images(bson::Document options);
+
+Event decode_event(bson::Document event);
+
+}  // namespace logwake::mongodb

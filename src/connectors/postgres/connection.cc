@@ -1,0 +1,153 @@
+#include "connectors/postgres/connection.h"
+
+#include <array>
+#include <optional>
+#include <ranges>
+
+#include "connectors/postgres/errors.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr auto session_settings = R"(
+  SET search_path = pg_catalog;
+  SET standard_conforming_strings = on;
+  SET TimeZone = 'UTC';
+  SET DateStyle = 'ISO, YMD';
+  SET extra_float_digits = 3;
+  SET row_security = off;
+  SET client_min_messages = error;
+  SET default_transaction_isolation = 'read committed';
+  SET statement_timeout = 0;
+  SET idle_in_transaction_session_timeout = 0;
+  SET jit = off)";
+
+std::vector<const char*> pointers(std::initializer_list<std::string> parameters) {
+  return parameters | std::views::transform([](const auto& text) { return text.c_str(); }) |
+         std::ranges::to<std::vector>();
+}
+
+bool failed(const Result& result) {
+  return result.get() == nullptr || PQresultStatus(result.get()) == PGRES_FATAL_ERROR;
+}
+
+}  // namespace
+
+void validate_url(const std::string& url) {
+  char* message = nullptr;
+  const Owned<PQconninfoOption, PQconninfoFree> options{PQconninfoParse(url.c_str(), &message)};
+  const Owned<char, PQfreemem> owned_message{message};
+  if (options) return;
+  // What libpq quotes after a colon can be the password.
+  const std::string_view text = message == nullptr ? "" : message;
+  const bool names_option = text.contains("query parameter:") && !url.contains("password=");
+  throw Error{
+      Remedy::reconfigure,
+      "the PostgreSQL URL is not valid: " +
+          std::string{text.substr(0, text.find_first_of(names_option ? "\n" : ":\"\n"))},
+      "write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded"};
+}
+
+std::string_view Result::view(int row, int column) const {
+  return {PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column))};
+}
+
+std::vector<std::string> Result::column(int index) const {
+  std::vector<std::string> values;
+  values.reserve(static_cast<std::size_t>(size()));
+  for (int row = 0; row < size(); ++row) values.push_back(text(row, index));
+  return values;
+}
+
+Connection::Connection(const std::string& url) {
+  // The URL overrides what comes before it here, and is overridden by what comes after.
+  const std::array<const char*, 8> names{
+      "connect_timeout",           "keepalives_idle", "keepalives_interval", "keepalives_count",
+      "fallback_application_name", "dbname",          "client_encoding",     nullptr};
+  const std::array<const char*, 8> values{"10", "15", "5", "3", "logwake", url.c_str(), "UTF8", nullptr};
+  connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
+  require(PQstatus(connection_.get()) == CONNECTION_OK ? 1 : 0);
+  PQsetNoticeProcessor(connection_.get(), [](void* /*argument*/, const char* /*message*/) {}, nullptr);
+  run(session_settings);
+}
+
+Result Connection::query(const std::string& sql, std::initializer_list<std::string> parameters) {
+  settle();
+  const auto values = pointers(parameters);
+  return checked(PQexecParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                              values.data(), nullptr, nullptr, 0));
+}
+
+void Connection::stream(const std::string& sql, std::span<const std::string_view> parameters,
+                        const std::function<void(const Result&)>& take) {
+  constexpr int chunk_rows = 8;
+  settle();
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  for (const auto parameter : parameters) {
+    values.push_back(parameter.data());
+    lengths.push_back(static_cast<int>(parameter.size()));
+  }
+  const std::vector<int> formats(values.size(), 1);
+  require(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                            values.data(), lengths.data(), formats.data(), 1));
+  require(PQsetChunkedRowsMode(connection_.get(), chunk_rows));
+  while (auto* chunk = PQgetResult(connection_.get())) take(checked(chunk));
+}
+
+Result Connection::prepared(const std::string& sql, std::initializer_list<std::string> parameters) {
+  settle();
+  if (!statements_.contains(sql)) {
+    const auto name = "s" + std::to_string(statements_.size());
+    checked(PQprepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr));
+    statements_[sql] = name;
+  }
+  const auto values = pointers(parameters);
+  return checked(PQexecPrepared(connection_.get(), statements_[sql].c_str(), static_cast<int>(values.size()),
+                                values.data(), nullptr, nullptr, 0));
+}
+
+Result Connection::checked(PGresult* result) const {
+  Result owned{result};
+  if (failed(owned)) throw ServerError{connection_.get(), result};
+  return owned;
+}
+
+void Connection::run(const std::string& statements) {
+  start(statements);
+  settle();
+}
+
+void Connection::start(const std::string& statements) {
+  settle();
+  require(PQsendQuery(connection_.get(), statements.c_str()));
+}
+
+void Connection::start_copy(const std::string& statements, const std::function<void(const Send&)>& produce) {
+  start(statements);
+  settle();
+  produce([&](std::string_view data) {
+    require(PQputCopyData(connection_.get(), data.data(), static_cast<int>(data.size())));
+  });
+  require(PQputCopyEnd(connection_.get(), nullptr));
+}
+
+void Connection::settle() {
+  std::optional<ServerError> error;
+  for (Result result{PQgetResult(connection_.get())}; result.get() != nullptr;
+       result = Result{PQgetResult(connection_.get())}) {
+    if (failed(result)) {
+      if (!error) error.emplace(connection_.get(), result.get());
+      if (PQstatus(connection_.get()) == CONNECTION_BAD) break;
+    } else if (PQresultStatus(result.get()) == PGRES_COPY_IN) {
+      return;
+    }
+  }
+  if (error) throw ServerError{*error};
+}
+
+void Connection::require(int status) const {
+  if (status != 1) throw ServerError{connection_.get(), nullptr};
+}
+
+}  // namespace logwake::postgres

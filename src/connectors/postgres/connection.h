@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <libpq-fe.h>
+
+#include "core/owned.h"
+
+namespace logwake::postgres {
+
+// Throws if libpq cannot parse it.
+void validate_url(const std::string& url);
+
+class Result {
+ public:
+  explicit Result(PGresult* result) : result_{result} {}
+
+  int size() const { return PQntuples(get()); }
+  bool is_null(int row, int column) const { return PQgetisnull(get(), row, column) != 0; }
+  std::string_view view(int row, int column) const;
+  std::string text(int row = 0, int column = 0) const { return std::string{view(row, column)}; }
+  bool flag(int row = 0, int column = 0) const { return view(row, column) == "t"; }
+  std::vector<std::string> column(int index = 0) const;
+  PGresult* get() const { return result_.get(); }
+
+ private:
+  Owned<PGresult, PQclear> result_;
+};
+
+// A session whose settings do not depend on the server's or the role's.
+class Connection {
+ public:
+  using Send = std::function<void(std::string_view)>;
+
+  explicit Connection(const std::string& url);
+
+  Result query(const std::string& sql, std::initializer_list<std::string> parameters = {});
+
+  // Hands over the result a few rows at a time. Parameters and rows are both binary.
+  void stream(const std::string& sql, std::span<const std::string_view> parameters,
+              const std::function<void(const Result&)>& take);
+
+  // For a query that every transaction makes: the server plans it once.
+  Result prepared(const std::string& sql, std::initializer_list<std::string> parameters);
+
+  void run(const std::string& statements);
+
+  // These two return before the server has finished, so that the caller can prepare what comes next.
+  // An error comes out of `settle`, which every call starts with.
+  void start(const std::string& statements);
+  void start_copy(const std::string& statements, const std::function<void(const Send&)>& produce);
+
+  // Waits until the server has finished, or wants the data for a COPY.
+  void settle();
+
+  int server_version() const { return PQserverVersion(connection_.get()); }
+  bool reusable() const { return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE; }
+
+ private:
+  void require(int status) const;
+  Result checked(PGresult* result) const;
+
+  Owned<PGconn, PQfinish> connection_;
+  std::map<std::string, std::string> statements_;  // Names, by SQL.
+};
+
+}  // namespace logwake::postgres

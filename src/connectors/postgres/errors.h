@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <libpq-fe.h>
+
+#include "core/error.h"
+
+namespace logwake::postgres {
+
+// The SQLSTATEs that are told apart.
+namespace state {
+inline constexpr std::string_view unique_violation = "23505";
+inline constexpr std::string_view dependent_objects = "2BP01";
+inline constexpr std::string_view insufficient_privilege = "42501";
+}  // namespace state
+
+// Carries the server's own words.
+class ServerError : public Error {
+ public:
+  // `result` may be null, if the connection broke.
+  ServerError(const PGconn* connection, const PGresult* result);
+
+  const std::string& state() const { return state_; }
+
+ private:
+  std::string state_;
+};
+
+}  // namespace logwake::postgres

@@ -1,0 +1,71 @@
+#include "connectors/postgres/numeric.h"
+
+#include <cstdint>
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "connectors/postgres/wire.h"
+#include "formats/number.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr std::size_t group = 4;  // Decimal digits in one of PostgreSQL's.
+constexpr std::uint16_t positive = 0x0000;
+constexpr std::uint16_t negative = 0x4000;
+constexpr std::uint16_t not_a_number = 0xc000;
+constexpr std::uint16_t infinity = 0xd000;
+constexpr std::uint16_t negative_infinity = 0xf000;
+
+std::size_t groups(std::string_view digits) { return (digits.size() + group - 1) / group; }
+
+void put_header(std::string& out, std::size_t count, std::size_t whole_groups, std::uint16_t sign,
+                std::size_t scale) {
+  put(out, static_cast<std::uint16_t>(count));
+  put(out, static_cast<std::int16_t>(whole_groups - 1));
+  put(out, sign);
+  put(out, static_cast<std::uint16_t>(scale));
+}
+
+}  // namespace
+
+// The server strips zeros at either end.
+void encode_numeric(std::string& out, std::string_view plain) {
+  const auto parts = number::parts(plain);
+  if (!parts) {
+    const auto unbounded = plain.starts_with('-') ? negative_infinity : infinity;
+    put_header(out, 0, 1, plain == "NaN" ? not_a_number : unbounded, 0);
+    return;
+  }
+  const auto& [is_negative, whole, fraction] = *parts;
+  put_header(out, groups(whole) + groups(fraction), groups(whole), is_negative ? negative : positive,
+             fraction.size());
+  std::string digits((groups(whole) * group) - whole.size(), '0');
+  digits.append(whole).append(fraction).resize((groups(whole) + groups(fraction)) * group, '0');
+  for (std::size_t i = 0; i < digits.size(); i += group) {
+    int value = 0;
+    for (const char digit : std::string_view{digits}.substr(i, group)) value = (value * 10) + (digit - '0');
+    put(out, static_cast<std::int16_t>(value));
+  }
+}
+
+std::string decode_numeric(std::string_view bytes) {
+  const int count = take<std::uint16_t>(bytes);
+  const int weight = take<std::int16_t>(bytes);
+  const auto sign = take<std::uint16_t>(bytes);
+  const int scale = take<std::uint16_t>(bytes);
+  if (sign == not_a_number) return "NaN";
+  if (sign == infinity) return "Infinity";
+  if (sign == negative_infinity) return "-Infinity";
+
+  std::string digits = sign == negative ? "-0" : "0";
+  for (int i = 0; i < count; ++i)
+    fmt::format_to(std::back_inserter(digits), "{:04}", take<std::int16_t>(bytes));
+  // Padded or cut to `scale` places; what is cut are zeros that filled the last group.
+  const int places = (count - 1 - weight) * static_cast<int>(group);
+  digits.resize(static_cast<std::size_t>(std::max(std::ssize(digits) + scale - places, 1L)), '0');
+  return number::plain(fmt::format("{}E{}", digits, -scale));
+}
+
+}  // namespace logwake::postgres

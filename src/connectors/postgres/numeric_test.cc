@@ -1,0 +1,35 @@
+#include "connectors/postgres/numeric.h"
+
+#include <absl/strings/escaping.h>
+#include <gtest/gtest.h>
+
+#include "core/error.h"
+
+namespace logwake::postgres {
+namespace {
+
+std::string decode_hex(std::string_view hex) {
+  std::string bytes;
+  EXPECT_TRUE(absl::HexStringToBytes(hex, &bytes));
+  return decode_numeric(bytes);
+}
+
+TEST(Numeric, ReadsTheServersFormWhichHasNoZerosAtEitherEnd) {
+  EXPECT_EQ(decode_hex("0000000000000002"), "0.00");
+  EXPECT_EQ(decode_hex("00010002000000000001"), "100000000");
+  EXPECT_EQ(decode_hex("0001fffe400000060064"), "-0.000001");
+  EXPECT_EQ(decode_hex("000200000000000200011388"), "1.50");
+}
+
+TEST(Numeric, ReadsWhatItWrites) {
+  for (const auto* plain : {"0", "-12345.678900", "0.00000000001", "10000", "NaN", "Infinity", "-Infinity"}) {
+    std::string bytes;
+    encode_numeric(bytes, plain);
+    EXPECT_EQ(decode_numeric(bytes), plain);
+  }
+}
+
+TEST(Numeric, AValueThatIsCutShortIsAnError) { EXPECT_THROW(decode_hex("00020000000000000001"), Error); }
+
+}  // namespace
+}  // namespace logwake::postgres

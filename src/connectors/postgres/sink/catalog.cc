@@ -1,0 +1,72 @@
+#include "connectors/postgres/sink/catalog.h"
+
+#include <fmt/format.h>
+
+#include "connectors/postgres/sql.h"
+
+namespace logwake::postgres {
+
+std::optional<char> relation_kind(Connection& connection, const TableName& table) {
+  const auto kinds = connection.query(R"(
+    SELECT relkind FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE nspname = $1 AND relname = $2)",
+                                      {table.space, table.name});
+  return kinds.size() == 0 ? std::nullopt : std::optional{kinds.text().front()};
+}
+
+Occupancy occupancy(Connection& connection, const TableName& table) {
+  if (!relation_kind(connection, table)) return Occupancy::absent;
+  const bool filled = connection.query(fmt::format("SELECT FROM {} LIMIT 1", quote(table))).size() > 0;
+  return filled ? Occupancy::filled : Occupancy::empty;
+}
+
+std::map<std::string, std::optional<Type>> column_types(Connection& connection, const TableName& table) {
+  const auto rows = connection.prepared(R"(
+    SELECT attname, replace(format_type(atttypid, atttypmod), 'timestamp with time zone', 'timestamptz')
+    FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped)",
+                                        {quote(table)});
+  std::map<std::string, std::optional<Type>> types;
+  for (int row = 0; row < rows.size(); ++row) {
+    const auto type = Type::parse(rows.view(row, 1));
+    types[rows.text(row, 0)] = type && type->name() == rows.view(row, 1) ? type : std::nullopt;
+  }
+  return types;
+}
+
+PrimaryKey primary_key(Connection& connection, const TableName& table) {
+  const auto rows = connection.prepared(R"(
+    SELECT conname, attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+    WHERE conrelid = $1::regclass AND contype = 'p' ORDER BY array_position(conkey, attnum))",
+                                        {quote(table)});
+  return {.constraint = rows.size() == 0 ? "" : rows.text(), .columns = rows.column(1)};
+}
+
+bool has_views(Connection& connection, const TableName& table) {
+  return connection
+             .query(R"(
+    SELECT FROM pg_depend
+    WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = $1::regclass)",
+                    {quote(table)})
+             .size() > 0;
+}
+
+std::vector<std::string> active_triggers(Connection& connection, const TableName& table) {
+  return connection
+      .prepared(R"(
+        SELECT DISTINCT coalesce(conname, tgname) FROM pg_trigger LEFT JOIN pg_constraint c ON c.oid = tgconstraint
+        WHERE tgrelid = $1::regclass AND tgenabled = 'O' ORDER BY 1)",
+                {quote(table)})
+      .column();
+}
+
+// IF NOT EXISTS would ask for the right to create schemas even where there is one, and can lose a race.
+void ensure_schema(Connection& connection, const std::string& schema) {
+  const auto exists = [&] {
+    return connection.query("SELECT FROM pg_namespace WHERE nspname = $1", {schema}).size() > 0;
+  };
+  if (exists()) return;
+  connection.query("SELECT pg_advisory_xact_lock(hashtextextended('logwake schema ' || $1, 0))", {schema});
+  if (!exists()) connection.run("CREATE SCHEMA " + quote(schema));
+}
+
+}  // namespace logwake::postgres

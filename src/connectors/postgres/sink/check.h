@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/sink/session.h"
+#include "core/error.h"
+#include "core/sink.h"
+
+namespace logwake::postgres {
+
+std::vector<Error> check_sink(Session& session, const std::string& pipeline, std::span<const Target> targets);
+
+// Why a table that is not the pipeline's yet cannot become so.
+std::optional<Error> occupied(Connection& connection, const TableName& table);
+Error owned_elsewhere(const TableName& table, const std::string& owner);
+
+// Why this table would bend or repeat rows that are written in these columns.
+std::optional<Error> altered_by_hand(Connection& connection, const Schema& schema);
+
+// Why a write to this table would not simply leave it equal to its source.
+std::optional<Error> interfering_triggers(Session& session, const TableName& table);
+
+}  // namespace logwake::postgres

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/schema.h"
+
+namespace logwake::postgres {
+
+// The expression that turns a column's values from type `from` into its own. It spells each value as the
+// shaping steps would have, had the column been this wide all along.
+std::string retyped(const Column& column, Type from);
+
+}  // namespace logwake::postgres

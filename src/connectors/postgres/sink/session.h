@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+
+#include "connectors/postgres/connection.h"
+
+namespace logwake::postgres {
+
+// A temporary table that rows pass through. Tables with the same column types share one.
+struct Stage {
+  std::string name;
+  std::size_t dead_bytes = 0;
+};
+
+// A connection set up for writing a mirror, and what it has learnt.
+class Session : public Connection {
+ public:
+  explicit Session(const std::string& url);
+
+  // Whether ordinary triggers and foreign keys stay quiet, as they do for PostgreSQL's own replication.
+  bool is_replica = false;
+
+  bool is_marked = false;               // As its process's, for a successor to find.
+  std::map<std::string, Stage> stages;  // By their column types.
+};
+
+}  // namespace logwake::postgres

@@ -1,0 +1,180 @@
+#include "connectors/postgres/sink/sink.h"
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+
+#include "connectors/postgres/sink/catalog.h"
+#include "connectors/postgres/sink/check.h"
+#include "connectors/postgres/sink/reader.h"
+#include "connectors/postgres/sink/store.h"
+#include "connectors/postgres/sink/tables.h"
+#include "connectors/postgres/sink/writer.h"
+#include "connectors/postgres/sql.h"
+#include "core/pool.h"
+
+namespace logwake::postgres {
+namespace {
+
+// After a failed append, the log is probably writing ahead of the copy, and the next ones would fail too.
+constexpr int merges_after_conflict = 32;
+
+Limits postgres_limits() {
+  return {.name_bytes = 63,
+          .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"},
+          .reserved_space_prefixes = {"pg_"},
+          .key_bytes = 2000,  // A B-tree entry holds 2,704.
+          .row_bytes = 7600,  // A page holds 8,160, padding included.
+          .inline_bytes = 24,
+          .pointer_bytes = 18,
+          .earliest_instant = -210'866'803'200'000'000,  // 24 November 4714 BC.
+          .normalizes_json = true};
+}
+
+class PostgresTransaction final : public Transaction {
+ public:
+  PostgresTransaction(Pool<Session>::Lease session, Store& store, std::atomic<int>& merges_due)
+      : session_{std::move(session)}, store_{store}, merges_due_{merges_due} {
+    store_.begin(*session_);
+  }
+
+  void create(const Schema& schema) override {
+    own(schema.table);
+    if (const auto problem = occupied(session(), schema.table)) throw Error{*problem};
+    create_table(session(), schema);
+  }
+
+  std::optional<std::vector<Column>> adopt(const TableName& table) override {
+    if (relation_kind(session(), table) != 'r' || occupancy(session(), table) != Occupancy::filled)
+      return std::nullopt;
+    own(table);
+    return adopt_table(session(), table);
+  }
+
+  void alter(const Schema& before, const Schema& after) override { alter_table(session(), before, after); }
+
+  bool rename(const TableName& from, const TableName& to) override {
+    // Views would follow the table, and not the name that their readers mean.
+    if (has_views(session(), from)) return false;
+    if (from.space != to.space || relation_kind(session(), to) || !store_.own(session(), to)) return false;
+    rename_table(session(), from, to);
+    Store::disown(session(), from);
+    return true;
+  }
+
+  void write(const Schema& schema, const Rows& rows, Expect expect) override {
+    require_as_left(schema);
+    if (schema.key().empty() ||
+        (expect == Expect::new_keys && merges_due_.exchange(std::max(merges_due_ - 1, 0)) == 0)) {
+      start_append(session(), schema, rows);
+      appending_.emplace(schema, rows);
+    } else {
+      merge_rows(session(), schema, rows);
+    }
+  }
+
+  void remove(const Schema& schema, const Rows& keys) override {
+    if (keys.size() == 0) return;
+    require_as_left(schema);
+    delete_rows(session(), schema, keys);
+  }
+
+  void truncate(const TableName& table) override {
+    require_no_triggers(table);
+    truncate_table(session(), table);
+  }
+
+  void remove_all(const TableName& table) override {
+    require_no_triggers(table);
+    session().run("DELETE FROM " + quote(table));
+  }
+
+  void commit(const Progress& progress) override { store_.commit(session(), progress); }
+
+ private:
+  void own(const TableName& table) {
+    if (!store_.own(session(), table))
+      throw owned_elsewhere(table, Store::owner_of(session(), table).value_or(""));
+  }
+
+  // Ready for the next statement.
+  Session& session() {
+    const auto append = std::exchange(appending_, std::nullopt);
+    if (append && !finish_append(*session_)) {
+      merges_due_ = merges_after_conflict;
+      merge_rows(*session_, append->first, append->second);
+    }
+    return *session_;
+  }
+
+  // Once a transaction, since a user can alter a table at any time.
+  void require_as_left(const Schema& schema) {
+    if (!checked_.insert(schema.table).second) return;
+    require_no_triggers(schema.table);
+    if (const auto problem = altered_by_hand(session(), schema)) throw Error{*problem};
+  }
+
+  void require_no_triggers(const TableName& table) {
+    if (const auto problem = interfering_triggers(session(), table)) throw Error{*problem};
+  }
+
+  // The pool closes a session that is still in a transaction, which rolls it back.
+  Pool<Session>::Lease session_;
+  Store& store_;
+  std::atomic<int>& merges_due_;
+  std::set<TableName> checked_;
+  std::optional<std::pair<Schema, Rows>> appending_;
+};
+
+class PostgresSink final : public Sink {
+ public:
+  PostgresSink(const std::string& url, const std::string& pipeline)
+      : store_{pipeline}, sessions_{[url] { return std::make_unique<Session>(url); }} {}
+
+  const Limits& limits() const override { return limits_; }
+
+  std::vector<Error> check(std::span<const Target> targets) override {
+    return check_sink(*sessions_.lease(), store_.pipeline(), targets);
+  }
+
+  StoredProgress progress() override { return store_.read(*sessions_.lease()); }
+
+  StoredProgress recover(const Claim& claim) override { return store_.recover(*sessions_.lease(), claim); }
+
+  std::unique_ptr<Transaction> begin() override {
+    return std::make_unique<PostgresTransaction>(sessions_.lease(), store_, merges_due_);
+  }
+
+  Occupancy inspect(const TableName& table) override { return occupancy(*sessions_.lease(), table); }
+
+  Census count(const TableName& table, std::span<const Column> columns) override {
+    return count_rows(*sessions_.lease(), table, columns);
+  }
+
+  Page read(const Schema& schema, const std::string& after, const Subset* subset) override {
+    return read_page(*sessions_.lease(), store_, schema, after, subset);
+  }
+
+  void request(const std::string& key, const std::string& value) override {
+    store_.request(*sessions_.lease(), key, value);
+  }
+
+  Entries next_request() override { return store_.next_request(*sessions_.lease()); }
+
+  bool forget() override { return store_.forget(*sessions_.lease()); }
+
+ private:
+  Limits limits_ = postgres_limits();
+  Store store_;
+  Pool<Session> sessions_;
+  std::atomic<int> merges_due_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(const std::string& url, const std::string& pipeline) {
+  validate_url(url);
+  return std::make_unique<PostgresSink>(url, pipeline);
+}
+
+}  // namespace logwake::postgres

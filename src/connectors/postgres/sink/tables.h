@@ -1,0 +1,19 @@
+#pragma once
+
+#include "connectors/postgres/connection.h"
+#include "core/schema.h"
+
+// Statements that change a table's shape. Each runs inside the caller's transaction.
+namespace logwake::postgres {
+
+// An empty table of that name is given the schema's columns and key, and keeps its other columns.
+void create_table(Connection& connection, const Schema& schema);
+
+// Gives each column the nearest type that Logwake has, lets it be NULL, and tells them all in order.
+std::vector<Column> adopt_table(Connection& connection, const TableName& table);
+
+void alter_table(Connection& connection, const Schema& before, const Schema& after);
+void rename_table(Connection& connection, const TableName& from, const TableName& to);
+void truncate_table(Connection& connection, const TableName& table);
+
+}  // namespace logwake::postgres

@@ -1,0 +1,102 @@
+#include "core/batch.h"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
+#include "core/arrow.h"
+
+namespace logwake {
+namespace {
+
+const std::shared_ptr<arrow::Schema>& change_schema() {
+  static const auto schema = arrow::schema({{"op", arrow::uint8()},
+                                            {"key", arrow::binary()},
+                                            {"document", arrow::binary()},
+                                            {"position", arrow::binary()},
+                                            {"time", arrow::int64()},
+                                            {"before", arrow::binary()},
+                                            {"patch", arrow::binary()}});
+  return schema;
+}
+
+std::string_view bytes_at(const arrow::ArrayData& column, std::size_t row) {
+  const auto* offsets = column.GetValues<std::int32_t>(1);
+  return {column.GetValues<char>(2, offsets[row]), static_cast<std::size_t>(offsets[row + 1] - offsets[row])};
+}
+
+std::optional<std::string_view> optional_at(const arrow::ArrayData& column, std::size_t row) {
+  return column.IsValid(static_cast<std::int64_t>(row)) ? std::optional{bytes_at(column, row)} : std::nullopt;
+}
+
+void append_optional(arrow::BinaryBuilder& column, std::optional<std::string_view> bytes) {
+  must(bytes ? column.Append(*bytes) : column.AppendNull());
+}
+
+}  // namespace
+
+Batch::Batch(SourceTable table, std::shared_ptr<arrow::RecordBatch> columns)
+    : table_{std::move(table)}, columns_{std::move(columns)} {}
+
+std::size_t Batch::size() const { return static_cast<std::size_t>(columns_->num_rows()); }
+
+std::size_t Batch::bytes() const { return static_cast<std::size_t>(arrow::util::TotalBufferSize(*columns_)); }
+
+Change Batch::operator[](std::size_t row) const {
+  const auto& data = columns_->column_data();
+  return {.op = static_cast<Op>(data[0]->GetValues<std::uint8_t>(1)[row]),
+          .key = bytes_at(*data[1], row),
+          .document = optional_at(*data[2], row),
+          .position = bytes_at(*data[3], row),
+          .time = data[4]->GetValues<std::int64_t>(1)[row],
+          .before = optional_at(*data[5], row),
+          .patch = optional_at(*data[6], row)};
+}
+
+std::vector<Change> Batch::changes() const {
+  std::vector<Change> changes(size());
+  for (std::size_t row = 0; row < changes.size(); ++row) changes[row] = (*this)[row];
+  return changes;
+}
+
+struct BatchBuilder::Columns {
+  arrow::UInt8Builder op{arrow_pool()};
+  arrow::BinaryBuilder key{arrow_pool()};
+  arrow::BinaryBuilder document{arrow_pool()};
+  arrow::BinaryBuilder position{arrow_pool()};
+  arrow::Int64Builder time{arrow_pool()};
+  arrow::BinaryBuilder before{arrow_pool()};
+  arrow::BinaryBuilder patch{arrow_pool()};
+};
+
+BatchBuilder::BatchBuilder(SourceTable table, std::size_t expected_bytes)
+    : table_{std::move(table)}, columns_{std::make_unique<Columns>()} {
+  must(columns_->document.ReserveData(static_cast<std::int64_t>(expected_bytes)));
+}
+
+BatchBuilder::BatchBuilder(BatchBuilder&&) noexcept = default;
+BatchBuilder& BatchBuilder::operator=(BatchBuilder&&) noexcept = default;
+BatchBuilder::~BatchBuilder() = default;
+
+void BatchBuilder::append(const Change& change) {
+  must(columns_->op.Append(std::to_underlying(change.op)));
+  must(columns_->key.Append(change.key));
+  append_optional(columns_->document, change.document);
+  must(columns_->position.Append(change.position));
+  must(columns_->time.Append(change.time));
+  append_optional(columns_->before, change.before);
+  append_optional(columns_->patch, change.patch);
+}
+
+Batch BatchBuilder::finish() {
+  const auto rows = columns_->op.length();
+  return {table_,
+          arrow::RecordBatch::Make(
+              change_schema(), rows,
+              {must(columns_->op.Finish()), must(columns_->key.Finish()), must(columns_->document.Finish()),
+               must(columns_->position.Finish()), must(columns_->time.Finish()),
+               must(columns_->before.Finish()), must(columns_->patch.Finish())})};
+}
+
+}  // namespace logwake

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/table.h"
+
+namespace arrow {
+class RecordBatch;
+}
+
+namespace logwake {
+
+enum class Op : std::uint8_t { copy = 'r', insert = 'c', update = 'u', remove = 'd', truncate = 't' };
+
+// A view of one row of a batch.
+struct Change {
+  Op op = Op::copy;
+  std::string_view key;                      // Equal keys have equal bytes.
+  std::optional<std::string_view> document;  // Empty in a delete, and where the log did not send it.
+  std::string_view position;                 // The first that includes this change; empty in a copy.
+  std::int64_t time = 0;                     // In milliseconds since 1970, by the source's clock.
+  std::optional<std::string_view> before;    // The document as it was, where the source keeps that.
+  std::optional<std::string_view> patch;     // The source's own description of an update.
+};
+
+// Changes to one table, in source order, held in Arrow columns.
+class Batch {
+ public:
+  Batch(SourceTable table, std::shared_ptr<arrow::RecordBatch> columns);
+
+  const SourceTable& table() const { return table_; }
+  std::size_t size() const;
+  std::size_t bytes() const;
+  Change operator[](std::size_t row) const;
+  std::vector<Change> changes() const;
+
+ private:
+  SourceTable table_;
+  std::shared_ptr<arrow::RecordBatch> columns_;
+};
+
+class BatchBuilder {
+ public:
+  explicit BatchBuilder(SourceTable table, std::size_t expected_bytes = 0);
+  BatchBuilder(BatchBuilder&&) noexcept;
+  BatchBuilder& operator=(BatchBuilder&&) noexcept;
+  ~BatchBuilder();
+
+  void append(const Change& change);
+  Batch finish();
+
+ private:
+  struct Columns;
+  SourceTable table_;
+  std::unique_ptr<Columns> columns_;
+};
+
+}  // namespace logwake

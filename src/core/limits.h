@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace logwake {
+
+// What a sink can hold. The steps in shape/ make rows fit, so that a sink only encodes and commits.
+struct Limits {
+  static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
+
+  // Takes each document whole as a line of JSON, and only ever appends. Otherwise it holds tables.
+  bool holds_lines = false;
+  bool keeps_rows = true;  // So that they can be read back, and any process can write them.
+
+  std::size_t name_bytes = none;
+  std::string forbidden_characters;  // In the name of a table.
+  std::vector<std::string> reserved_columns;
+  std::vector<std::string> reserved_space_prefixes;
+
+  std::size_t key_bytes = none;
+
+  // A row holds values shorter than `inline_bytes` itself, and a pointer to each longer one.
+  std::size_t row_bytes = none;
+  std::size_t inline_bytes = 0;
+  std::size_t pointer_bytes = 0;
+
+  std::int64_t earliest_instant = std::numeric_limits<std::int64_t>::min();  // In microseconds.
+
+  // Whether a JSON column reorders and spaces its text, as PostgreSQL's jsonb does.
+  bool normalizes_json = false;
+};
+
+}  // namespace logwake

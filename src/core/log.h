@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+
+// Messages for the user, on standard error. Every one passes through `redact`.
+namespace logwake::log {
+
+void info(std::string_view message);
+void warn(std::string_view message);
+void error(const Error& error);
+
+// Lines that stay below the messages on a terminal, replacing the ones before.
+void footer(std::vector<std::string> lines);
+
+// Hides the passwords of any URL in `text`.
+std::string redact(std::string_view text);
+
+// Replaces control characters, so that a name from a database cannot steer a terminal.
+std::string printable(std::string text);
+
+}  // namespace logwake::log

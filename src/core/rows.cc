@@ -1,0 +1,114 @@
+#include "core/rows.h"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/array/builder_time.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
+#include "core/arrow.h"
+
+namespace logwake {
+namespace {
+
+constexpr int uuid_bytes = 16;
+
+std::shared_ptr<arrow::DataType> arrow_type(Kind kind) {
+  switch (kind) {
+    case Kind::boolean: return arrow::boolean();
+    case Kind::int32: return arrow::int32();
+    case Kind::int64: return arrow::int64();
+    case Kind::float64: return arrow::float64();
+    case Kind::bytes: return arrow::binary();
+    case Kind::uuid: return arrow::fixed_size_binary(uuid_bytes);
+    case Kind::date: return arrow::date32();
+    case Kind::instant: return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+    case Kind::decimal:
+    case Kind::numeric:
+    case Kind::text:
+    case Kind::json: return arrow::utf8();
+  }
+  std::unreachable();
+}
+
+template <typename Builder, typename Value>
+void append(arrow::ArrayBuilder& builder, Value value) {
+  must(static_cast<Builder&>(builder).Append(value));
+}
+
+}  // namespace
+
+std::size_t Rows::size() const { return static_cast<std::size_t>(columns_->num_rows()); }
+
+std::size_t Rows::bytes() const { return static_cast<std::size_t>(arrow::util::TotalBufferSize(*columns_)); }
+
+Cell Rows::at(std::size_t row, std::size_t column) const {
+  const auto& data = *columns_->column_data()[column];
+  const auto index = static_cast<std::int64_t>(row) + data.offset;
+  if (data.buffers[0] &&
+      !arrow::bit_util::GetBit(data.buffers[0]->data(), static_cast<std::uint64_t>(index))) {
+    return {};
+  }
+  switch (data.type->id()) {
+    case arrow::Type::BOOL:
+      return arrow::bit_util::GetBit(data.buffers[1]->data(), static_cast<std::uint64_t>(index));
+    case arrow::Type::INT32:
+    case arrow::Type::DATE32: return std::int64_t{data.GetValues<std::int32_t>(1)[row]};
+    case arrow::Type::INT64:
+    case arrow::Type::TIMESTAMP: return data.GetValues<std::int64_t>(1)[row];
+    case arrow::Type::DOUBLE: return data.GetValues<double>(1)[row];
+    case arrow::Type::FIXED_SIZE_BINARY:
+      return std::string_view{data.GetValues<char>(1, index * uuid_bytes), uuid_bytes};
+    default: {
+      const auto* offsets = data.GetValues<std::int32_t>(1) + row;
+      return std::string_view{data.GetValues<char>(2, offsets[0]),
+                              static_cast<std::size_t>(offsets[1] - offsets[0])};
+    }
+  }
+}
+
+RowsBuilder::RowsBuilder(std::span<const Column> columns) {
+  for (const auto& column : columns) add_column(column);
+}
+
+RowsBuilder::~RowsBuilder() = default;
+
+void RowsBuilder::add_column(const Column& column) {
+  columns_.emplace_back(column.name, column.type.kind,
+                        must(arrow::MakeBuilder(arrow_type(column.type.kind), arrow_pool())));
+}
+
+bool RowsBuilder::is_set(std::size_t column) const { return columns_[column].builder->length() > rows_; }
+
+void RowsBuilder::set(std::size_t column, const Cell& cell) {
+  auto& builder = *columns_[column].builder;
+  if (builder.length() < rows_) must(builder.AppendNulls(rows_ - builder.length()));
+  if (std::holds_alternative<std::monostate>(cell)) {
+    must(builder.AppendNull());
+    return;
+  }
+  const auto narrow = [&] { return static_cast<std::int32_t>(std::get<std::int64_t>(cell)); };
+  switch (columns_[column].kind) {
+    case Kind::boolean: append<arrow::BooleanBuilder>(builder, std::get<bool>(cell)); break;
+    case Kind::int32: append<arrow::Int32Builder>(builder, narrow()); break;
+    case Kind::date: append<arrow::Date32Builder>(builder, narrow()); break;
+    case Kind::int64: append<arrow::Int64Builder>(builder, std::get<std::int64_t>(cell)); break;
+    case Kind::instant: append<arrow::TimestampBuilder>(builder, std::get<std::int64_t>(cell)); break;
+    case Kind::float64: append<arrow::DoubleBuilder>(builder, std::get<double>(cell)); break;
+    case Kind::uuid: append<arrow::FixedSizeBinaryBuilder>(builder, std::get<std::string_view>(cell)); break;
+    default: append<arrow::BinaryBuilder>(builder, std::get<std::string_view>(cell));
+  }
+}
+
+Rows RowsBuilder::finish() {
+  arrow::FieldVector fields;
+  arrow::ArrayVector arrays;
+  for (const auto& [name, kind, builder] : columns_) {
+    if (builder->length() < rows_) must(builder->AppendNulls(rows_ - builder->length()));
+    fields.push_back(arrow::field(name, builder->type()));
+    arrays.push_back(must(builder->Finish()));
+  }
+  return Rows{arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows_, std::move(arrays))};
+}
+
+}  // namespace logwake

@@ -1,0 +1,107 @@
+#include "core/schema.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fmt/format.h>
+
+namespace logwake {
+namespace {
+
+using Name = std::pair<std::string_view, Kind>;
+
+// The first name of a kind is the one that is printed.
+constexpr auto names = std::to_array<Name>({
+    {"boolean", Kind::boolean},
+    {"bool", Kind::boolean},
+    {"integer", Kind::int32},
+    {"int", Kind::int32},
+    {"int4", Kind::int32},
+    {"bigint", Kind::int64},
+    {"int8", Kind::int64},
+    {"long", Kind::int64},
+    {"double precision", Kind::float64},
+    {"double", Kind::float64},
+    {"float", Kind::float64},
+    {"float8", Kind::float64},
+    {"numeric", Kind::numeric},
+    {"decimal", Kind::numeric},
+    {"text", Kind::text},
+    {"string", Kind::text},
+    {"varchar", Kind::text},
+    {"bytea", Kind::bytes},
+    {"bytes", Kind::bytes},
+    {"uuid", Kind::uuid},
+    {"date", Kind::date},
+    {"timestamptz", Kind::instant},
+    {"timestamp with time zone", Kind::instant},
+    {"jsonb", Kind::json},
+    {"json", Kind::json},
+});
+
+constexpr int max_precision = 1000;
+
+std::optional<Type> parse_decimal(std::string_view modifiers) {
+  if (!absl::ConsumeSuffix(&modifiers, ")")) return std::nullopt;
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(modifiers, absl::MaxSplits(',', 1));
+  Type type{.kind = Kind::decimal};
+  if (!absl::SimpleAtoi(parts.first, &type.precision)) return std::nullopt;
+  if (!parts.second.empty() && !absl::SimpleAtoi(parts.second, &type.scale)) return std::nullopt;
+  if (type.precision < 1 || type.precision > max_precision) return std::nullopt;
+  if (type.scale < 0 || type.scale > type.precision) return std::nullopt;
+  return type;
+}
+
+}  // namespace
+
+std::optional<Type> Type::parse(std::string_view name) {
+  const auto open = name.find('(');
+  std::string base = absl::AsciiStrToLower(name.substr(0, open));
+  absl::RemoveExtraAsciiWhitespace(&base);
+  const auto* found = std::ranges::find(names, base, &Name::first);
+  if (found == names.end()) return std::nullopt;
+  if (open == std::string_view::npos) return Type{found->second};
+  if (found->second != Kind::numeric) return std::nullopt;
+  return parse_decimal(absl::StripAsciiWhitespace(name.substr(open + 1)));
+}
+
+std::string Type::name() const {
+  if (kind == Kind::decimal) return fmt::format("numeric({},{})", precision, scale);
+  return std::string{std::ranges::find(names, kind, &Name::second)->first};
+}
+
+bool widens(Type from, Type to) {
+  const bool integer = from.kind == Kind::int32 || from.kind == Kind::int64;
+  switch (to.kind) {
+    case Kind::text: return true;
+    case Kind::numeric: return integer || from.kind == Kind::float64 || from.kind == Kind::decimal;
+    case Kind::float64: return integer;
+    case Kind::int64: return from.kind == Kind::int32;
+    default: return false;
+  }
+}
+
+const Column* Schema::find(int id) const {
+  const auto found = std::ranges::find(columns, id, &Column::id);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+bool Schema::extends(const Schema& earlier) const {
+  return table == earlier.table && std::ranges::all_of(earlier.columns, [&](const auto& column) {
+           return std::ranges::contains(columns, column);
+         });
+}
+
+std::vector<Column> Schema::key() const {
+  std::vector<Column> key;
+  std::ranges::copy_if(columns, std::back_inserter(key), &Column::key);
+  return key;
+}
+
+}  // namespace logwake

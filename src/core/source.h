@@ -1,0 +1,118 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/batch.h"
+#include "core/error.h"
+#include "core/progress.h"
+#include "core/selection.h"
+#include "core/table.h"
+
+namespace logwake {
+
+struct Discovered {
+  SourceTable table;
+  std::optional<Error> obstacle;  // Why it has no log to follow, as with a view.
+};
+
+struct CopyPlan {
+  std::vector<Chunk> chunks;
+  std::int64_t estimated_rows = 0;
+};
+
+// A bounded run of a chunk's rows, and what is left of the chunk after it.
+struct Piece {
+  Batch rows;
+  std::optional<Chunk> rest;
+};
+
+// A change to the set of tables. `table` has the name that holds afterwards.
+struct TableEvent {
+  enum class What : std::uint8_t { created, renamed, dropped };
+  What what;
+  SourceTable table;
+  Position position;
+};
+
+// A bounded run of the log. Batches of different tables may be out of order with each other.
+struct Stretch {
+  std::vector<std::variant<Batch, TableEvent>> entries;
+  std::optional<Position> end;  // Empty when the run stops inside a transaction.
+  std::optional<std::chrono::system_clock::time_point> time;  // Of its last change, by the server's clock.
+
+  // Counts the bookkeeping around the rows too, which is most of a small stretch.
+  std::size_t bytes() const {
+    constexpr std::size_t overhead = 2048;
+    std::size_t total = overhead * (entries.size() + 1);
+    for (const auto& entry : entries) {
+      if (const auto* batch = std::get_if<Batch>(&entry)) total += batch->bytes();
+    }
+    return total;
+  }
+};
+
+// Whether changes should carry `before` and `patch`, which cost the source work.
+enum class Detail : std::uint8_t { rows, history };
+
+class Log {
+ public:
+  virtual ~Log() = default;
+
+  // Empty if nothing came in time. Throws Remedy::resync if the log does not reach back far enough.
+  virtual std::optional<Stretch> next(std::chrono::milliseconds wait) = 0;
+};
+
+// What a pipeline knew of its source when it last committed.
+struct Acquaintance {
+  std::string identity;
+  Position position;
+  std::vector<SourceTable> tables;
+};
+
+// A database to read. `split`, `scan` and `fetch` may run side by side. They find a table by its id,
+// and take one that has been dropped as empty.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // Every reason why these settings or privileges will not do.
+  virtual std::vector<Error> check() = 0;
+
+  virtual std::string identity() = 0;
+  virtual bool recognizes(const Acquaintance& earlier) = 0;
+  virtual std::vector<Discovered> discover() = 0;
+
+  // A position that includes every write acknowledged so far. Empty if it is read without its log.
+  virtual Position head() = 0;
+  virtual bool includes(std::string_view later, std::string_view earlier) const = 0;
+
+  virtual CopyPlan split(const SourceTable& table, int workers) = 0;
+
+  // Hands over pieces until the chunk ends or `take` returns false. Rows are no older than `floor`.
+  virtual void scan(const SourceTable& table, const Chunk& chunk, const Position& floor,
+                    const std::function<bool(const Piece&)>& take) = 0;
+
+  // Hands over the rows that have these keys, as of `at` where the server can, and otherwise later.
+  virtual void fetch(const SourceTable& table, std::span<const std::string_view> keys, std::string_view at,
+                     const std::function<void(const Batch&)>& take) = 0;
+
+  // The position just before what a user names in the source's own terms.
+  virtual Position locate(const std::string& start) = 0;
+
+  // Everything after `from`. Rows of tables outside `selection` may be left out.
+  virtual std::unique_ptr<Log> follow(const Position& from, const Selection& selection, Detail detail) = 0;
+
+  // The log up to `position` will not be asked for again.
+  virtual void release(const Position& position) = 0;
+};
+
+}  // namespace logwake

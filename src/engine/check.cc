@@ -1,0 +1,144 @@
+#include "engine/check.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/nearest.h"
+#include "engine/ledger.h"
+#include "engine/roster.h"
+
+namespace logwake {
+namespace {
+
+class Checker {
+ public:
+  Checker(const Connectors& connectors, const Settings& settings)
+      : connectors_{connectors}, settings_{settings} {}
+
+  Findings run() && {
+    const bool source_ready = attempt([&] {
+      source_ = connectors_.source();
+      findings_.problems = source_->check();
+      if (findings_.problems.empty()) catalog_ = source_->discover();
+    });
+    const bool sink_ready = attempt([&] {
+      sink_ = connectors_.sink();
+      const auto stored = sink_->progress();
+      findings_.owner = stored.owner;
+      state_ = ledger::load(stored);
+    });
+    if (source_ready && state_) attempt([&] { require_same_pipeline(*source_, *state_, settings_); });
+    if (source_ready && !state_ && settings_.start_at) attempt([&] { source_->locate(*settings_.start_at); });
+    if (source_ready) check_names();
+    if (sink_ready) attempt([&] { check_destinations(); });
+    return std::move(findings_);
+  }
+
+ private:
+  // False if it found a problem.
+  bool attempt(const auto& action) {
+    const auto before = findings_.problems.size();
+    try {
+      action();
+    } catch (const Error& error) {
+      findings_.problems.push_back(error);
+    }
+    return findings_.problems.size() == before;
+  }
+
+  void check_names() {
+    const auto& selection = settings_.selection;
+    for (const auto& [table, obstacle] : catalog_) {
+      if (!obstacle || !selection.includes(table.name)) continue;
+      const auto names_it = [&](const auto& pattern) {
+        return pattern.is_name() && pattern.matches(table.name);
+      };
+      if (std::ranges::any_of(selection.patterns, names_it)) {
+        findings_.problems.push_back(*obstacle);
+      } else {
+        findings_.notices.push_back(fmt::format("passed over: {}", obstacle->what()));
+      }
+    }
+    for (const auto& pattern : selection.patterns) {
+      const auto matches = [&](const auto& found) { return pattern.matches(found.table.name); };
+      if (std::ranges::any_of(catalog_, matches)) continue;
+      if (!pattern.is_name()) {
+        findings_.notices.push_back(fmt::format("no table matches '{}' yet", pattern.text()));
+      } else if (!state_ || !state_->found_names.contains(pattern.text())) {
+        findings_.problems.push_back(no_such_table(pattern.text()));
+      }
+    }
+    if (catalog_.empty()) findings_.notices.emplace_back("the source database has no tables yet");
+  }
+
+  Error no_such_table(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const auto& found : catalog_)
+      names.append_range(std::array{found.table.name.name, found.table.name.text()});
+    return {Remedy::intervene, fmt::format("the source has no table '{}'", name),
+            names.empty() ? "check the database's name in the source URL"
+                          : fmt::format("correct the name (the nearest is '{}'), or create the table",
+                                        nearest(name, names))};
+  }
+
+  void check_destinations() {
+    std::map<TableName, TableName> sources;
+    std::vector<Target> targets;
+    for (const auto& [table, obstacle] : catalog_) {
+      if (obstacle || !settings_.selection.includes(table.name)) continue;
+      const auto to = destination(table.name, settings_.selection, sink_->limits());
+      const auto [holder, is_first] = sources.try_emplace(to, table.name);
+      if (!is_first) findings_.problems.push_back(name_clash(holder->second, table.name, to));
+      findings_.tables.emplace_back(table.name, to);
+      targets.push_back({.table = to, .adopt = settings_.adopts(table.name, to)});
+      if (sink_->limits().holds_lines && !settings_.selection.options(table.name).types.empty()) {
+        findings_.notices.push_back(table.name.text() +
+                                    ": types: does not apply, as documents stay whole in this sink");
+      }
+    }
+    findings_.problems.append_range(sink_->check(targets));
+  }
+
+  const Connectors& connectors_;
+  const Settings& settings_;
+  std::unique_ptr<Source> source_;
+  std::unique_ptr<Sink> sink_;
+  std::vector<Discovered> catalog_;
+  std::optional<State> state_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Findings check(const Connectors& connectors, const Settings& settings) {
+  return Checker{connectors, settings}.run();
+}
+
+void require_same_source(Source& source, const State& state, const std::string& pipeline) {
+  Acquaintance earlier{.identity = state.source_identity, .position = state.position};
+  for (const auto& table : state.tables | std::views::values) {
+    if (!table.detached()) earlier.tables.push_back(table.source);
+  }
+  if (source.recognizes(earlier)) return;
+  const auto identity = source.identity();
+  throw Error{
+      Remedy::intervene,
+      fmt::format("the pipeline '{}' in this sink reads another source: {}, and not {}", pipeline,
+                  state.source_identity,
+                  identity == state.source_identity
+                      ? "this one of the same name, which has no trace of its tables"
+                      : identity),
+      "correct the source URL, choose another name with --name, or end that pipeline with 'logwake drop'"};
+}
+
+void require_same_pipeline(Source& source, const State& state, const Settings& settings) {
+  require_same_source(source, state, settings.name);
+  if (state.changelog == settings.changelog) return;
+  const auto* mode = state.changelog ? "changelog" : "mirror";
+  throw Error{Remedy::intervene, fmt::format("the pipeline '{}' keeps a {}", settings.name, mode),
+              fmt::format("give --mode {}, or write the other mode under another name and namespace", mode)};
+}
+
+}  // namespace logwake

@@ -1,0 +1,144 @@
+#include "engine/compare.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/hash/hash.h>
+
+#include "engine/ledger.h"
+#include "engine/workers.h"
+
+namespace logwake {
+namespace {
+
+// Each worker joins one partition at a time in memory.
+constexpr std::int64_t rows_a_partition = 100'000;
+constexpr std::size_t buffer_bytes = 16 << 20;
+constexpr std::size_t smallest_block = 2 << 10;
+constexpr std::size_t largest_block = 256 << 10;
+
+struct Mark {
+  std::uint64_t digest;
+  std::uint64_t ordinal : 56;  // Counts the sink's rows from 1. Zero in the source.
+  std::uint64_t op : 8;
+
+  using Bytes = std::array<char, 16>;
+};
+
+struct Pair {
+  std::string source_key;
+  std::uint64_t source_digest = 0;
+  std::uint64_t sink_digest = 0;
+  std::int64_t in_source = 0;
+  std::int64_t in_sink = 0;
+};
+
+void spill_print(Spill& spill, const Print& print, std::uint64_t ordinal, std::string_view source_key) {
+  const Mark mark{
+      .digest = print.digest, .ordinal = ordinal & ((1ULL << 56U) - 1), .op = std::to_underlying(print.op)};
+  const auto bytes = std::bit_cast<Mark::Bytes>(mark);
+  // Salted, or a partition's keys would crowd together in its hash table.
+  spill.add(absl::HashOf(print.key, spill.partitions()) % spill.partitions(),
+            {print.key, std::string_view{bytes}, source_key});
+}
+
+void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at, bool keyless,
+          Comparison& result) {
+  absl::flat_hash_map<std::string, Pair> pairs;
+  const auto note = [&](Spill::Record record) {
+    Mark::Bytes bytes{};
+    std::ranges::copy(record[1], bytes.begin());
+    const auto mark = std::bit_cast<Mark>(bytes);
+    if (mark.ordinal != 0 && mark.ordinal <= truncated_at) return;
+    auto& pair = pairs[record[0]];
+    if (mark.ordinal == 0) {
+      pair.source_key = record[2];
+      pair.source_digest = mark.digest;
+      ++pair.in_source;
+    } else if (static_cast<Op>(mark.op) == Op::remove) {
+      pair.in_sink = 0;
+    } else {
+      pair.sink_digest = mark.digest;
+      pair.in_sink = keyless ? pair.in_sink + 1 : 1;
+    }
+  };
+  for (std::size_t block = 0; block < spill.blocks(partition); ++block) spill.read(partition, block, note);
+
+  using enum Suspect::Verdict;
+  for (const auto& [key, pair] : pairs) {
+    for (auto n = pair.in_sink; n < pair.in_source; ++n) result.add({missing, key, pair.source_key});
+    for (auto n = pair.in_source; n < pair.in_sink; ++n) result.add({extra, key, {}});
+    if (pair.in_source > 0 && pair.in_sink > 0 && pair.source_digest != pair.sink_digest) {
+      result.add({different, key, pair.source_key});
+    }
+  }
+}
+
+}  // namespace
+
+void Comparison::add(const Suspect& suspect) {
+  const char verdict = std::to_underlying(suspect.verdict);
+  suspects_->add(0, {{&verdict, 1}, suspect.key, suspect.source_key});
+}
+
+std::vector<Suspect> Comparison::page(std::size_t index) const {
+  std::vector<Suspect> suspects;
+  suspects_->read(0, index, [&](Spill::Record record) {
+    suspects.emplace_back(static_cast<Suspect::Verdict>(record[0].front()), std::string{record[1]},
+                          std::string{record[2]});
+  });
+  return suspects;
+}
+
+Position read_prints(const Sides& sides, const Subset* subset, Depth depth, const std::stop_token& stop,
+                     const std::function<void(const Print&)>& take) {
+  for (std::string after; sides.in_sink && !stop.stop_requested();) {
+    const Page page = sides.sink.read(sides.layout.schema, after, subset);
+    print_rows(sides.layout, page.rows, depth, take);
+    if (!page.rest) return ledger::read_position(page.position_entry);
+    after = *page.rest;
+  }
+  return {};
+}
+
+Comparison compare(const Sides& sides, const Position& floor, int workers, const std::stop_token& stop) {
+  const auto plan = sides.source.split(sides.table, workers);
+  const auto sink_rows = sides.in_sink ? sides.sink.count(sides.layout.schema.table, {}).rows : 0;
+  const auto partitions =
+      static_cast<std::size_t>((std::max(plan.estimated_rows, sink_rows) / rows_a_partition) + 1);
+  Spill spill{partitions, std::clamp(buffer_bytes / partitions, smallest_block, largest_block)};
+
+  std::uint64_t ordinal = 0;
+  std::uint64_t truncated_at = 0;
+  const auto read_sink = [&](const std::stop_token& halt) {
+    read_prints(sides, nullptr, Depth::rows, halt, [&](const Print& print) {
+      ++ordinal;
+      if (print.op == Op::truncate) truncated_at = ordinal;
+      spill_print(spill, print, ordinal, {});
+    });
+  };
+  std::atomic<std::size_t> rows = 0;
+  const auto read_source = [&](const Chunk& chunk, const std::stop_token& halt) {
+    sides.source.scan(sides.table, chunk, floor, [&](const Piece& piece) {
+      rows += piece.rows.size();
+      print_documents(
+          sides.layout, piece.rows.changes(), sides.sink.limits(), Depth::rows,
+          [&](const Print& print, const Change& change) { spill_print(spill, print, 0, change.key); });
+      return !halt.stop_requested();
+    });
+  };
+  run_jobs(plan.chunks.size() + 1, workers, stop, [&](std::size_t job, const std::stop_token& halt) {
+    job == 0 ? read_sink(halt) : read_source(plan.chunks[job - 1], halt);
+  });
+
+  Comparison result;
+  result.rows = static_cast<std::int64_t>(rows.load());
+  run_jobs(partitions, workers, stop, [&](std::size_t partition, const auto& /*halt*/) {
+    join(spill, partition, truncated_at, sides.layout.form.keyless, result);
+  });
+  return result;
+}
+
+}  // namespace logwake

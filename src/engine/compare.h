@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/sink.h"
+#include "core/source.h"
+#include "engine/spill.h"
+#include "shape/layout.h"
+#include "shape/print.h"
+
+namespace logwake {
+
+// A key whose rows differed when they were read. The two sides are read at different times, so under live
+// writes that proves nothing yet. But a key that is not a suspect is right, or has a change ahead in the log.
+struct Suspect {
+  enum class Verdict : char { missing = 'm', extra = 'e', different = 'd' };
+
+  Verdict verdict;
+  std::string key;         // Of its print.
+  std::string source_key;  // Empty for an extra row.
+};
+
+class Comparison {
+ public:
+  std::int64_t rows = 0;  // In the source.
+
+  void add(const Suspect& suspect);
+
+  // Each page fits in memory.
+  std::size_t pages() const { return suspects_->blocks(0); }
+  std::vector<Suspect> page(std::size_t index) const;
+
+ private:
+  std::unique_ptr<Spill> suspects_ = std::make_unique<Spill>(1, 2 << 20);
+};
+
+struct Sides {
+  Source& source;
+  Sink& sink;
+  SourceTable table;
+  Layout layout;
+  bool in_sink = true;  // When false, every row is missing.
+};
+
+// Reads both sides in parallel, spills the key and digest of each row by the key's hash, and joins one
+// partition at a time. A form that only appends is folded by key on the way. The result is of no use if
+// `stop` was requested.
+Comparison compare(const Sides& sides, const Position& floor, int workers, const std::stop_token& stop);
+
+// Hands over the sink's rows in their order, and returns the position that they are as of.
+Position read_prints(const Sides& sides, const Subset* subset, Depth depth, const std::stop_token& stop,
+                     const std::function<void(const Print&)>& take);
+
+}  // namespace logwake

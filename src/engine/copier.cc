@@ -1,0 +1,139 @@
+#include "engine/copier.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "engine/ledger.h"
+#include "engine/plan.h"
+#include "engine/step.h"
+#include "engine/workers.h"
+
+namespace logwake {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void warn_of_unseen_fields(const Table& table) {
+  const auto& options = table.layout.options;
+  auto named = options.columns.value_or(std::set<std::string>{});
+  named.insert_range(options.types | std::views::keys);
+  if (table.layout.form.lines) named.clear();
+  named.insert_range(options.exclude);
+  for (const auto& name : named) {
+    if (std::ranges::contains(table.layout.fields, name, &Field::name) ||
+        table.layout.excluded.contains(name))
+      continue;
+    log::warn(fmt::format("{}: no document has the field '{}' that the configuration names",
+                          table.name().text(), name));
+  }
+}
+
+}  // namespace
+
+bool Copier::has_work() const {
+  return std::ranges::any_of(context_->state.tables | std::views::values, &Table::needs_copy);
+}
+
+bool Copier::round() {
+  const auto& settings = context_->settings;
+  std::vector<Table*> waiting;
+  for (auto& table : context_->state.tables | std::views::values) {
+    if (std::holds_alternative<Waiting>(table.phase)) waiting.push_back(&table);
+  }
+  // One after another where they number rows, so that the sequence is committed in order.
+  run_jobs(waiting.size(), settings.changelog ? 1 : settings.workers, context_->stop,
+           [&](std::size_t index, const auto& /*stop*/) { plan(*context_, *waiting[index]); });
+
+  std::vector<std::pair<Table*, int>> jobs;
+  context_->meter.update([](Reading& reading) { reading.copies.clear(); });
+  for (auto& table : context_->state.tables | std::views::values) {
+    const auto* attached = std::get_if<Attached>(&table.phase);
+    if (attached == nullptr || attached->chunks.empty()) continue;
+    guards_.try_emplace(table.number);
+    report(table);
+    for (const int chunk : attached->chunks | std::views::keys) jobs.emplace_back(&table, chunk);
+  }
+
+  // With no log, there is nothing to give a turn to.
+  const auto deadline =
+      settings.snapshot ? Clock::time_point::max() : Clock::now() + settings.commit_interval;
+  const bool mended = resyncs_.work(deadline);
+  run_jobs(jobs.size(), settings.workers, context_->stop, [&](std::size_t index, const auto& stop) {
+    const auto has_time = [&] { return Clock::now() < deadline && !stop.stop_requested(); };
+    // However short the interval, a round gets something done.
+    if (std::cmp_less(index, settings.workers) || has_time())
+      copy(*jobs[index].first, jobs[index].second, has_time);
+  });
+  return mended || !waiting.empty() || !jobs.empty();
+}
+
+void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time) {
+  const auto& attached = std::get<Attached>(table.phase);
+  std::unique_lock lock{chunks_mutex_};
+  const Chunk range = attached.chunks.at(chunk);
+  lock.unlock();
+  context_->source.scan(table.source, range, context_->floor(table),
+                        [&](const Piece& piece) { return land(table, chunk, piece) && has_time(); });
+}
+
+bool Copier::land(Table& table, int chunk, const Piece& piece) {
+  const auto documents = as_copied(piece.rows, context_->floor(table));
+  auto& guard = guards_.at(table.number);
+  while (true) {
+    {
+      const absl::ReaderMutexLock shared{guard.lock};
+      if (guard.in_doubt) return false;
+      Layout layout = table.layout;
+      const auto shaped = shape(*context_, layout, documents);
+      if (layout == table.layout) {
+        commit_piece(table, chunk, shaped, piece.rest);
+        return true;
+      }
+    }
+    const absl::WriterMutexLock alone{guard.lock};
+    if (guard.in_doubt) return false;
+    Layout layout = table.layout;
+    shape(layout, documents, context_->sink.limits(), 0);
+    if (layout == table.layout) continue;
+    guard.in_doubt = true;
+    Step step{*context_};
+    step.set_layout(table, std::move(layout));
+    step.commit();
+    guard.in_doubt = false;
+  }
+}
+
+void Copier::commit_piece(Table& table, int chunk, const Shaped& shaped, const std::optional<Chunk>& rest) {
+  auto& attached = std::get<Attached>(table.phase);
+  const auto copied_rows = attached.copied_rows.at(chunk) + static_cast<std::int64_t>(shaped.rows.size());
+  Step step{*context_};
+  step.write(table, shaped, Expect::new_keys);
+  ledger::put_chunk(step.progress(), context_->state, table, chunk, rest, copied_rows);
+  step.commit();
+
+  const std::scoped_lock lock{chunks_mutex_};
+  attached.copied_rows.at(chunk) = copied_rows;
+  if (rest) {
+    attached.chunks.at(chunk) = *rest;
+  } else {
+    attached.chunks.erase(chunk);
+  }
+  report(table);
+}
+
+void Copier::report(const Table& table) {
+  const auto& attached = std::get<Attached>(table.phase);
+  const auto rows = attached.rows_copied();
+  context_->meter.update([&](Reading& reading) {
+    reading.copies[table.name()] = {.rows = rows, .estimated_rows = attached.estimated_rows};
+    if (!attached.copying()) reading.copies.erase(table.name());
+  });
+  if (attached.copying()) return;
+  log::info(fmt::format("{}: copied {} rows", table.name().text(), rows));
+  if (rows > 0) warn_of_unseen_fields(table);
+}
+
+}  // namespace logwake

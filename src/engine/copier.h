@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include <absl/synchronization/mutex.h>
+
+#include "engine/context.h"
+#include "engine/resyncs.h"
+#include "shape/shape.h"
+
+namespace logwake {
+
+// Copies tables while the log is held at its committed position.
+//
+// A scanned row is no older than that position. If it is newer, the change that made it lies ahead in the
+// log and is applied after it. So the last write to each key is right, with no long snapshot and no
+// comparison of keys outside the server.
+class Copier {
+ public:
+  explicit Copier(const Context& context) : context_{&context}, resyncs_{context} {}
+
+  bool has_work() const;
+
+  // Works for about one commit interval, then gives the log its turn. False if it could only wait.
+  bool round();
+
+ private:
+  struct LayoutGuard {
+    absl::Mutex lock;       // Shared by writers, and held alone to change the layout.
+    bool in_doubt = false;  // A change failed, so the sink's columns may not be the ones in memory.
+  };
+
+  void copy(Table& table, int chunk, const std::function<bool()>& has_time);
+
+  // False if another worker's error has left the table's layout in doubt.
+  bool land(Table& table, int chunk, const Piece& piece);
+  void commit_piece(Table& table, int chunk, const Shaped& shaped, const std::optional<Chunk>& rest);
+  void report(const Table& table);
+
+  const Context* context_;
+  Resyncs resyncs_;
+  std::map<int, LayoutGuard> guards_;
+  std::mutex chunks_mutex_;
+};
+
+}  // namespace logwake

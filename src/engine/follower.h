@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "engine/context.h"
+#include "engine/roster.h"
+#include "engine/step.h"
+
+namespace logwake {
+
+// Applies the log. It commits only between source transactions, and releases the log only afterwards.
+// Between calls it has no transaction open, which is what holds the log for the copy.
+class Follower {
+ public:
+  explicit Follower(const Context& context);
+
+  // Applies what the log has, for up to one commit interval, and commits it.
+  void advance();
+
+  // Returns once the committed position includes `goal`.
+  void reach(const Position& goal);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // True if more was waiting than it could take.
+  bool apply_waiting();
+  void apply(std::span<const Stretch> stretches);
+  void apply(Table& table, std::span<const Change> changes);
+  void commit();
+  Step& step();
+
+  const Context* context_;
+  Roster roster_;
+  std::unique_ptr<Log> log_;
+  Position read_up_to_;
+  bool inside_transaction_ = false;
+  std::optional<Step> step_;
+  std::int64_t changes_ = 0;
+  std::optional<std::chrono::system_clock::time_point> last_change_;
+  Clock::time_point last_commit_ = Clock::now();
+};
+
+}  // namespace logwake

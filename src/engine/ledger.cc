@@ -1,0 +1,214 @@
+#include "engine/ledger.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+
+namespace logwake {
+
+using nlohmann::json;
+
+// NOLINTBEGIN(misc-use-internal-linkage): the JSON library finds these by argument-dependent lookup.
+void to_json(json& out, const Type& type) { out = type.name(); }
+void from_json(const json& in, Type& type) {
+  const auto parsed = Type::parse(in.get<std::string>());
+  if (!parsed) throw std::invalid_argument{"unknown type " + in.dump()};
+  type = *parsed;
+}
+void to_json(json& out, const Pattern& pattern) { out = pattern.text(); }
+void from_json(const json& in, Pattern& pattern) { pattern = Pattern{in.get<std::string>()}; }
+void to_json(json& out, const Seen& seen) { out = seen.bits; }
+void from_json(const json& in, Seen& seen) { in.get_to(seen.bits); }
+// NOLINTEND(misc-use-internal-linkage)
+
+}  // namespace logwake
+
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json{}; }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value = in.is_null() ? std::nullopt : std::optional{in.get<T>()};
+  }
+};
+
+namespace logwake {
+
+// The members' names are the stored format.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, name, id, keyless)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Form, changelog, lines, keyless)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnOptions, columns, exclude, types)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRule, pattern, as, options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, patterns, exclusions, rules, space)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, seen, column, raw)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, form, schema, options, fields, own, spare, excluded, first_id_type,
+                                   id_type_column, last_column_id, used)
+
+namespace ledger {
+namespace {
+
+constexpr int format_version = 1;
+constexpr std::array phase_names{"missing", "detached", "waiting", "attached"};
+
+std::string table_key(int table) { return fmt::format("table/{}", table); }
+std::string chunk_key(int table, int chunk) { return fmt::format("table/{}/chunk/{}", table, chunk); }
+
+class Reader {
+ public:
+  explicit Reader(const StoredProgress& stored) : entries_{&stored.entries} {}
+
+  const std::string& last_key() const { return last_key_; }
+
+  State state() {
+    const json pipeline = entry("pipeline");
+    if (pipeline.at("format") != format_version) {
+      throw Error{Remedy::intervene,
+                  fmt::format("the stored progress has format {}, and this Logwake reads format {}",
+                              pipeline.at("format").dump(), format_version),
+                  "use the version of Logwake that wrote it, or a later one"};
+    }
+    State state{.id = pipeline.at("id"),
+                .source_identity = pipeline.at("source"),
+                .changelog = pipeline.at("changelog"),
+                .found_names = pipeline.at("found_names"),
+                .selection = pipeline.at("selection"),
+                .watched = pipeline.at("watched")};
+    state.position = entry(position_entry);
+    sequence_ = entry("sequence");
+    for (int number = 1; number <= pipeline.at("tables").get<int>(); ++number)
+      state.tables[number] = table(number);
+    state.sequence = sequence_;
+    return state;
+  }
+
+ private:
+  json entry(const std::string& key) {
+    last_key_ = key;
+    if (!entries_->contains(key)) throw std::invalid_argument{"it is missing"};
+    return json::parse(entries_->at(key));
+  }
+
+  Table table(int number) {
+    const json stored = entry(table_key(number));
+    Table table{.number = number,
+                .source = stored.at("source"),
+                .named_at = stored.at("named_at"),
+                .layout = stored.at("layout")};
+    check(table.layout);
+    if (stored.at("phase") == "waiting") {
+      table.phase = Waiting{};
+    } else if (stored.at("phase") == "attached") {
+      table.phase = attached(number, stored);
+    } else if (stored.at("phase") == "detached") {
+      table.phase = Detached{};
+    } else if (stored.at("phase") != "missing") {
+      throw std::invalid_argument{"its phase is unknown"};
+    }
+    return table;
+  }
+
+  static void check(const Layout& layout) {
+    const auto has_columns = [&](const Field& field) {
+      return layout.schema.find(field.column) != nullptr &&
+             layout.schema.find(field.raw.value_or(field.column)) != nullptr;
+    };
+    if ((layout.has_id() && layout.fields.empty()) || !std::ranges::all_of(layout.fields, has_columns) ||
+        !std::ranges::all_of(layout.own, has_columns)) {
+      throw std::invalid_argument{"its fields and columns disagree"};
+    }
+  }
+
+  Attached attached(int number, const json& stored) {
+    Attached phase{.start = stored.at("start"),
+                   .resyncing = stored.at("resyncing"),
+                   .estimated_rows = stored.at("estimated_rows")};
+    for (int chunk = 0; chunk < stored.at("chunks").get<int>(); ++chunk) {
+      const json part = entry(chunk_key(number, chunk));
+      sequence_ = std::max(sequence_, part.at("sequence").get<std::int64_t>());
+      phase.copied_rows[chunk] = part.at("copied_rows");
+      if (!part.at("rest").is_null()) phase.chunks[chunk] = part.at("rest");
+    }
+    return phase;
+  }
+
+  const std::map<std::string, std::string>* entries_;
+  std::string last_key_;
+  std::int64_t sequence_ = 0;
+};
+
+}  // namespace
+
+std::optional<State> load(const StoredProgress& stored) {
+  if (stored.entries.empty()) return std::nullopt;
+  Reader reader{stored};
+  try {
+    return reader.state();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& fault) {
+    throw Error{
+        Remedy::intervene,
+        fmt::format("the stored progress cannot be read at '{}': {}", reader.last_key(), fault.what()),
+        "restore the sink from a backup, or run 'logwake drop' and drop its tables to start over"};
+  }
+}
+
+State require(const StoredProgress& stored, const std::string& pipeline) {
+  if (auto state = load(stored)) return std::move(*state);
+  throw Error{Remedy::intervene, fmt::format("the sink has no pipeline '{}'", pipeline),
+              "start it with 'logwake run', or give the name that it has with --name"};
+}
+
+Position read_position(const std::string& entry) {
+  return entry.empty() ? Position{} : json::parse(entry).get<Position>();
+}
+
+void put_sequence(Progress& progress, const State& state) {
+  progress["sequence"] = std::to_string(state.shared_sequence().load());
+}
+
+void put_pipeline(Progress& progress, const State& state) {
+  put_sequence(progress, state);
+  progress["pipeline"] = json{{"format", format_version},         {"id", state.id},
+                              {"source", state.source_identity},  {"changelog", state.changelog},
+                              {"found_names", state.found_names}, {"selection", state.selection},
+                              {"watched", state.watched},         {"tables", state.tables.size()}}
+                             .dump();
+}
+
+void put_position(Progress& progress, const Position& position) {
+  progress[position_entry] = json(position).dump();
+}
+
+void put_table(Progress& progress, const Table& table) {
+  json stored{{"source", table.source},
+              {"named_at", table.named_at},
+              {"layout", table.layout},
+              {"phase", phase_names.at(table.phase.index())}};
+  if (const auto* attached = std::get_if<Attached>(&table.phase)) {
+    stored.update({{"start", attached->start},
+                   {"resyncing", attached->resyncing},
+                   {"chunks", attached->copied_rows.size()},
+                   {"estimated_rows", attached->estimated_rows}});
+  }
+  progress[table_key(table.number)] = stored.dump();
+}
+
+void put_chunk(Progress& progress, const State& state, const Table& table, int chunk,
+               const std::optional<Chunk>& rest, std::int64_t copied_rows) {
+  progress[chunk_key(table.number, chunk)] =
+      json{{"rest", rest}, {"copied_rows", copied_rows}, {"sequence", state.shared_sequence().load()}}.dump();
+}
+
+void erase_chunks(Progress& progress, const Table& table) {
+  const auto* attached = std::get_if<Attached>(&table.phase);
+  if (attached == nullptr) return;
+  for (const auto& [chunk, rows] : attached->copied_rows)
+    progress[chunk_key(table.number, chunk)] = std::nullopt;
+}
+
+}  // namespace ledger
+}  // namespace logwake

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "core/progress.h"
+#include "engine/state.h"
+
+// State as entries of stored progress, each a JSON text:
+//
+//   pipeline          the format version, the pipeline's id and its source's identity
+//   position          the committed position
+//   sequence          the last number given to a row of a changelog table, unless a chunk has a later one
+//   table/N           a table's source, layout and phase
+//   table/N/chunk/M   what remains of a chunk, and how many of its rows are copied
+namespace logwake::ledger {
+
+// Empty if the sink does not know the pipeline. Progress that cannot be read is an error.
+std::optional<State> load(const StoredProgress& stored);
+
+// The same, but the pipeline has to exist.
+State require(const StoredProgress& stored, const std::string& pipeline);
+
+Position read_position(const std::string& entry);
+
+void put_sequence(Progress& progress, const State& state);
+void put_pipeline(Progress& progress, const State& state);
+void put_position(Progress& progress, const Position& position);
+void put_table(Progress& progress, const Table& table);
+void put_chunk(Progress& progress, const State& state, const Table& table, int chunk,
+               const std::optional<Chunk>& rest, std::int64_t copied_rows);
+void erase_chunks(Progress& progress, const Table& table);
+
+}  // namespace logwake::ledger

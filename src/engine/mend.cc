@@ -1,0 +1,34 @@
+#include "engine/mend.h"
+
+#include <absl/container/btree_set.h>
+
+namespace logwake {
+
+void mend(const Context& context, Table& table, std::span<const Suspect> suspects, Step& step) {
+  absl::btree_set<std::string> unfound;
+  std::vector<std::string_view> extra;
+  for (const auto& suspect : suspects) {
+    const bool is_extra = suspect.verdict == Suspect::Verdict::extra;
+    if (is_extra) extra.emplace_back(suspect.key);
+    if (auto key = is_extra ? source_key(table.layout, suspect.key) : suspect.source_key)
+      unfound.insert(*key);
+  }
+  // By the sink's own key, which also reaches rows that no document could have made. One that the source
+  // does have by now is written again below, before anybody sees it gone.
+  if (!table.layout.form.only_appends()) {
+    step.transaction().remove(table.layout.schema,
+                              key_cells(table.layout, extra, table.layout.id_columns().size()));
+  }
+
+  const Position& floor = context.floor(table);
+  const std::vector<std::string> keys{std::from_range, unfound};
+  context.source.fetch(table.source, std::vector<std::string_view>{std::from_range, keys}, floor,
+                       [&](const Batch& found) {
+                         const auto documents = as_copied(found, floor);
+                         for (const auto& document : documents) unfound.erase(document.key);
+                         step.write(table, documents, Expect::any_keys);
+                       });
+  step.remove(table, std::vector<std::string_view>{std::from_range, unfound}, floor);
+}
+
+}  // namespace logwake

@@ -1,0 +1,158 @@
+#include "engine/pipeline.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "core/pause.h"
+#include "core/random_id.h"
+#include "engine/check.h"
+#include "engine/context.h"
+#include "engine/copier.h"
+#include "engine/follower.h"
+#include "engine/ledger.h"
+#include "engine/requests.h"
+#include "engine/roster.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+void copy_once(const Context& context) {
+  Copier copier{context};
+  while (!context.stop.stop_requested() && (serve_request(context) || copier.has_work())) {
+    if (!copier.round()) pause(10ms, context.stop);
+  }
+}
+
+// The copy and the log take turns, and never run together.
+void copy_and_follow(const Context& context) {
+  Copier copier{context};
+  Follower follower{context};
+  for (Clock::time_point next_look; !context.stop.stop_requested();) {
+    const bool look = context.settings.once || Clock::now() >= next_look;
+    const bool served = look && serve_request(context);
+    if (look && !served) next_look = Clock::now() + context.settings.request_interval;
+
+    if (served || copier.round()) {
+      follower.reach(context.source.head());
+    } else if (context.settings.once && !copier.has_work()) {
+      follower.reach(context.source.head());
+      if (!copier.has_work()) return;
+    } else {
+      follower.advance();
+    }
+  }
+}
+
+class Runner {
+ public:
+  Runner(const Connectors& connectors, const Settings& settings, Claim claim, Meter& meter)
+      : connectors_{connectors}, settings_{settings}, meter_{meter}, claim_{std::move(claim)} {}
+
+  // False after a passing fault, once it is time to try again.
+  bool try_once(bool reads_anew, const std::stop_token& stop) {
+    const auto began = Clock::now();
+    try {
+      attempt(reads_anew, stop);
+      return true;
+    } catch (const Error& error) {
+      meter_.update([](Reading& reading) { reading.running = false; });
+      if (error.remedy() != Remedy::retry && error.remedy() != Remedy::resync) throw;
+      if (error.remedy() == Remedy::resync && !settings_.copy) throw needs_copy(error.what());
+      if (Clock::now() - began > settings_.longest_back_off) back_off_ = settings_.first_back_off;
+      gap_ = gap_ || error.remedy() == Remedy::resync;
+      log::warn(error.remedy() == Remedy::resync
+                    ? fmt::format("{}; resyncing every table", error.what())
+                    : fmt::format("{}; trying again in {} ms", error.what(), back_off_.count()));
+    }
+    pause(back_off_, stop);
+    back_off_ = std::min(back_off_ * 2, settings_.longest_back_off);
+    return false;
+  }
+
+ private:
+  State first_state(Source& source, const Position& head) const {
+    return {.id = random_id(),
+            .source_identity = source.identity(),
+            .changelog = settings_.changelog,
+            .position = settings_.start_at ? source.locate(*settings_.start_at) : head};
+  }
+
+  void attempt(bool reads_anew, const std::stop_token& stop) {
+    const auto source = connectors_.source();
+    const auto sink = connectors_.sink();
+    auto stored = ledger::load(sink->recover(claim_));
+    claim_.predecessor = claim_.process;
+    if (stored) require_same_pipeline(*source, *stored, settings_);
+
+    const Position head = source->head();
+    const auto catalog = source->discover();
+    State state = stored ? std::move(*stored) : first_state(*source, head);
+    const Context context{.source = *source,
+                          .sink = *sink,
+                          .settings = settings_,
+                          .state = state,
+                          .meter = meter_,
+                          .stop = stop};
+    Roster roster{context};
+    // A pipeline that has only read snapshots has no place in the log.
+    if (gap_ || reads_anew || state.position.empty() != head.empty()) roster.start_over(head);
+    gap_ = false;
+    roster.reconcile(catalog, head);
+    log::info(fmt::format("pipeline '{}' is running from {}", settings_.name,
+                          settings_.snapshot ? "a snapshot" : state.position));
+    meter_.update([](Reading& reading) { reading.running = true; });
+    settings_.snapshot ? copy_once(context) : copy_and_follow(context);
+  }
+
+  const Connectors& connectors_;
+  const Settings& settings_;
+  Meter& meter_;
+  Claim claim_;
+  bool gap_ = false;
+  std::chrono::milliseconds back_off_ = settings_.first_back_off;
+};
+
+}  // namespace
+
+void run_pipeline(const Connectors& connectors, const Settings& settings, const std::string& predecessor,
+                  Meter& meter, const std::stop_token& stop) {
+  Runner runner{connectors, settings, {.process = random_id(), .predecessor = predecessor}, meter};
+  while (!stop.stop_requested() && !runner.try_once(settings.snapshot, stop)) {
+  }
+}
+
+void see_requests_through(const Connectors& connectors, const Settings& settings, Meter& meter,
+                          const std::stop_token& stop) {
+  const auto sink = connectors.sink();
+  Settings stand_in = settings;
+  stand_in.once = true;
+  std::optional<Runner> runner;
+  for (std::string owner; !stop.stop_requested(); pause(100ms, stop)) {
+    const bool has_request = !sink->next_request().empty();
+    const auto stored = sink->progress();
+    const State state = ledger::require(stored, settings.name);
+    if (stored.running) {
+      if (!has_request && std::ranges::none_of(state.tables | std::views::values, &Table::needs_copy)) return;
+      continue;
+    }
+
+    // What the pipeline carries is for `run` to change.
+    stand_in.selection = state.selection;
+    if (std::exchange(owner, stored.owner) != stored.owner) {
+      runner.emplace(connectors, stand_in, Claim{.process = owner, .predecessor = owner}, meter);
+    }
+    try {
+      if (runner && runner->try_once(false, stop)) return;
+    } catch (const Error& error) {
+      if (error.remedy() != Remedy::stand_down) throw;
+    }
+  }
+}
+
+}  // namespace logwake

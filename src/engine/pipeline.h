@@ -1,0 +1,22 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "engine/meter.h"
+#include "engine/settings.h"
+
+namespace logwake {
+
+// Takes the pipeline over from `predecessor`, the owner that the checks found, then copies and follows
+// until it is stopped or, with `once`, has caught up. Passing faults are retried without end.
+void run_pipeline(const Connectors& connectors, const Settings& settings, const std::string& predecessor,
+                  Meter& meter, const std::stop_token& stop);
+
+// Returns once every request is carried out and every table is level. That is left to the process that
+// runs the pipeline. While there is none, this one stands in and catches up with the log. It does so under
+// the last owner's name, so that an owner which is only reconnecting can still come back.
+void see_requests_through(const Connectors& connectors, const Settings& settings, Meter& meter,
+                          const std::stop_token& stop);
+
+}  // namespace logwake

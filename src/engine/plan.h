@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/context.h"
+
+namespace logwake {
+
+// Gives a waiting table its start, and decides how it becomes level with its source:
+//
+//   - an empty one is copied in chunks;
+//   - a mirror table with rows is resynced in place;
+//   - a form that only appends gets a truncate, and is then copied in chunks;
+//   - a keyless one has no place to resume from, and is replaced whole, here and now.
+void plan(const Context& context, Table& table);
+
+}  // namespace logwake

@@ -1,0 +1,71 @@
+#include "engine/recheck.h"
+
+#include <ranges>
+#include <set>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace logwake {
+
+std::optional<Suspect::Verdict> Sighting::verdict() const {
+  using enum Suspect::Verdict;
+  if (source && sink) return source->digest == sink->digest ? std::nullopt : std::optional{different};
+  if (source) return missing;
+  return sink ? std::optional{extra} : std::nullopt;
+}
+
+bool Sighting::is_same_as(const Sighting& other) const {
+  const auto digest = [](const auto& print) { return print ? std::optional{print->digest} : std::nullopt; };
+  return digest(source) == digest(other.source) && digest(sink) == digest(other.sink);
+}
+
+std::vector<std::string> Sighting::differing_columns() const {
+  if (!source || !sink) return {};
+  std::set<std::string> names;
+  for (const auto& [one, other] : {std::pair{&*source, &*sink}, std::pair{&*sink, &*source}}) {
+    for (const auto& [name, digest] : one->columns) {
+      if (!other->columns.contains(name) || other->columns.at(name) != digest) names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, bool as_of_sink, Depth depth,
+                              const std::stop_token& stop) {
+  std::vector<Sighting> sightings(suspects.size());
+  absl::flat_hash_map<std::string_view, Sighting*> by_key;
+  std::vector<std::string_view> source_keys;
+  for (auto [suspect, sighting] : std::views::zip(suspects, sightings)) {
+    by_key[suspect.key] = &sighting;
+    if (suspect.source_key.empty()) suspect.source_key = source_key(sides.layout, suspect.key).value_or("");
+    if (!suspect.source_key.empty()) source_keys.emplace_back(suspect.source_key);
+  }
+
+  // A changelog's truncates have no key, and count all the same, so it is read whole.
+  std::optional<Subset> subset;
+  if (!sides.layout.form.only_appends()) {
+    const auto columns = sides.layout.id_columns();
+    const std::vector<std::string_view> keys{std::from_range, by_key | std::views::keys};
+    subset.emplace(columns, key_cells(sides.layout, keys, columns.size()));
+  }
+  const Position position =
+      read_prints(sides, subset ? &*subset : nullptr, depth, stop, [&](const Print& print) {
+        if (print.op == Op::truncate) {
+          for (auto& sighting : sightings) sighting.sink.reset();
+        } else if (const auto found = by_key.find(print.key); found != by_key.end()) {
+          found->second->sink = print.op == Op::remove ? std::nullopt : std::optional{print};
+        }
+      });
+
+  const Position at = as_of_sink && !position.empty() ? position : sides.source.head();
+  sides.source.fetch(sides.table, source_keys, at, [&](const Batch& batch) {
+    print_documents(sides.layout, batch.changes(), sides.sink.limits(), depth,
+                    [&](const Print& print, const Change&) {
+                      if (const auto found = by_key.find(print.key); found != by_key.end())
+                        found->second->source = print;
+                    });
+  });
+  return sightings;
+}
+
+}  // namespace logwake

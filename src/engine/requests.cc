@@ -1,0 +1,126 @@
+#include "engine/requests.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/log.h"
+#include "core/nearest.h"
+#include "core/random_id.h"
+#include "engine/check.h"
+#include "engine/ledger.h"
+#include "engine/mend.h"
+#include "engine/roster.h"
+
+namespace logwake {
+namespace {
+
+using nlohmann::json;
+
+void leave(Sink& sink, const json& request) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  sink.request(fmt::format("{}{:020}-{}", request_prefix, now.count(), random_id()), request.dump());
+}
+
+// What the suspects' keys are made of.
+std::string key_form(const Table& table) {
+  std::string form = table.source.id;
+  for (const auto& column : table.layout.identifying())
+    absl::StrAppend(&form, " ", column.id, ":", column.type.name());
+  return form;
+}
+
+std::string decoded(const json& base64) {
+  std::string bytes;
+  if (!absl::Base64Unescape(base64.get<std::string>(), &bytes))
+    throw std::invalid_argument{"a key is not base64"};
+  return bytes;
+}
+
+struct Request {
+  int table = 0;
+  std::string key_form;  // Empty for a resync.
+  std::vector<Suspect> suspects;
+};
+
+std::optional<Request> parse(const std::string& text) {
+  try {
+    const json stored = json::parse(text);
+    Request request{.table = stored.at("table"), .key_form = stored.value("key_form", "")};
+    for (const auto& suspect : stored.value("suspects", json::array())) {
+      request.suspects.emplace_back(suspect.at(0).get<Suspect::Verdict>(), decoded(suspect.at(1)),
+                                    decoded(suspect.at(2)));
+    }
+    return request;
+  } catch (const std::exception& fault) {
+    log::warn(fmt::format("dropping a request that cannot be read: {}", fault.what()));
+    return std::nullopt;
+  }
+}
+
+void carry_out(const Context& context, const Request& request, Step& step) {
+  const auto found = context.state.tables.find(request.table);
+  if (found == context.state.tables.end() || !std::holds_alternative<Attached>(found->second.phase)) return;
+  Table& table = found->second;
+  if (request.key_form.empty()) {
+    if (context.settings.copy) step.set_phase(table, Waiting{});
+    if (!context.settings.copy) log::warn(table.name().text() + " is not resynced, as source.copy is false");
+  } else if (request.key_form == key_form(table)) {
+    mend(context, table, request.suspects, step);
+    log::info(fmt::format("{}: mended {} rows", table.name().text(), request.suspects.size()));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> request_resyncs(const Connectors& connectors, const Settings& settings,
+                                         std::span<const std::string> patterns) {
+  if (!settings.copy) throw needs_copy("a resync was asked for");
+  const auto sink = connectors.sink();
+  const State state = ledger::require(sink->progress(), settings.name);
+  require_same_pipeline(*connectors.source(), state, settings);
+
+  std::map<std::string, const Table*> chosen;
+  for (const auto& text : patterns) {
+    const Pattern pattern{text};
+    std::vector<std::string> others{"*"};
+    bool found = false;
+    for (const auto& table : state.tables | std::views::values) {
+      if (table.detached()) continue;
+      others.push_back(table.source.name.name);
+      if (!pattern.matches(table.source.name) && !pattern.matches(table.name())) continue;
+      chosen[table.name().text()] = &table;
+      found = true;
+    }
+    if (found) continue;
+    throw Error{Remedy::intervene, fmt::format("the pipeline follows no table '{}'", text),
+                fmt::format("correct the name (the nearest is '{}'); 'logwake status' lists them",
+                            nearest(text, others))};
+  }
+  for (const auto* table : chosen | std::views::values) request_resync(*sink, *table);
+  return {std::from_range, chosen | std::views::keys};
+}
+
+void request_resync(Sink& sink, const Table& table) { leave(sink, {{"table", table.number}}); }
+
+void request_mend(Sink& sink, const Table& table, std::span<const Suspect> suspects) {
+  json list = json::array();
+  for (const auto& [verdict, key, source_key] : suspects) {
+    list.push_back({verdict, absl::Base64Escape(key), absl::Base64Escape(source_key)});
+  }
+  leave(sink, {{"table", table.number}, {"key_form", key_form(table)}, {"suspects", std::move(list)}});
+}
+
+bool serve_request(const Context& context) {
+  const auto requests = context.sink.next_request();
+  for (const auto& [key, text] : requests) {
+    Step step{context};
+    if (const auto request = parse(text)) carry_out(context, *request, step);
+    step.progress()[key] = std::nullopt;
+    step.commit();
+  }
+  return !requests.empty();
+}
+
+}  // namespace logwake

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "engine/compare.h"
+#include "engine/context.h"
+
+// Only the process that runs a pipeline can hold its log, so other commands leave their work in the sink.
+namespace logwake {
+
+// For the tables that the user names, in the source or in the sink. Returns their names in the sink.
+std::vector<std::string> request_resyncs(const Connectors& connectors, const Settings& settings,
+                                         std::span<const std::string> patterns);
+
+void request_resync(Sink& sink, const Table& table);
+void request_mend(Sink& sink, const Table& table, std::span<const Suspect> suspects);
+
+// Carries out the first request, and removes it in the same commit. False if there is none.
+bool serve_request(const Context& context);
+
+}  // namespace logwake

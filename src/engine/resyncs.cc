@@ -1,0 +1,82 @@
+#include "engine/resyncs.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "engine/ledger.h"
+#include "engine/mend.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool is_resyncing(const Table& table) {
+  const auto* attached = std::get_if<Attached>(&table.phase);
+  return attached != nullptr && attached->resyncing;
+}
+
+}  // namespace
+
+bool Resyncs::work(std::chrono::steady_clock::time_point deadline) {
+  if (current_ && is_outdated(*current_)) abandon();
+  if (!current_) {
+    auto tables = context_->state.tables | std::views::values;
+    const auto next = std::ranges::find_if(tables, is_resyncing);
+    if (next == tables.end()) return false;
+    begin(*next);
+  }
+  if (!current_) return false;
+  auto& resync = *current_;
+  if (!resync.comparison && resync.pending.wait_for(0s) == std::future_status::timeout) return false;
+  const auto& comparison =
+      resync.comparison ? *resync.comparison : resync.comparison.emplace(resync.pending.get());
+  if (context_->stop.stop_requested()) return false;
+
+  Table& table = context_->state.tables.at(resync.table);
+  while (resync.next_page < comparison.pages()) {
+    const auto suspects = comparison.page(resync.next_page++);
+    Step step{*context_};
+    mend(*context_, table, suspects, step);
+    step.commit();
+    resync.mended += suspects.size();
+    if (is_outdated(resync) || std::chrono::steady_clock::now() >= deadline) return true;
+  }
+  Step step{*context_};
+  std::get<Attached>(table.phase).resyncing = false;
+  ledger::put_table(step.progress(), table);
+  step.commit();
+  log::info(fmt::format("{}: resynced; compared {} rows and mended {}", table.name().text(), comparison.rows,
+                        resync.mended));
+  current_.reset();
+  return true;
+}
+
+void Resyncs::begin(const Table& table) {
+  const std::stop_source stop;
+  const int workers = context_->settings.workers;
+  const Sides sides{
+      .source = context_->source, .sink = context_->sink, .table = table.source, .layout = table.layout};
+  auto pending = std::async(context_->settings.comparisons, compare, sides, context_->floor(table), workers,
+                            stop.get_token());
+  current_.emplace(table.number, std::get<Attached>(table.phase).start, table.layout, stop,
+                   std::move(pending));
+}
+
+// New columns do no harm, but what was read under other types or another name cannot be trusted.
+bool Resyncs::is_outdated(const Resync& resync) const {
+  const Table& table = context_->state.tables.at(resync.table);
+  if (!is_resyncing(table) || std::get<Attached>(table.phase).start != resync.start) return true;
+  if (table.layout.identifying() != resync.layout.identifying()) return true;
+  return !resync.comparison && !table.layout.schema.extends(resync.layout.schema);
+}
+
+void Resyncs::abandon() {
+  if (current_) current_->stop.request_stop();
+  current_.reset();
+}
+
+}  // namespace logwake

@@ -1,0 +1,310 @@
+#include "engine/roster.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "engine/ledger.h"
+#include "shape/names.h"
+
+namespace logwake {
+
+TableName destination(const TableName& source, const Selection& selection, const Limits& limits) {
+  return spell_table(selection.destination(source), limits);
+}
+
+Form form_of(const SourceTable& source, const Settings& settings, const Limits& limits) {
+  return {.changelog = settings.changelog, .lines = limits.holds_lines, .keyless = source.keyless};
+}
+
+Error needs_copy(std::string_view cause) {
+  return {Remedy::intervene, fmt::format("{}, and with source.copy: false nothing can be resynced", cause),
+          "set copy: true, or leave the table out, or go on from now under a new pipeline and table name"};
+}
+
+Error name_clash(const TableName& first, const TableName& second, const TableName& destination) {
+  return {
+      Remedy::intervene,
+      fmt::format("{} and {} would both be written to {}", first.text(), second.text(), destination.text()),
+      "give one of them another name with as:, or leave it out of tables:"};
+}
+
+void Roster::start_over(const Position& head) {
+  Step step{*context_};
+  for (auto& table : context_->state.tables | std::views::values) {
+    if (!table.detached()) step.set_phase(table, Detached{});
+  }
+  context_->state.position = head;
+  context_->state.selection = context_->settings.selection;
+  context_->state.watched = false;
+  ledger::put_pipeline(step.progress(), context_->state);
+  ledger::put_position(step.progress(), head);
+  step.commit();
+}
+
+// Each table has a commit of its own, since a sink can lock only so many at once. Until the last, no
+// selection counts as watched, so after a crash the next attempt finds the rest in the catalog.
+void Roster::reconcile(std::span<const Discovered> catalog, const Position& head) {
+  auto& state = context_->state;
+  const auto watched = state.watched ? std::optional{state.selection} : std::nullopt;
+  if (watched != context_->settings.selection) {
+    // All at once, before attaching a table forgets which collection it had.
+    for (const auto& [source, obstacle] : catalog) {
+      if (!obstacle && context_->settings.selection.includes(source.name)) require_exclusions_follow(source);
+    }
+    set_watched(false);
+  }
+  for (auto& table : state.tables | std::views::values) review(table);
+  for (const auto& found : catalog) {
+    if (!is_new(found, catalog, watched)) continue;
+    commit([&](Step& step) {
+      Table& table = attach(found.table, head, step);
+      // Without a copy, a table that was never written to simply starts here.
+      const bool starts_here = !context_->settings.copy && !table.layout.used;
+      step.set_phase(table, starts_here ? Attached{.start = state.position} : behind(table));
+    });
+  }
+  // These were dropped while the pipeline was not watching.
+  for (auto& table : state.tables | std::views::values) {
+    if (std::holds_alternative<Detached>(table.phase) && is_selected(table) && has_rows(table) &&
+        (!table.source.keyless || context_->settings.snapshot)) {
+      commit([&](Step& step) { empty(table, state.position, step); });
+    }
+  }
+  for (const auto& pattern : context_->settings.selection.patterns) {
+    const auto matches = [&](const auto& found) { return pattern.matches(found.table.name); };
+    if (pattern.is_name() && std::ranges::any_of(catalog, matches)) state.found_names.insert(pattern.text());
+  }
+  set_watched(true);
+}
+
+void Roster::set_watched(bool watched) {
+  context_->state.selection = context_->settings.selection;
+  context_->state.watched = watched;
+  commit([&](Step& step) {
+    ledger::put_pipeline(step.progress(), context_->state);
+    ledger::put_position(step.progress(), context_->state.position);
+  });
+}
+
+void Roster::review(Table& table) {
+  if (std::holds_alternative<Missing>(table.phase)) return;
+  if (context_->sink.inspect(table.name()) == Occupancy::absent) {
+    const bool wanted = !table.detached() && is_selected(table);
+    if (wanted) log::warn(table.name().text() + " is gone from the sink, and will be copied afresh");
+    commit([&](Step& step) {
+      step.set_phase(table, Missing{});
+      if (wanted) step.set_phase(table, behind(attach(table.source, table.named_at, step)));
+    });
+  }
+  if (table.detached()) return;
+  if (!is_selected(table)) {
+    log::info(table.name().text() + " is no longer selected, and keeps its rows");
+    commit([&](Step& step) { step.set_phase(table, Detached{}); });
+  } else if (context_->settings.selection.options(table.source.name) != table.layout.options) {
+    log::info(table.name().text() + " has new options");
+    commit([&](Step& step) {
+      attach(table.source, table.named_at, step);
+      if (context_->settings.copy) step.set_phase(table, Waiting{});
+    });
+  }
+}
+
+bool Roster::is_new(const Discovered& found, std::span<const Discovered> catalog,
+                    const std::optional<Selection>& watched) const {
+  const auto& [source, obstacle] = found;
+  const auto& selection = context_->settings.selection;
+  if (obstacle || !selection.includes(source.name) || find(source.id) != nullptr) return false;
+  const Table* table = holder(source.name);
+  if (table != nullptr && !table->detached()) {
+    if (!std::ranges::contains(catalog, table->source, &Discovered::table)) return false;
+    throw name_clash(table->source.name, source.name, table->name());
+  }
+  const bool log_brings_it = watched && watched->includes(source.name) &&
+                             watched->destination(source.name) == selection.destination(source.name);
+  return !log_brings_it;
+}
+
+bool Roster::is_selected(const Table& table) const {
+  return context_->settings.selection.includes(table.source.name) && holder(table.source.name) == &table;
+}
+
+void Roster::commit(const std::function<void(Step&)>& action) const {
+  Step step{*context_};
+  action(step);
+  step.commit();
+}
+
+void Roster::apply(const TableEvent& event, Step& step) {
+  Table* table = find(event.table.id);
+  if (knows_better(table, event)) {
+    // The table has moved on since, but on its way it may have replaced one that the catalog did not show.
+    Table* replaced = holder(event.table.name);
+    if (event.what == TableEvent::What::renamed && replaced != nullptr && !replaced->detached() &&
+        replaced->source.name == event.table.name && !knows_better(replaced, event)) {
+      empty(*replaced, event.position, step);
+    }
+    return;
+  }
+  switch (event.what) {
+    case TableEvent::What::created:
+      if (table == nullptr) created(event, step);
+      break;
+    case TableEvent::What::renamed: renamed(event, step); break;
+    case TableEvent::What::dropped:
+      if (table != nullptr) empty(*table, event.position, step);
+      break;
+  }
+}
+
+// A new table is empty, so the log holds all of it and there is nothing to copy. It starts before the
+// event, whose transaction may hold its first rows.
+void Roster::created(const TableEvent& event, Step& step) {
+  if (!context_->settings.selection.includes(event.table.name)) return;
+  const Table* earlier = holder(event.table.name);
+  if (knows_better(earlier, event)) return;
+  Table& table = attach(event.table, event.position, step);
+  if (earlier != nullptr || table.layout.used) step.truncate(table, event.position);
+  step.set_phase(table, Attached{.start = context_->state.position});
+  log::info(fmt::format("{}: following the new table {}", table.name().text(), event.table.name.text()));
+}
+
+void Roster::renamed(const TableEvent& event, Step& step) {
+  const auto& selection = context_->settings.selection;
+  const TableName& name = event.table.name;
+  Table* table = find(event.table.id);
+  if (table != nullptr && table->source.name == name) return;
+  const Table* target = holder(name);
+  const bool wanted = selection.includes(name) && !knows_better(target, event);
+
+  if (wanted && table != nullptr && selection.options(name) == table->layout.options) {
+    const auto to = destination(name, selection, context_->sink.limits());
+    if (target == table || (target == nullptr && step.transaction().rename(table->name(), to))) {
+      log::info(fmt::format("{} goes on as {}", table->name().text(), to.text()));
+      table->source = event.table;
+      table->layout.schema.table = to;
+      ledger::put_table(step.progress(), *table);
+      return;
+    }
+  }
+  if (table != nullptr) empty(*table, event.position, step);
+  if (!wanted) return;
+  Table& attached = attach(event.table, event.position, step);
+  step.set_phase(attached, behind(attached));
+}
+
+bool Roster::has_rows(const Table& table) const {
+  return table.layout.form.only_appends() ? table.layout.used
+                                          : context_->sink.inspect(table.name()) == Occupancy::filled;
+}
+
+Phase Roster::behind(const Table& table) const {
+  if (!context_->settings.copy)
+    throw needs_copy(table.name().text() + " has rows that the log does not show");
+  return Waiting{};
+}
+
+void Roster::create(Table& table, const SourceTable& source, Step& step) {
+  const auto& settings = context_->settings;
+  const auto& limits = context_->sink.limits();
+  const auto form = form_of(source, settings, limits);
+  const auto adopted =
+      settings.adopts(source.name, table.name()) ? step.transaction().adopt(table.name()) : std::nullopt;
+  table.layout = Layout::start(form, table.name(), settings.selection.options(source.name), limits,
+                               adopted.value_or(std::vector<Column>{}));
+  if (!adopted) {
+    step.transaction().create(table.layout.schema);
+    return;
+  }
+  if (!form.lines &&
+      (form.changelog || (!form.keyless && !std::ranges::contains(*adopted, id_column, &Column::name)))) {
+    throw Error{
+        Remedy::intervene,
+        fmt::format("{} cannot be adopted: only a mirror with an _id column can", table.name().text()),
+        "drop or rename it"};
+  }
+  Schema found{.table = table.name(), .columns = *adopted};
+  for (int id = 0; auto& column : found.columns) column.id = ++id;
+  step.transaction().alter(found, table.layout.schema);
+  table.layout.used = true;
+  log::info(table.name().text() + ": adopted");
+}
+
+void Roster::empty(Table& table, const Position& position, Step& step) {
+  log::info(fmt::format("{}: emptied, as {} is gone", table.name().text(), table.source.name.text()));
+  step.truncate(table, position);
+  step.set_phase(table, Detached{});
+}
+
+Table& Roster::attach(const SourceTable& source, const Position& named_at, Step& step) {
+  const auto& selection = context_->settings.selection;
+  const auto& limits = context_->sink.limits();
+  auto& state = context_->state;
+  require_exclusions_follow(source);
+  Table* table = holder(source.name);
+  if (table == nullptr) {
+    const int number = static_cast<int>(state.tables.size()) + 1;
+    table = &state.tables[number];
+    table->number = number;
+    table->layout.schema.table = destination(source.name, selection, limits);
+    ledger::put_pipeline(step.progress(), state);
+  }
+  if (!table->detached() && table->source.name != source.name) {
+    throw name_clash(table->source.name, source.name, table->name());
+  }
+  if (std::holds_alternative<Missing>(table->phase)) create(*table, source, step);
+  if (table->layout.form.keyless != source.keyless) {
+    throw Error{Remedy::intervene,
+                fmt::format("{} has changed between a collection and a view", source.name.text()),
+                fmt::format("drop {} in the sink, or write elsewhere with as:", table->name().text())};
+  }
+  Layout layout = table->layout;
+  layout.configure(selection.options(source.name));
+  step.set_layout(*table, std::move(layout));
+  table->source = source;
+  table->named_at = named_at;
+  return *table;
+}
+
+// Options go by name, so a rename could otherwise carry a secret into the sink.
+void Roster::require_exclusions_follow(const SourceTable& source) const {
+  const auto& selection = context_->settings.selection;
+  const auto names_it = [&](const TableRule& rule) {
+    return rule.pattern.is_name() && rule.pattern.matches(source.name);
+  };
+  if (std::ranges::any_of(selection.rules, names_it)) return;
+  for (const auto& table : context_->state.tables | std::views::values) {
+    if (table.source.id != source.id ||
+        selection.options(source.name).hides_all_of(selection.options(table.source.name)))
+      continue;
+    throw Error{Remedy::intervene,
+                fmt::format("{} was renamed to {}, which would bring in fields that were left out",
+                            table.source.name.text(), source.name.text()),
+                fmt::format("add '- name: {0}' to tables: with the options that it should have, or leave it "
+                            "out with \"!{0}\"",
+                            source.name.name)};
+  }
+}
+
+Table* Roster::find(const std::string& id) const {
+  for (auto& table : context_->state.tables | std::views::values) {
+    if (table.source.id == id && !table.detached()) return &table;
+  }
+  return nullptr;
+}
+
+Table* Roster::holder(const TableName& source) const {
+  const auto name = destination(source, context_->settings.selection, context_->sink.limits());
+  for (auto& table : context_->state.tables | std::views::values) {
+    if (table.name() == name) return &table;
+  }
+  return nullptr;
+}
+
+bool Roster::knows_better(const Table* table, const TableEvent& event) const {
+  return table != nullptr && !table->detached() && context_->source.includes(table->named_at, event.position);
+}
+
+}  // namespace logwake

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/source.h"
+#include "engine/context.h"
+#include "engine/step.h"
+
+namespace logwake {
+
+// Decides which source table each sink table mirrors.
+//
+// The catalog tells what exists now, while the log may be far behind. So the catalog only attaches tables
+// that the pipeline was not watching for; for the rest, the log will bring what happened, in order.
+// A table attached from the catalog ignores table events that the catalog already reflected.
+class Roster {
+ public:
+  explicit Roster(const Context& context) : context_{&context} {}
+
+  // Follows the selection, and tables that the sink has lost. `catalog` was read after `head`.
+  void reconcile(std::span<const Discovered> catalog, const Position& head);
+
+  // After a gap: forgets where every table stood, and goes on from `head`. `reconcile` comes next.
+  void start_over(const Position& head);
+
+  void apply(const TableEvent& event, Step& step);
+
+  // Null unless the table is mirrored.
+  Table* find(const std::string& id) const;
+
+ private:
+  void set_watched(bool watched);
+  void review(Table& table);
+  bool is_new(const Discovered& found, std::span<const Discovered> catalog,
+              const std::optional<Selection>& watched) const;
+  bool is_selected(const Table& table) const;
+  void commit(const std::function<void(Step&)>& action) const;
+
+  void created(const TableEvent& event, Step& step);
+  void renamed(const TableEvent& event, Step& step);
+  static void empty(Table& table, const Position& position, Step& step);
+  bool has_rows(const Table& table) const;
+
+  // The phase of a table that has rows to catch up on.
+  Phase behind(const Table& table) const;
+  void create(Table& table, const SourceTable& source, Step& step);
+
+  // Points the destination of `source` at it, making that table if it is new. The caller sets the phase.
+  Table& attach(const SourceTable& source, const Position& named_at, Step& step);
+
+  void require_exclusions_follow(const SourceTable& source) const;
+  Table* holder(const TableName& source) const;
+  bool knows_better(const Table* table, const TableEvent& event) const;
+
+  const Context* context_;
+};
+
+// The name that a source's table has in the sink.
+TableName destination(const TableName& source, const Selection& selection, const Limits& limits);
+
+Form form_of(const SourceTable& source, const Settings& settings, const Limits& limits);
+
+Error needs_copy(std::string_view cause);
+Error name_clash(const TableName& first, const TableName& second, const TableName& destination);
+
+}  // namespace logwake

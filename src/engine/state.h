@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <string>
+#include <variant>
+
+#include "core/progress.h"
+#include "core/table.h"
+#include "shape/layout.h"
+
+namespace logwake {
+
+// There is no such table in the sink: it is yet to be made, or somebody dropped it.
+struct Missing {};
+
+// The sink's table mirrors nothing now: its source was dropped, or is no longer selected.
+struct Detached {};
+
+// It needs a copy that has not been planned. Its changes are skipped, since that copy will hold them.
+struct Waiting {};
+
+// It takes every change after `start`, and is whole once its resync or its chunks are done.
+struct Attached {
+  Position start;
+  bool resyncing = false;
+  std::map<int, Chunk> chunks;
+  std::int64_t estimated_rows = 0;
+  std::map<int, std::int64_t> copied_rows;  // By chunk, finished ones too.
+
+  bool copying() const { return resyncing || !chunks.empty(); }
+  std::int64_t rows_copied() const {
+    return std::ranges::fold_left(copied_rows | std::views::values, 0L, std::plus{});
+  }
+};
+
+using Phase = std::variant<Missing, Detached, Waiting, Attached>;
+
+struct Table {
+  int number = 0;  // Names its entries in the stored progress.
+  SourceTable source;
+  Position named_at;  // Table events up to here are already reflected in `source`.
+  Layout layout;
+  Phase phase;
+
+  const TableName& name() const { return layout.schema.table; }
+  bool detached() const {
+    return std::holds_alternative<Missing>(phase) || std::holds_alternative<Detached>(phase);
+  }
+  bool needs_copy() const {
+    const auto* attached = std::get_if<Attached>(&phase);
+    return attached != nullptr ? attached->copying() : !detached();
+  }
+};
+
+// All that a pipeline stores in its sink.
+struct State {
+  std::string id;
+  std::string source_identity;
+  bool changelog = false;
+  Position position;                  // Empty after a snapshot.
+  mutable std::int64_t sequence = 0;  // The last number given to a row of a changelog table.
+  std::set<std::string> found_names;  // Tables named in the selection that have existed.
+  std::map<int, Table> tables;
+
+  Selection selection;  // That it last ran with.
+
+  // Whether every selected table that existed at `position` is attached, so that the log brings any other.
+  bool watched = false;
+
+  // Copy workers number their rows side by side.
+  std::atomic_ref<std::int64_t> shared_sequence() const { return std::atomic_ref{sequence}; }
+};
+
+}  // namespace logwake

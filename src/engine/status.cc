@@ -1,0 +1,110 @@
+#include "engine/status.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/check.h"
+#include "engine/ledger.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+using WallTime = std::chrono::system_clock::time_point;
+
+constexpr auto longest_look = 2s;
+
+// When the first change that is still to be applied was made.
+struct Backlog {
+  std::map<std::string, WallTime> by_table;
+  std::optional<WallTime> others;  // No earlier than this, if the log was too long to read to its head.
+};
+
+// The position's own time would not do: it stands still while nothing changes.
+Backlog read_backlog(Source& source, const State& state) {
+  Backlog backlog;
+  const Position head = source.head();
+  const auto log = source.follow(state.position, state.selection, Detail::rows);
+  const auto deadline = std::chrono::steady_clock::now() + longest_look;
+  for (Position reached = state.position; !source.includes(reached, head);) {
+    if (std::chrono::steady_clock::now() > deadline) return backlog;
+    const auto stretch = log->next(50ms);
+    if (!stretch) continue;
+    for (const auto& entry : stretch->entries) {
+      if (const auto* batch = std::get_if<Batch>(&entry)) {
+        backlog.by_table.try_emplace(batch->table().id, std::chrono::milliseconds{(*batch)[0].time});
+      } else if (const auto& time = stretch->time) {
+        backlog.by_table.try_emplace(std::get<TableEvent>(entry).table.id, *time);
+      }
+    }
+    if (stretch->time) backlog.others = stretch->time;
+    reached = stretch->end.value_or(reached);
+  }
+  backlog.others = WallTime::max();
+  return backlog;
+}
+
+std::optional<std::chrono::milliseconds> lag_of(const Table& table, const Backlog& backlog) {
+  const auto found = backlog.by_table.find(table.source.id);
+  const auto oldest = found == backlog.by_table.end() ? backlog.others : found->second;
+  if (table.detached() || !oldest) return std::nullopt;
+  const auto now = std::chrono::system_clock::now();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(now - std::min(*oldest, now));
+}
+
+std::string phase_of(const Table& table, const State& state) {
+  const auto* attached = std::get_if<Attached>(&table.phase);
+  if (attached == nullptr) return table.detached() ? "detached" : "waiting";
+  if (attached->resyncing) return "resyncing";
+  if (attached->copying()) return "copying";
+  return state.position.empty() ? "copied" : "live";
+}
+
+Census census_of(Sink& sink, const Table& table) {
+  if (sink.inspect(table.name()) == Occupancy::absent) return {};
+  std::vector<Column> raw;
+  for (const auto* fields : {&table.layout.fields, &table.layout.own}) {
+    for (const auto& field : *fields) {
+      if (field.raw) raw.push_back(*table.layout.schema.find(*field.raw));
+    }
+  }
+  return sink.count(table.name(), raw);
+}
+
+}  // namespace
+
+Status read_status(const Connectors& connectors, const Settings& settings) {
+  const auto sink = connectors.sink();
+  const auto stored = sink->progress();
+  const State state = ledger::require(stored, settings.name);
+  Status status{.changelog = state.changelog, .position = state.position};
+  if (sink->limits().keeps_rows) status.running = stored.running;
+
+  Backlog backlog;
+  try {
+    const auto source = connectors.source();
+    require_same_source(*source, state, settings.name);
+    if (!state.position.empty()) backlog = read_backlog(*source, state);
+  } catch (const Error& error) {
+    status.source_problem = error;
+  }
+  for (const auto& table : state.tables | std::views::values) {
+    if (std::holds_alternative<Missing>(table.phase)) continue;
+    auto& entry = status.tables.emplace_back(table.source.name, table.name(), phase_of(table, state));
+    entry.lag = lag_of(table, backlog);
+    const auto* attached = std::get_if<Attached>(&table.phase);
+    if (attached != nullptr && !attached->chunks.empty()) {
+      entry.copy = {.rows = attached->rows_copied(), .estimated_rows = attached->estimated_rows};
+    }
+  }
+  // Last, so that the time which counting takes does not pass for lag.
+  for (auto& entry : status.tables) {
+    const auto tables = state.tables | std::views::values;
+    if (sink->limits().keeps_rows)
+      entry.census = census_of(*sink, *std::ranges::find(tables, entry.table, &Table::name));
+  }
+  std::ranges::sort(status.tables, {}, &TableStatus::table);
+  return status;
+}
+
+}  // namespace logwake

@@ -1,0 +1,224 @@
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "engine/testing/world.h"
+
+namespace logwake::testing {
+namespace {
+
+using Operation = std::function<void(SinkTables&)>;
+
+std::vector<TextRow> as_text(std::span<const Column> columns, const Rows& rows) {
+  std::vector<TextRow> texts(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const Cell cell = rows.at(row, i);
+      if (const auto* text = std::get_if<std::string_view>(&cell)) texts[row][columns[i].name] = *text;
+      if (const auto* number = std::get_if<std::int64_t>(&cell))
+        texts[row][columns[i].name] = std::to_string(*number);
+    }
+  }
+  return texts;
+}
+
+std::string key_of(const Schema& schema, const TextRow& row) {
+  std::string key;
+  for (const auto& column : schema.key()) key += fmt::format("{:>9} ", row.at(column.name));
+  return key;
+}
+
+SinkTable& table_with(SinkTables& tables, const Schema& schema) {
+  const auto found = tables.find(schema.table);
+  if (found == tables.end() || found->second.schema != schema)
+    throw Violation{"a write assumed other columns"};
+  return found->second;
+}
+
+// What outlives one transaction.
+struct Writer {
+  int version = 0;
+  std::vector<Operation> delayed;
+};
+
+class ModelTransaction final : public Transaction {
+ public:
+  ModelTransaction(World& world, Writer& writer) : world_{world}, writer_{writer} {}
+
+  void create(const Schema& schema) override {
+    add([=](SinkTables& tables) {
+      if (!tables.try_emplace(schema.table, schema).second) throw Violation{"a table was created twice"};
+    });
+  }
+
+  std::optional<std::vector<Column>> adopt(const TableName& /*table*/) override { return std::nullopt; }
+
+  void alter(const Schema& before, const Schema& after) override {
+    add([=](SinkTables& tables) {
+      auto& table = table_with(tables, before);
+      SinkTable altered{.schema = after};
+      for (auto row : table.rows | std::views::values) {
+        for (const auto& column : after.columns) {
+          if (column.initial && row.contains("_id")) row.try_emplace(column.name, *column.initial);
+        }
+        altered.rows[key_of(after, row)] = row;
+      }
+      table = altered;
+    });
+  }
+
+  bool rename(const TableName& from, const TableName& to) override {
+    add([=](SinkTables& tables) {
+      auto table = tables.extract(from);
+      if (table.empty()) throw Violation{"a rename found no table"};
+      table.key() = table.mapped().schema.table = to;
+      if (!tables.insert(std::move(table)).inserted) throw Violation{"a rename replaced a table"};
+    });
+    return true;
+  }
+
+  void write(const Schema& schema, const Rows& rows, Expect expect) override {
+    const auto texts = as_text(schema.columns, rows);
+    if (expect == Expect::new_keys && world_.sabotage == Sabotage::log_not_held) {
+      // Copied rows land only after the log has moved on, as if the two ran freely side by side.
+      copied_.emplace_back([=](SinkTables& tables) {
+        if (!tables.contains(schema.table) || tables.at(schema.table).schema != schema) return;
+        for (const auto& row : texts) tables.at(schema.table).rows[key_of(schema, row)] = row;
+      });
+    }
+    add([=](SinkTables& tables) {
+      for (const auto& row : texts) {
+        const bool is_new = table_with(tables, schema).rows.insert_or_assign(key_of(schema, row), row).second;
+        if (!is_new && row.contains("_seq")) throw Violation{"a sequence number was used twice"};
+      }
+    });
+  }
+
+  void remove(const Schema& schema, const Rows& keys) override {
+    add([schema, texts = as_text(schema.key(), keys)](SinkTables& tables) {
+      for (const auto& key : texts) table_with(tables, schema).rows.erase(key_of(schema, key));
+    });
+  }
+
+  void truncate(const TableName& table) override {
+    add([=](SinkTables& tables) { tables.at(table).rows.clear(); });
+  }
+
+  void remove_all(const TableName& table) override { truncate(table); }
+
+  void commit(const Progress& progress) override {
+    const auto lock = world_.enter();
+    if (progress.contains("position")) operations_.append_range(std::exchange(writer_.delayed, {}));
+    if (!progress.contains("position")) writer_.delayed.append_range(copied_);
+    const auto fault = world_.faulty ? world_.dice.below(100) : 100;
+    if (fault < 2 && world_.sabotage == Sabotage::progress_apart_from_data) {
+      land(world_, writer_.version, {}, progress);
+      throw Crash{};
+    }
+    if (fault < 2) {
+      world_.in_flight.emplace_back([&world = world_, version = writer_.version, operations = operations_,
+                                     progress] { land(world, version, operations, progress); });
+      throw Error{Remedy::retry, "the commit is still on its way"};
+    }
+    if (!land(world_, writer_.version, operations_, progress)) throw Error{Remedy::retry, "fenced"};
+    if (fault < 4) throw Error{Remedy::retry, "the commit's reply was lost"};
+    writer_.version = world_.version;
+  }
+
+ private:
+  void add(Operation operation) {
+    const auto lock = world_.enter();
+    operations_.push_back(std::move(operation));
+  }
+
+  static bool land(World& world, int version, const std::vector<Operation>& operations,
+                   const Progress& progress) {
+    if (version != world.version && world.sabotage != Sabotage::no_fencing) return false;
+    ++world.version;
+    for (const auto& operation : operations) operation(world.tables);
+    for (const auto& [key, value] : progress) {
+      if (value) world.progress.entries[key] = *value;
+      if (!value) world.progress.entries.erase(key);
+      world.requests.erase(key);
+    }
+    world.after_commit();
+    return true;
+  }
+
+  World& world_;
+  Writer& writer_;
+  std::vector<Operation> operations_;
+  std::vector<Operation> copied_;
+};
+
+class ModelSink final : public Sink {
+ public:
+  explicit ModelSink(World& world) : world_{world} {}
+
+  const Limits& limits() const override { return limits_; }
+  std::vector<Error> check(std::span<const Target> /*targets*/) override { return {}; }
+  StoredProgress progress() override { return world_.progress; }
+
+  StoredProgress recover(const Claim& claim) override {
+    const auto lock = world_.enter();
+    auto& owner = world_.progress.owner;
+    if (owner != claim.process && owner != claim.predecessor) throw Error{Remedy::stand_down, "taken over"};
+    owner = claim.process;
+    writer_.version = ++world_.version;
+    world_.enter();  // The reply can be lost as well.
+    return world_.progress;
+  }
+
+  std::unique_ptr<Transaction> begin() override {
+    return std::make_unique<ModelTransaction>(world_, writer_);
+  }
+
+  Occupancy inspect(const TableName& table) override {
+    const auto lock = world_.enter();
+    if (!world_.tables.contains(table)) return Occupancy::absent;
+    return world_.tables.at(table).rows.empty() ? Occupancy::empty : Occupancy::filled;
+  }
+
+  Census count(const TableName& /*table*/, std::span<const Column> /*columns*/) override { return {}; }
+
+  void request(const std::string& key, const std::string& value) override { world_.requests[key] = value; }
+
+  Entries next_request() override {
+    const auto lock = world_.enter();
+    return world_.requests.empty() ? Entries{} : Entries{*world_.requests.begin()};
+  }
+
+  Page read(const Schema& schema, const std::string& after, const Subset* /*subset*/) override {
+    const auto lock = world_.enter();
+    const auto table = world_.tables.find(schema.table);
+    if (table == world_.tables.end() || !table->second.schema.extends(schema))
+      throw Error{Remedy::retry, "the table has changed"};
+    const auto& stored = table->second.rows;
+    RowsBuilder rows{schema.columns};
+    std::optional<std::string> last;
+    for (const auto& [key, row] :
+         std::ranges::subrange{stored.upper_bound(after), stored.end()} | std::views::take(3)) {
+      for (std::size_t i = 0; i < schema.columns.size(); ++i) {
+        if (!row.contains(schema.columns[i].name)) continue;
+        const auto& text = row.at(schema.columns[i].name);
+        rows.set(i, schema.columns[i].type.kind == Kind::text ? Cell{text} : Cell{std::stol(text)});
+      }
+      rows.end_row();
+      last = key;
+    }
+    return {.rows = rows.finish(), .rest = last};
+  }
+
+  bool forget() override { return !std::exchange(world_.progress, {}).owner.empty(); }
+
+ private:
+  World& world_;
+  Limits limits_;
+  Writer writer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> model_sink(World& world) { return std::make_unique<ModelSink>(world); }
+
+}  // namespace logwake::testing

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/compare.h"
+#include "engine/meter.h"
+#include "engine/settings.h"
+
+namespace logwake {
+
+struct Sample {
+  Suspect::Verdict verdict;
+  std::string key;  // As JSON.
+  std::vector<std::string> columns;
+};
+
+struct TableVerdict {
+  TableName table;
+  std::int64_t compared = 0;
+  std::int64_t missing = 0;
+  std::int64_t extra = 0;
+  std::int64_t different = 0;
+  std::int64_t unsettled = 0;  // Rows that changed too often to be compared.
+  std::vector<Sample> samples;
+  bool repaired = false;
+
+  bool differs() const { return missing + extra + different > 0; }
+};
+
+struct Verification {
+  std::vector<TableVerdict> tables;
+  bool behind = false;  // Nothing is running the pipeline, and the source has moved on.
+
+  bool is_equal() const {
+    return std::ranges::all_of(tables, [](const auto& table) { return !table.differs() || table.repaired; });
+  }
+};
+
+// Compares every selected table with its source, from the real rows of both. With `repair` it has the rows
+// that differ mended, and compares those tables again. The result is of no use if `stop` was requested.
+Verification verify(const Connectors& connectors, const Settings& settings, bool repair, Meter& meter,
+                    const std::stop_token& stop);
+
+}  // namespace logwake

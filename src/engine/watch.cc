@@ -1,0 +1,60 @@
+#include "engine/watch.h"
+
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "core/pause.h"
+#include "engine/ledger.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto longest_standstill = 60s;
+constexpr auto longest_absence = 12s;  // More than the longest pause between two attempts.
+
+}  // namespace
+
+Watch::Watch(Source& source, Sink& sink, std::string pipeline, std::stop_token stop)
+    : source_{source}, sink_{sink}, pipeline_{std::move(pipeline)}, stop_{std::move(stop)} {
+  refresh();
+}
+
+const Table* Watch::find(const SourceTable& table) const {
+  for (const auto& candidate : state_.tables | std::views::values) {
+    if (candidate.source.id == table.id && !candidate.detached()) return &candidate;
+  }
+  return nullptr;
+}
+
+void Watch::refresh() {
+  auto stored = sink_.progress();
+  state_ = ledger::require(stored, pipeline_);
+  if (stored.running && !state_.position.empty()) last_seen_ = Clock::now();
+  live_ = last_seen_ && Clock::now() - *last_seen_ < longest_absence;
+  entries_ = std::move(stored.entries);
+}
+
+void Watch::await_level(const SourceTable& table) {
+  const Position head = source_.head();
+  const auto is_copying = [&] { return find(table) != nullptr && find(table)->needs_copy(); };
+  refresh();
+  if (live_ && is_copying()) log::info(table.name.text() + ": waiting for its copy to finish");
+  for (auto moved = Clock::now(); live_ && (is_copying() || !source_.includes(state_.position, head));) {
+    pause(20ms, stop_);
+    if (stop_.stop_requested()) return;
+    const Entries before = entries_;
+    refresh();
+    if (entries_ != before) moved = Clock::now();
+    if (Clock::now() - moved < longest_standstill) continue;
+    throw Error{Remedy::intervene,
+                fmt::format("the pipeline '{}' has made no progress for a minute", pipeline_),
+                "see its log, and verify again once it runs or has ended"};
+  }
+}
+
+}  // namespace logwake

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Numbers in plain decimal notation: an optional minus, digits, an optional fraction, and never an
+// exponent. The others are "NaN", "Infinity" and "-Infinity". Zero has no sign.
+namespace logwake::number {
+
+// The fewest digits that read back as `value`; whole numbers are exact.
+void append_shortest(std::string& out, double value);
+std::string shortest(double value);
+
+// Every digit of `value`.
+std::string exact(double value);
+
+// From scientific notation, keeping trailing zeros: "1.50E+1" is "15.0".
+std::string plain(std::string_view scientific);
+
+std::string_view without_trailing_zeros(std::string_view plain);
+
+std::optional<std::int64_t> to_integer(std::string_view plain);
+std::optional<std::int64_t> to_integer(double value);
+
+// The nearest double, if the number is within their range.
+std::optional<double> to_double(std::string_view plain);
+
+struct Parts {
+  bool negative = false;
+  std::string_view whole;
+  std::string_view fraction;
+};
+
+// Empty unless the number is finite.
+std::optional<Parts> parts(std::string_view plain);
+
+}  // namespace logwake::number

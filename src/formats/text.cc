@@ -1,0 +1,78 @@
+#include "formats/text.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/strip.h>
+#include <absl/time/civil_time.h>
+#include <absl/time/time.h>
+#include <fmt/compile.h>
+#include <unicode/utf8.h>
+
+namespace logwake::text {
+
+std::size_t character_length(std::string_view bytes) {
+  const auto available = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), U8_MAX_LENGTH));
+  std::int32_t length = 0;
+  UChar32 character = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): inside the library's macro.
+  U8_NEXT(reinterpret_cast<const std::uint8_t*>(bytes.data()), length, available, character);
+  return character < 0 ? 0 : static_cast<std::size_t>(length);
+}
+
+bool is_clean(std::string_view bytes) {
+  for (std::size_t i = 0; i < bytes.size();) {
+    const auto length = static_cast<signed char>(bytes[i]) > 0 ? 1 : character_length(bytes.substr(i));
+    if (length == 0 || bytes[i] == '\0') return false;
+    i += length;
+  }
+  return true;
+}
+
+std::string cleaned(std::string_view bytes) {
+  std::string out;
+  while (!bytes.empty()) {
+    const auto length = bytes.front() == '\0' ? 0 : character_length(bytes);
+    out += length == 0 ? replacement : bytes.substr(0, length);
+    bytes.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return out;
+}
+
+std::string_view prefix(std::string_view clean, std::size_t bytes) {
+  while (bytes < clean.size() && U8_IS_TRAIL(clean[bytes])) --bytes;
+  return clean.substr(0, bytes);
+}
+
+void append_instant(std::string& out, std::int64_t milliseconds) {
+  const auto fraction = ((milliseconds % 1000) + 1000) % 1000;
+  const auto time = absl::CivilSecond{} + absl::ToUnixSeconds(absl::FromUnixMillis(milliseconds));
+  const auto to = std::back_inserter(out);
+  if (time.year() >= 0 && time.year() <= 9999) {
+    fmt::format_to(to, FMT_COMPILE("{:04}"), time.year());
+  } else {
+    fmt::format_to(to, "{:+07}", time.year());
+  }
+  fmt::format_to(to, FMT_COMPILE("-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), time.month(), time.day(),
+                 time.hour(), time.minute(), time.second(), fraction);
+}
+
+std::optional<std::int64_t> parse_instant(std::string_view text) {
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, absl::StripPrefix(text, "+"), &time, nullptr)) return std::nullopt;
+  return absl::ToUnixMillis(time);
+}
+
+void append_hex(std::string& out, std::string_view bytes) { out += absl::BytesToHexString(bytes); }
+
+void append_uuid(std::string& out, std::string_view bytes) {
+  for (const std::size_t group : {4UZ, 2UZ, 2UZ, 2UZ}) {
+    append_hex(out, bytes.substr(0, group));
+    out += '-';
+    bytes.remove_prefix(group);
+  }
+  append_hex(out, bytes);
+}
+
+}  // namespace logwake::text

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// How values that are not text are written as text, and what counts as text.
+namespace logwake::text {
+
+// The length of the UTF-8 character that `bytes` starts with, or 0 if it starts with none.
+std::size_t character_length(std::string_view bytes);
+
+// Valid UTF-8 with no NUL.
+bool is_clean(std::string_view bytes);
+
+inline constexpr std::string_view replacement = "\uFFFD";
+
+// Puts U+FFFD for each byte that is not clean.
+std::string cleaned(std::string_view bytes);
+
+// At most `bytes` bytes of clean text, ending between two characters.
+std::string_view prefix(std::string_view clean, std::size_t bytes);
+
+// ISO 8601 in UTC, with milliseconds. A year outside 0000 to 9999 has a sign and at least six digits.
+void append_instant(std::string& out, std::int64_t milliseconds);
+std::optional<std::int64_t> parse_instant(std::string_view text);
+
+void append_hex(std::string& out, std::string_view bytes);
+void append_uuid(std::string& out, std::string_view bytes);
+
+}  // namespace logwake::text

@@ -1,0 +1,212 @@
+#include "shape/flatten.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "formats/bson/builder.h"
+#include "formats/bson/json.h"
+#include "formats/text.h"
+#include "shape/convert.h"
+#include "shape/id.h"
+#include "shape/names.h"
+
+namespace logwake {
+namespace {
+
+constexpr std::size_t max_fields = 400;
+constexpr std::size_t changelog_columns = 8;
+
+// A delete has only its key, and a truncate not even that.
+bson::Document fields_of(const Change& change) {
+  const auto bytes = change.document.value_or(change.key);
+  return bytes.empty() ? bson::Document{} : bson::Document{bytes};
+}
+
+// The first pass settles the columns' types; the second fills them.
+class Flattener {
+ public:
+  Flattener(Layout& layout, const Limits& limits, Purpose purpose)
+      : layout_{layout}, limits_{limits}, values_{limits, purpose}, ids_{limits} {
+    for (std::size_t i = 0; i < layout.fields.size(); ++i) field_index_[layout.fields[i].name] = i;
+  }
+
+  void survey(const Change& change) {
+    for (const auto& element : fields_of(change)) {
+      Field* field = find(element.name());
+      if (field == nullptr) field = admit(element.name());
+      if (field == nullptr) continue;
+      if (is_key(field)) {
+        layout_.see(*field, ids_.seen_in(element, bson::Document{change.key}.first()));
+        layout_.see_id_type(id_type(element), limits_);
+      } else {
+        layout_.see(*field, Seen::in(element));
+      }
+    }
+  }
+
+  Shaped fill(std::span<const Change> changes, std::int64_t sequence) {
+    RowsBuilder rows{{}};
+    add_new_columns(rows);
+    for (const auto& change : changes) {
+      if (layout_.has_id() && !change.key.empty()) put_key(rows, bson::Document{change.key}.first());
+      if (layout_.form.changelog) put_change(rows, change, sequence++);
+      put_fields(rows, fields_of(change));
+      rows.end_row();
+    }
+    return {.rows = rows.finish(), .misfits = misfits_};
+  }
+
+ private:
+  bool is_key(const Field* field) const { return field == layout_.fields.data() && layout_.has_id(); }
+
+  Field* find(std::string_view name) {
+    // Documents mostly have their fields in the same order.
+    if (next_field_ >= layout_.fields.size()) next_field_ = 0;
+    if (layout_.fields.empty() || layout_.fields[next_field_].name != name) {
+      const auto found = field_index_.find(name);
+      if (found == field_index_.end()) return nullptr;
+      next_field_ = found->second;
+    }
+    return &layout_.fields[next_field_++];
+  }
+
+  // Null if the field has to go to `_extra`.
+  Field* admit(std::string_view name) {
+    if (layout_.fields.size() >= max_fields && !layout_.options.types.contains(std::string{name}))
+      return nullptr;
+    if (!text::is_clean(name)) return nullptr;
+    field_index_[name] = layout_.fields.size();
+    return &layout_.add_field(name, limits_);
+  }
+
+  void add_new_columns(RowsBuilder& rows) {
+    column_index_.resize(static_cast<std::size_t>(layout_.last_column_id) + 1);
+    for (auto i = rows.width(); i < layout_.schema.columns.size(); ++i) {
+      column_index_[static_cast<std::size_t>(layout_.schema.columns[i].id)] = i;
+      rows.add_column(layout_.schema.columns[i]);
+    }
+  }
+
+  std::size_t index(int column) const { return column_index_[static_cast<std::size_t>(column)]; }
+  Type type(const Field& field) const { return layout_.schema.columns[index(field.column)].type; }
+
+  void put_key(RowsBuilder& rows, const bson::Element& key) {
+    Field& field = layout_.fields.front();
+    const auto converted = ids_.convert(key, type(field));
+    if (!converted) {
+      throw Error{Remedy::intervene,
+                  fmt::format("the _id {} does not fit {}, the type pinned for the key of {}",
+                              exact_json(key), type(field).name(), layout_.schema.table.text()),
+                  "set types: {_id: text}"};
+    }
+    put(rows, field, key, *converted);
+    if (layout_.id_type_column) rows.set(index(*layout_.id_type_column), std::string_view{id_type(key)});
+  }
+
+  void put_fields(RowsBuilder& rows, bson::Document document) {
+    std::size_t row_bytes = layout_.form.changelog ? changelog_columns * limits_.inline_bytes : 0;
+    extra_.clear();
+    for (const auto& element : document) {
+      Field* field = find(element.name());
+      if (is_key(field)) continue;
+      // A name can occur twice in a document, and a row can fill up before its columns do.
+      if (field == nullptr || rows.is_set(index(field->column)) || row_bytes >= limits_.row_bytes) {
+        extra_.add(element.name(), element);
+        continue;
+      }
+      const auto converted = convert(*field, element);
+      row_bytes =
+          after(row_bytes, converted.cell, type(*field).kind) + (converted.exact ? 0 : limits_.inline_bytes);
+      put(rows, *field, element, converted);
+    }
+    if (!extra_.view().empty()) put_document(rows, extra_column, extra_.view());
+  }
+
+  Converted convert(const Field& field, const bson::Element& value) {
+    // Had it come while the column held instants, it would be NULL there for good. So it is always.
+    if (value.type() == BSON_TYPE_DATE_TIME && !values_.in_range(value.milliseconds()) &&
+        !layout_.options.types.contains(field.name)) {
+      return {.exact = false};
+    }
+    return values_.convert(value, type(field));
+  }
+
+  void put_change(RowsBuilder& rows, const Change& change, std::int64_t sequence) {
+    const char op = static_cast<char>(change.op);
+    put_own(rows, meta::op, std::string_view{&op, 1});
+    put_own(rows, meta::sequence, sequence);
+    put_own(rows, meta::time, change.time * 1000);
+    put_own(rows, meta::position, change.position);
+    if (change.before) put_document(rows, meta::before, bson::Document{*change.before});
+    if (change.patch) put_document(rows, meta::patch, bson::Document{*change.patch});
+    if (change.op == Op::update && !change.document) put_own(rows, meta::missing, std::string_view{"after"});
+  }
+
+  void put_own(RowsBuilder& rows, std::string_view name, const Cell& cell) {
+    const int column = layout_.own_field(name, Kind::text, limits_).column;
+    add_new_columns(rows);
+    rows.set(index(column), cell);
+  }
+
+  void put_document(RowsBuilder& rows, std::string_view name, bson::Document document) {
+    Field& field = layout_.own_field(name, Kind::json, limits_);
+    add_new_columns(rows);
+    const bson::Builder wrapped{name, document};
+    const auto value = wrapped.view().first();
+    put(rows, field, value, values_.convert(value, {Kind::json}));
+  }
+
+  void put(RowsBuilder& rows, Field& field, const bson::Element& value, const Converted& converted) {
+    rows.set(index(field.column), converted.cell);
+    if (converted.exact) return;
+    const int raw = layout_.raw_column(field, limits_);
+    add_new_columns(rows);
+    rows.set(index(raw), std::string_view{exact_json(value)});
+    ++misfits_;
+  }
+
+  // How full the row is once it holds this cell too.
+  std::size_t after(std::size_t row_bytes, const Cell& cell, Kind kind) const {
+    constexpr std::size_t word = sizeof(std::int64_t);
+    if (std::holds_alternative<std::monostate>(cell)) return row_bytes;
+    const auto* text = std::get_if<std::string_view>(&cell);
+    if (text == nullptr) return ((row_bytes + word - 1) / word * word) + word;
+    // JSON and numerics have a binary form, which may be longer or shorter than their text.
+    const bool is_binary = kind == Kind::json || kind == Kind::numeric || kind == Kind::decimal;
+    if (is_binary && text->size() < limits_.inline_bytes * 2) {
+      return row_bytes + std::min(limits_.inline_bytes, (text->size() * 4) + word);
+    }
+    return row_bytes + (text->size() < limits_.inline_bytes ? text->size() + 1 : limits_.pointer_bytes);
+  }
+
+  static std::string exact_json(const bson::Element& value) {
+    std::string json;
+    append_json(json, value, bson::JsonStyle::exact);
+    return json;
+  }
+
+  Layout& layout_;
+  const Limits& limits_;
+  Converter values_;
+  IdConverter ids_;
+  absl::flat_hash_map<std::string, std::size_t> field_index_;
+  std::size_t next_field_ = 0;
+  std::vector<std::size_t> column_index_;
+  bson::Builder extra_;
+  std::int64_t misfits_ = 0;
+};
+
+}  // namespace
+
+Shaped flatten(Layout& layout, std::span<const Change> changes, const Limits& limits,
+               std::int64_t first_sequence, Purpose purpose) {
+  Flattener flattener{layout, limits, purpose};
+  for (const auto& change : changes) flattener.survey(change);
+  return flattener.fill(changes, first_sequence);
+}
+
+}  // namespace logwake

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/limits.h"
+#include "core/rows.h"
+#include "shape/layout.h"
+
+// From a source's keys to a sink's, and back.
+namespace logwake {
+
+// Keys that the layout cannot hold are left out: no row has them.
+Rows sink_keys(const Layout& layout, std::span<const std::string_view> keys, const Limits& limits);
+
+// `rows` has the columns of `layout.identifying()`. A key is empty if no document can have that row.
+std::vector<std::optional<std::string>> source_keys(const Layout& layout, const Rows& rows);
+
+}  // namespace logwake

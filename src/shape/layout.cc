@@ -1,0 +1,159 @@
+#include "shape/layout.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "shape/names.h"
+
+namespace logwake {
+namespace {
+
+Column& column_of(Layout& layout, int id) {
+  return *std::ranges::find(layout.schema.columns, id, &Column::id);
+}
+
+// Takes an adopted column of that name as it is, if there is one.
+std::optional<int> claim_spare(Layout& layout, const std::string& name) {
+  const auto found = std::ranges::find(layout.schema.columns, name, &Column::name);
+  if (found == layout.schema.columns.end() || layout.spare.erase(found->id) == 0) return std::nullopt;
+  return found->id;
+}
+
+int add_column(Layout& layout, Column column, const Limits& limits) {
+  if (const auto spare = claim_spare(layout, column.name)) {
+    column.id = *spare;
+    column_of(layout, *spare) = std::move(column);
+    return *spare;
+  }
+  while (std::ranges::contains(layout.schema.columns, column.name, &Column::name)) {
+    column.name = respell(column.name, limits);
+  }
+  column.id = ++layout.last_column_id;
+  layout.schema.columns.push_back(std::move(column));
+  return layout.last_column_id;
+}
+
+Type type_of(const Layout& layout, const Field& field) {
+  const auto pinned = layout.options.types.find(field.name);
+  return pinned == layout.options.types.end() ? field.seen.type() : pinned->second;
+}
+
+void add_changelog_columns(Layout& layout, const Limits& limits) {
+  layout.own_field(meta::op, Kind::text, limits);
+  column_of(layout, layout.own_field(meta::sequence, Kind::int64, limits).column).key = true;
+  layout.own_field(meta::time, Kind::instant, limits);
+  layout.own_field(meta::position, Kind::text, limits);
+  layout.own_field(meta::before, Kind::json, limits);
+  layout.own_field(meta::patch, Kind::json, limits);
+}
+
+// The old rows of a changelog cannot be written again, and nor can keys be cleared.
+void require_widening(const Layout& layout, const Field& field, Type from, Type to) {
+  const bool is_key = layout.has_id() && field.name == id_column;
+  if (from == to || widens(from, to) || field.seen == Seen{} || (!is_key && !layout.form.changelog)) return;
+  throw Error{Remedy::intervene,
+              fmt::format("the column \"{}\" of {} cannot change from {} to {}", field.name,
+                          layout.schema.table.text(), from.name(), to.name()),
+              fmt::format("set types: {{\"{}\": {}}}, or give the table a new name with as:", field.name,
+                          from.name())};
+}
+
+}  // namespace
+
+Layout Layout::start(Form form, TableName table, ColumnOptions options, const Limits& limits,
+                     std::span<const Column> adopted) {
+  Layout layout{.form = form, .schema = {.table = std::move(table)}, .options = std::move(options)};
+  for (const auto& column : adopted) {
+    layout.schema.columns.push_back(
+        {.id = ++layout.last_column_id, .name = column.name, .type = column.type});
+    layout.spare.insert(layout.last_column_id);
+  }
+  if (form.lines) {
+    layout.own_field("line", Kind::json, limits);
+    return layout;
+  }
+  if (layout.has_id()) column_of(layout, layout.add_field(id_column, limits).column).key = !form.changelog;
+  if (form.changelog) add_changelog_columns(layout, limits);
+  const auto is_id_type = [](const Column& column) {
+    return column.key && column.name == logwake::id_type_column;
+  };
+  if (layout.has_id() && std::ranges::any_of(adopted, is_id_type)) {
+    layout.id_type_column =
+        add_column(layout, {.name = std::string{logwake::id_type_column}, .key = true}, limits);
+  }
+  return layout;
+}
+
+void Layout::configure(ColumnOptions wanted) {
+  options = std::move(wanted);
+  for (const auto& field : fields) {
+    if (wants(field.name)) {
+      auto& type = column_of(*this, field.column).type;
+      require_widening(*this, field, type, type_of(*this, field));
+      type = type_of(*this, field);
+    } else {
+      std::erase_if(schema.columns, [&](const Column& column) {
+        return column.id == field.column || column.id == field.raw;
+      });
+    }
+  }
+  std::erase_if(fields, [&](const Field& field) { return !wants(field.name); });
+}
+
+bool Layout::wants(const std::string& field) const {
+  return !options.exclude.contains(field) &&
+         (!options.columns || options.columns->contains(field) || field == id_column);
+}
+
+Field& Layout::add_field(std::string_view name, const Limits& limits) {
+  Field field{.name = std::string{name}};
+  auto spelling = spell_field(name, limits);
+  if (form.changelog && spelling == meta::missing) spelling = respell(spelling, limits);
+  const auto existing = std::ranges::find(schema.columns, spelling, &Column::name);
+  if (existing != schema.columns.end() && spare.contains(existing->id)) field.seen = Seen::in(existing->type);
+  field.column = add_column(*this, {.name = spelling, .type = type_of(*this, field)}, limits);
+  return fields.emplace_back(std::move(field));
+}
+
+Field& Layout::own_field(std::string_view name, Kind kind, const Limits& limits) {
+  if (const auto found = std::ranges::find(own, name, &Field::name); found != own.end()) return *found;
+  const int column = add_column(*this, {.name = std::string{name}, .type = {kind}}, limits);
+  return own.emplace_back(Field{.name = std::string{name}, .column = column});
+}
+
+int Layout::raw_column(Field& field, const Limits& limits) {
+  if (field.raw) return *field.raw;
+  return field.raw.emplace(
+      add_column(*this, {.name = spell_raw(column_of(*this, field.column).name, limits)}, limits));
+}
+
+void Layout::see(Field& field, Seen seen) {
+  if (field.seen.covers(seen)) return;
+  field.seen.bits |= seen.bits;
+  column_of(*this, field.column).type = type_of(*this, field);
+}
+
+void Layout::see_id_type(const std::string& type, const Limits& limits) {
+  if (first_id_type.empty()) first_id_type = type;
+  if (id_type_column || type == first_id_type) return;
+  id_type_column = add_column(
+      *this, {.name = std::string{logwake::id_type_column}, .key = !form.changelog, .initial = first_id_type},
+      limits);
+}
+
+std::vector<Column> Layout::id_columns() const {
+  if (!has_id()) return {};
+  std::vector columns{*schema.find(fields.front().column)};
+  if (id_type_column) columns.push_back(*schema.find(*id_type_column));
+  return columns;
+}
+
+std::vector<Column> Layout::identifying() const {
+  auto columns = id_columns();
+  if (const auto raw = has_id() ? fields.front().raw : std::nullopt) columns.push_back(*schema.find(*raw));
+  return columns;
+}
+
+}  // namespace logwake

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/limits.h"
+#include "core/schema.h"
+#include "core/selection.h"
+#include "shape/seen.h"
+
+namespace logwake {
+
+struct Form {
+  bool changelog = false;  // A row for each change, and not for each document.
+  bool lines = false;      // One column, which holds a line of JSON.
+  bool keyless = false;    // `_id` is a field like any other.
+
+  bool only_appends() const { return changelog || lines; }
+  bool operator==(const Form&) const = default;
+};
+
+// The columns of a changelog table that tell of the change.
+namespace meta {
+inline constexpr std::string_view op = "_op";
+inline constexpr std::string_view sequence = "_seq";
+inline constexpr std::string_view time = "_time";
+inline constexpr std::string_view position = "_position";
+inline constexpr std::string_view before = "_before";
+inline constexpr std::string_view patch = "_patch";
+inline constexpr std::string_view missing = "_missing";
+}  // namespace meta
+
+// A top-level field, and the ids of the columns that hold it.
+struct Field {
+  std::string name;
+  Seen seen;
+  int column = 0;
+  std::optional<int> raw;
+
+  bool operator==(const Field&) const = default;
+};
+
+// How a collection's documents lie in a sink. It is stored with progress, and grows with what is seen.
+struct Layout {
+  Form form;
+  Schema schema;
+  ColumnOptions options;
+  std::vector<Field> fields;       // Where it is the key, `_id` comes first.
+  std::vector<Field> own;          // Logwake's own: `_extra`, and a changelog's.
+  std::set<int> spare;             // An adopted table's columns that no field has claimed.
+  std::set<std::string> excluded;  // The exclusions that have met a field.
+  std::string first_id_type;
+  std::optional<int> id_type_column;
+  int last_column_id = 0;
+  bool used = false;  // Rows have been written since it was last emptied.
+
+  // `adopted` are the columns that a mirror table has already.
+  static Layout start(Form form, TableName table, ColumnOptions options, const Limits& limits,
+                      std::span<const Column> adopted = {});
+
+  // Drops the columns that are no longer wanted, and retypes the rest.
+  void configure(ColumnOptions wanted);
+
+  bool has_id() const { return !form.lines && !form.keyless; }
+  bool prunes() const { return options.columns || !options.exclude.empty(); }
+  bool wants(const std::string& field) const;
+
+  Field& add_field(std::string_view name, const Limits& limits);
+
+  // These two add their column when it is first asked for.
+  Field& own_field(std::string_view name, Kind kind, const Limits& limits);
+  int raw_column(Field& field, const Limits& limits);
+
+  void see(Field& field, Seen seen);
+  void see_id_type(const std::string& type, const Limits& limits);
+
+  // The columns that tell which document a row is. `identifying` adds the exact `_id`, where there is one.
+  std::vector<Column> id_columns() const;
+  std::vector<Column> identifying() const;
+
+  bool operator==(const Layout&) const = default;
+};
+
+}  // namespace logwake

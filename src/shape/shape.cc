@@ -1,0 +1,38 @@
+#include "shape/shape.h"
+
+#include <deque>
+#include <vector>
+
+#include "shape/flatten.h"
+#include "shape/lines.h"
+#include "shape/prune.h"
+
+namespace logwake {
+
+Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limits,
+             std::int64_t first_sequence, Purpose purpose) {
+  if (!changes.empty()) layout.used = changes.back().op != Op::truncate;
+
+  std::deque<bson::Builder> storage;
+  std::vector<Change> pruned;
+  if (layout.prunes()) {
+    const auto keep = [&](bson::Builder document) {
+      return storage.emplace_back(std::move(document)).view().bytes();
+    };
+    const auto document = [&](auto bytes) {
+      return keep(prune(bson::Document{bytes}, layout.options, layout.excluded));
+    };
+    const auto patch = [&](auto bytes) { return keep(prune_patch(bson::Document{bytes}, layout.options)); };
+    for (Change change : changes) {
+      change.document = change.document.transform(document);
+      change.before = change.before.transform(document);
+      change.patch = change.patch.transform(patch);
+      pruned.push_back(change);
+    }
+    changes = pruned;
+  }
+  if (layout.form.lines) return {.rows = render_lines(layout, changes, limits)};
+  return flatten(layout, changes, limits, first_sequence, purpose);
+}
+
+}  // namespace logwake

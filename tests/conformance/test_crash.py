@@ -1,0 +1,98 @@
+"""Writes without pause, kills Logwake at random moments, restarts each server, and compares."""
+
+import itertools
+import json
+import random
+import threading
+import time
+from contextlib import suppress
+
+import pytest
+
+KILLS = 30
+TABLES = ["large", "small"]
+
+
+def write_until(stopping, source, size, rng):
+    fresh = itertools.count(size)
+    while not stopping.is_set():
+        with suppress(source.transient_errors), source.transaction():
+            for _ in range(rng.randint(1, 6)):
+                table = rng.choice(TABLES)
+                key = rng.randrange(size if table == "large" else 50)
+                kind = rng.random()
+                if kind < 0.5:
+                    source.update(table, key, value=rng.randrange(1 << 40))
+                elif kind < 0.7:
+                    source.insert(table, [{"id": next(fresh), "value": 0, "note": "new"}])
+                else:
+                    source.delete(table, key)
+                    if kind < 0.9:
+                        source.insert(table, [{"id": key, "value": rng.randrange(100), "note": "again"}])
+
+
+def has_copied(pair):
+    status = pair.command("status", "--json")
+    return (
+        status.returncode == 0
+        and [table["phase"] for table in json.loads(status.stdout)["tables"]] == ["live"] * 2
+    )
+
+
+def assert_each_change_once(pair, table, before_writes, planned):
+    """The copy holds what came before it was planned. After that, the changelog is the source's log."""
+    entries = pair.sink.entries(table)
+    copied = [entry.key for entry in entries if entry.op == "r"]
+    assert len(copied) == len(set(copied))
+    logged = [(entry.op, entry.key) for entry in entries if entry.op != "r"]
+    assert len(logged) >= len(pair.source.history(table, planned)) > 100
+    assert logged == pair.source.history(table, before_writes)[-len(logged) :]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_mirror_equals_its_source_after_thirty_kills(pair, seed, long):
+    if seed > 0 and not long:
+        pytest.skip("runs with --long")
+    rng = random.Random(seed)
+    size = 1_000_000 if long else 300_000
+    for table, count in zip(TABLES, [size, 50], strict=True):
+        pair.source.create(table)
+        for keys in itertools.batched(range(count), 50_000, strict=False):
+            pair.source.insert(table, [{"id": key, "value": key, "note": f"row {key}"} for key in keys])
+
+    before_writes = pair.source.now()
+    stopping = threading.Event()
+    writer = threading.Thread(target=write_until, args=(stopping, pair.source, size, random.Random(seed)))
+    writer.start()
+    restarts = dict(zip(rng.sample(range(3, KILLS), 2), [pair.source.server, pair.sink.server], strict=True))
+    kills_in_copy, copied, planned = 0, False, None
+    try:
+        for kill in range(KILLS):
+            with pair.start() as running:
+                # One kill in five may come during start-up; the rest come while it is at work.
+                if kill in restarts or rng.random() < 0.8:
+                    running.wait_for_log("is running")
+                if kill == KILLS // 2 and not copied:
+                    running.wait_until(lambda: has_copied(pair), "the copy", seconds=300)
+                if kill in restarts:
+                    restarts[kill].restart()
+                time.sleep(rng.uniform(0, 0.7 if copied else 0.12))
+                assert running.process.poll() is None, running.log
+                assert "resyncing" not in running.log
+            copied = copied or has_copied(pair)
+            if planned is None and pair.sink.written("large") and pair.sink.written("small"):
+                planned = pair.source.now()
+            kills_in_copy += not copied
+        assert writer.is_alive()
+    finally:
+        stopping.set()
+        writer.join()
+
+    pair.catch_up()
+    assert 3 <= kills_in_copy <= KILLS // 2
+    assert pair.count("small") > 100
+    for table in TABLES:
+        assert pair.differences(table) == []
+        if pair.mode == "changelog":
+            assert_each_change_once(pair, table, before_writes, planned)
+    assert pair.command("verify").returncode == 0

@@ -1,0 +1,65 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+
+from lab.mongo import ReplicaSet
+from lab.postgres import Postgres
+from tests.mirror import Mirror
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--long", action="store_true", help="run the crash, model and property tests at full size"
+    )
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("--long")
+
+
+@pytest.fixture(scope="session")
+def mongo(tmp_path_factory):
+    with ReplicaSet(tmp_path_factory.mktemp("mongo")) as replica_set:
+        yield replica_set
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def mirror_of(postgres, tmp_path):
+    """Makes a new database on a replica set, and a new one in PostgreSQL to mirror it."""
+    made = []
+
+    def make(replica_set, server=postgres):
+        made.append(Mirror(replica_set, server, f"db_{uuid.uuid4().hex[:8]}", tmp_path))
+        return made[-1]
+
+    yield make
+    for mirror in made:
+        mirror.close()
+
+
+@pytest.fixture
+def mirror(mirror_of, mongo):
+    return mirror_of(mongo)
+
+
+@pytest.fixture
+def own_mongo(tmp_path):
+    """For tests that harm the server."""
+    with ReplicaSet(tmp_path / "mongo") as replica_set:
+        yield replica_set
+
+
+@pytest.fixture
+def data():
+    if "LOGWAKE_TEST_DATA" not in os.environ:
+        pytest.skip("LOGWAKE_TEST_DATA does not name the folder of public test data")
+    return Path(os.environ["LOGWAKE_TEST_DATA"])
