@@ -50,7 +50,7 @@ target_compile_options(formats PUBLIC -Wno-ignored-attributes)
 logwake_folder(shape src/shape formats OpenSSL::Crypto)
 logwake_folder(engine src/engine shape nlohmann_json::nlohmann_json)
 logwake_folder(mongodb src/connectors/mongodb formats mongo::mongoc_shared)
-logwake_folder(postgres src/connectors/postgres formats PostgreSQL::PostgreSQL)
+logwake_folder(postgres src/connectors/postgres formats PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json)
 logwake_folder(files src/connectors/files core nlohmann_json::nlohmann_json)
 logwake_folder(app src/app engine files mongodb postgres CLI11::CLI11 indicators::indicators
                yaml-cpp::yaml-cpp)

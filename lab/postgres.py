@@ -16,6 +16,8 @@ from lab.host import LOOPBACK, free_port, server_program, wait_until
 
 type Connection = psycopg.Connection[tuple[Any, ...]]
 
+LOGICAL = ["wal_level=logical"]
+
 
 def connect(url: str) -> Connection:
     return psycopg.connect(url, autocommit=True, prepare_threshold=None)
@@ -74,6 +76,13 @@ class Postgres:
     def create_database(self, name: str) -> str:
         self.run(f'CREATE DATABASE "{name}"')
         return self.url(name)
+
+    def drop_database(self, name: str) -> None:
+        """With its slots, once their readers have gone."""
+        with connect(self.url("postgres")) as connection:
+            readers = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = %s AND active"
+            wait_until(lambda: not connection.execute(readers, [name]).fetchall(), "the slots")
+            connection.execute(f'DROP DATABASE "{name}" WITH (FORCE)')
 
     def stop(self) -> None:
         """Stops it at once, so that it has to recover from its log."""

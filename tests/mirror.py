@@ -5,22 +5,20 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 
-from lab import logwake, oracle
+from lab import oracle
 from lab.postgres import connect
+from tests.pipeline import Pipeline
 
 
-class Mirror:
+class Mirror(Pipeline):
     def __init__(self, mongo, postgres, name, folder):
         self.mongo = mongo
         self.postgres = postgres
         self.name = name
         self.source = mongo.client[name]
-        self.source_url = mongo.url(name)
-        self.sink_url = postgres.create_database(name)
+        super().__init__(mongo.url(name), postgres.create_database(name), folder / f"{name}.json")
         self._own_url = self.sink_url
         self._sink = None
-        self._file = folder / f"{name}.json"
-        self.configure()
 
     @property
     def sink(self):
@@ -28,38 +26,6 @@ class Mirror:
             self._sink = connect(self._own_url)
             self._sink.execute(f"SET search_path = {self.name}, public")
         return self._sink
-
-    def configure(self, **settings):
-        self._file.write_text(json.dumps(settings))
-
-    def arguments(self, command, *more):
-        return [command, "-c", str(self._file), "--from", self.source_url, "--to", self.sink_url, *more]
-
-    def attempt(self, command, *more):
-        return logwake.run(*self.arguments(command, *more))
-
-    def catch_up(self, *more):
-        """Returns the log."""
-        result = self.attempt("run", "--once", *more)
-        assert result.returncode == 0, result.stderr
-        return result.stderr
-
-    def report(self, command, *more, status=0):
-        result = self.attempt(command, "--json", *more)
-        assert result.returncode == status, result.stdout + result.stderr
-        return json.loads(result.stdout)
-
-    def refusal(self, *more):
-        result = self.attempt("run", "--once", *more)
-        assert result.returncode == 1, result.stderr
-        assert "fix:" in result.stderr
-        return result.stderr
-
-    @contextmanager
-    def running(self, *more):
-        with logwake.Running(*self.arguments("run", *more)) as process:
-            process.wait_for_log("is running")
-            yield process
 
     def query(self, statement, *parameters):
         cursor = self.sink.execute(statement, parameters or None)
@@ -90,8 +56,7 @@ class Mirror:
         assert self.source.list_collection_names()
         assert self.differences()[:10] == []
         # Every odd value that the tests mirror also shows that verify raises no false alarm.
-        result = self.attempt("verify")
-        assert result.returncode == 0, result.stdout + result.stderr
+        self.assert_verified()
 
     def close(self):
         self.sink.close()

@@ -24,7 +24,9 @@ struct Flags {
 void add_pipeline_flags(CLI::App& command, Flags& flags) {
   command.add_option("-c,--config", flags.file, "The pipeline, in YAML or JSON; flags override it")
       ->type_name("FILE");
-  command.add_option("--from", flags.from, "The source: mongodb://HOST/DATABASE?replicaSet=NAME")
+  command
+      .add_option("--from", flags.from,
+                  "The source: mongodb://HOST/DATABASE?replicaSet=NAME or postgresql://HOST/DATABASE")
       ->type_name("URL");
   command.add_option("--to", flags.to, "The sink: postgresql://HOST/DATABASE, file:FOLDER, or - (default)")
       ->type_name("URL");
@@ -91,7 +93,7 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv) 
   add(Command::resync, "resync", "Bring tables level with the source again")
       ->add_option("TABLE", invocation.tables, "Names or patterns")
       ->required();
-  add(Command::drop, "drop", "Remove the pipeline's progress from the sink; keeps the data");
+  add(Command::drop, "drop", "Remove the pipeline's slot, publication and progress; keeps the data");
   add(Command::init, "init", "Print a commented configuration of what the source has");
   try {
     app.parse(argc, argv);

@@ -14,6 +14,7 @@
 #include "app/signals.h"
 #include "core/log.h"
 #include "engine/check.h"
+#include "engine/drop.h"
 #include "engine/ledger.h"
 #include "engine/pipeline.h"
 #include "engine/requests.h"
@@ -40,6 +41,8 @@ int report(const Findings& findings) {
 
 int check_command(const Connectors& connectors, const Settings& settings) {
   const auto findings = check(connectors, settings);
+  for (const auto& obstacle : findings.blocked)
+    log::warn(fmt::format("blocked: {}; fix: {}", obstacle.what(), obstacle.fix()));
   if (const int status = report(findings); status != done) return status;
   for (const auto& [source, sink] : findings.tables) {
     fmt::println("{}", log::printable(fmt::format("{} -> {}", source.text(), sink.text())));
@@ -111,7 +114,7 @@ int resync_command(const Connectors& connectors, const Invocation& invocation, c
 }
 
 int drop_command(const Connectors& connectors, const Settings& settings) {
-  log::info(connectors.sink()->forget()
+  log::info(drop_pipeline(connectors)
                 ? fmt::format("dropped the pipeline '{}'; its tables keep their rows", settings.name)
                 : fmt::format("the sink has no pipeline '{}'", settings.name));
   return done;

@@ -14,11 +14,12 @@ struct Config {
   std::string sink_url = "-";
   std::optional<bool> changelog;  // Empty for the sink's default.
   std::optional<std::string> state_file;
+  std::optional<std::string> publication;
   files::Rolling rolling;
   Settings settings;
 
   // What is wrong unless the sink turns out to be of a certain kind.
-  std::optional<Error> unless_mirror_stream;
+  std::optional<Error> unless_mirror_stream;  // Or the source to be a SQL one, where `_id` is any column.
   std::optional<Error> unless_files;
 
   // These throw for a value that there is no such thing as.

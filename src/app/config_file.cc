@@ -11,6 +11,9 @@ namespace logwake {
 namespace {
 
 constexpr int max_workers = 64;
+constexpr std::array pinnable{Kind::boolean, Kind::int32,   Kind::int64,   Kind::float64,
+                              Kind::decimal, Kind::numeric, Kind::text,    Kind::bytes,
+                              Kind::uuid,    Kind::date,    Kind::instant, Kind::json};
 
 // Gives the errors of a setter that flags share a file and a line.
 Setting::Handler set_by(Config& config, void (Config::*set)(const std::string&)) {
@@ -24,14 +27,14 @@ Setting::Handler set_by(Config& config, void (Config::*set)(const std::string&))
   };
 }
 
-std::set<std::string> field_names(const Setting& setting) {
-  std::set<std::string> names;
+std::vector<std::string> field_names(const Setting& setting) {
+  std::vector<std::string> names;
   for (const auto& item : setting.list()) {
     // Taken as one name, "a, b" would exclude nothing.
     if (setting.is_unquoted_scalar() && item.text().find_first_of(", ") != std::string::npos) {
       item.fail(fmt::format("'{}' could be one name or several", item.text()), "write a list, as in [a, b]");
     }
-    names.insert(item.name());
+    if (!std::ranges::contains(names, item.name())) names.push_back(item.name());
   }
   return names;
 }
@@ -39,7 +42,7 @@ std::set<std::string> field_names(const Setting& setting) {
 void read_types(const Setting& setting, ColumnOptions& options) {
   for (const auto& [field, value] : setting.entries()) {
     const auto type = Type::parse(value.text());
-    if (!type) {
+    if (!type || !std::ranges::contains(pinnable, type->kind)) {
       value.fail(fmt::format("unknown type '{}'", value.text()),
                  "use boolean, integer, bigint, double precision, numeric, \"numeric(p,s)\", text, bytea, "
                  "uuid, date, "
@@ -62,8 +65,14 @@ void read_table(const Setting& entry, Config& config) {
   entry.read({
       {"name", [&](const Setting& value) { name = value.text(); }},
       {"as", [&](const Setting& value) { as = value.text(); }},
-      {"columns", [&](const Setting& value) { options.columns = field_names(value); }},
-      {"exclude", [&](const Setting& value) { options.exclude = field_names(value); }},
+      {"columns",
+       [&](const Setting& value) { options.columns.emplace(std::from_range, field_names(value)); }},
+      {"exclude", [&](const Setting& value) { options.exclude.insert_range(field_names(value)); }},
+      {"key",
+       [&](const Setting& value) {
+         options.key = field_names(value);
+         if (options.key.empty()) value.fail("'key' is empty", "list its columns, or remove the line");
+       }},
       {"types", [&](const Setting& value) { read_types(value, options); }},
       {"where",
        [](const Setting& value) { value.fail("this version of Logwake has no where:", "remove the line"); }},
@@ -97,6 +106,7 @@ void read_source(const Setting& setting, Config& config) {
       {"url", [&](const Setting& value) { config.source_url = value.text(); }},
       {"read", set_by(config, &Config::set_read)},
       {"workers", [&](const Setting& value) { config.settings.workers = value.integer(1, max_workers); }},
+      {"publication", [&](const Setting& value) { config.publication = value.name(); }},
       {"copy", [&](const Setting& value) { config.settings.copy = value.boolean(); }},
       {"start_at",
        [&](const Setting& value) {

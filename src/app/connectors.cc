@@ -8,12 +8,14 @@
 #include "connectors/files/sink/output.h"
 #include "connectors/files/sink/sink.h"
 #include "connectors/mongodb/source/source.h"
+#include "connectors/postgres/connection.h"
 #include "connectors/postgres/sink/sink.h"
+#include "connectors/postgres/source/source.h"
 
 namespace logwake {
 namespace {
 
-constexpr auto source_forms = "give --from or source.url a URL that starts with mongodb://";
+constexpr auto source_forms = "give --from or source.url a URL that starts with mongodb:// or postgresql://";
 constexpr auto sink_forms =
     "give --to or sink.url a URL that starts with postgresql://, or file:FOLDER, or - for standard output";
 
@@ -65,18 +67,33 @@ std::function<std::unique_ptr<Sink>()> choose_sink(const Config& config) {
   throw unknown(url, "sink", sink_forms);
 }
 
+// Also gives the pipeline its default name.
+std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
+  auto& settings = config.settings;
+  if (const auto url = server_url(config.source_url, "source", {"postgresql", "postgres"})) {
+    const auto database = postgres::database_of(*url);
+    if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
+    config.unless_mirror_stream.reset();
+    return postgres::source_factory({.url = *url,
+                                     .publication = config.publication,
+                                     .snapshot = settings.snapshot,
+                                     .temporary = config.sink_url == "-" && !config.state_file});
+  }
+  const auto url = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
+  if (!url) throw unknown(config.source_url, "source", source_forms);
+  if (config.publication)
+    throw Error{Remedy::reconfigure, "only PostgreSQL has publications", "remove source.publication"};
+  const auto database = mongodb::database_of(*url);
+  if (settings.name.empty()) settings.name = database;
+  return mongodb::source_factory(*url, settings.snapshot);
+}
+
 }  // namespace
 
 Connectors choose_connectors(Config& config) {
   config.require_consistent();
   auto& settings = config.settings;
-  const auto source = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
-  if (!source) throw unknown(config.source_url, "source", source_forms);
-  const auto database = mongodb::database_of(*source);
-  if (settings.name.empty()) settings.name = database;
-
-  Connectors connectors{.source = mongodb::source_factory(*source, settings.snapshot),
-                        .sink = choose_sink(config)};
+  Connectors connectors{.source = choose_source(config), .sink = choose_sink(config)};
   const bool is_stream = connectors.sink()->limits().holds_lines;
   settings.changelog = config.changelog.value_or(is_stream);
   if (config.unless_mirror_stream && (!is_stream || settings.changelog))

@@ -19,17 +19,18 @@ std::string as_yaml(std::string_view text) {
 std::string list_tables(Source& source, const Selection& selection) {
   std::string text;
   bool any = false;
-  for (const auto& [table, obstacle] : source.discover()) {
+  for (const auto& [table, obstacle, blocked, definition] : source.discover()) {
     if (!selection.includes(table.name)) continue;
-    // In full only where the short name would be read as something else.
+    // A database's collections go by their short names, unless one would be read as something else.
     const auto& name = table.name.name;
-    const auto entry = as_yaml(name.starts_with('!') || name.contains('.') ? table.name.text() : name);
+    const auto entry =
+        as_yaml(definition || name.starts_with('!') || name.contains('.') ? table.name.text() : name);
     if (obstacle) {
       text += fmt::format("  # - {}  # {}\n", entry, log::printable(obstacle->what()));
       continue;
     }
     any = true;
-    const auto rows = source.split(table, 1).estimated_rows;
+    const auto rows = source.split({table, definition}, 1).estimated_rows;
     text += table.keyless ? fmt::format("  - {}\n", entry)
                           : fmt::format("  - {}  # about {} rows\n", entry, fmt::group_digits(rows));
   }

@@ -67,6 +67,8 @@ std::string as_text(const Verification& verification) {
       note(fmt::format("{}: {} {}{}{}", table.table.text(), name_of(verdict), key,
                        columns.empty() ? "" : " in ", absl::StrJoin(columns, ", ")));
     }
+    if (!table.problem.empty())
+      note(fmt::format("{} was not compared, as {}", table.table.text(), table.problem));
     if (table.unsettled > 0)
       note(fmt::format("{}: {} rows changed too often to be compared", table.table.text(), table.unsettled));
   }
@@ -91,13 +93,21 @@ std::string as_json(const Verification& verification) {
                       {"unsettled", table.unsettled},
                       {"repaired", table.repaired},
                       {"samples", samples}});
+    if (!table.problem.empty()) tables.back()["problem"] = table.problem;
   }
   return printed({{"equal", verification.is_equal()}, {"behind", verification.behind}, {"tables", tables}});
 }
 
 std::string as_text(const Status& status, const std::string& pipeline) {
   Grid grid{{"table", "phase", "rows", "in __raw", "lag"}};
-  for (const auto& [source, table, phase, census, copy, lag] : status.tables) {
+  std::string notes;
+  if (status.retained_bytes)
+    notes = fmt::format("\nThe source retains {:.1f} MiB of WAL for it.\n",
+                        static_cast<double>(*status.retained_bytes) / (1 << 20));
+  for (const auto& [source, table, phase, census, copy, obstacle, lag] : status.tables) {
+    if (obstacle)
+      notes += fmt::format("\nblocked: {}\n  fix: {}\n", log::printable(obstacle->what()),
+                           log::printable(obstacle->fix()));
     const auto counted = [&](std::int64_t value) {
       return !census ? "-" : (census->estimated ? "~" : "") + count(value);
     };
@@ -111,24 +121,26 @@ std::string as_text(const Status& status, const std::string& pipeline) {
   const auto state = status.running.transform([](bool yes) { return yes ? ", running" : ", not running"; });
   return fmt::format("The pipeline '{}' keeps a {}{}{}{}.\n\n{}", log::printable(pipeline),
                      status.changelog ? "changelog" : "mirror", state.value_or(""),
-                     status.position.empty() ? "" : ", at ", status.position, aligned(grid, 2));
+                     status.position.empty() ? "" : ", at ", status.position, aligned(grid, 2) + notes);
 }
 
 std::string as_json(const Status& status, const std::string& pipeline) {
   Json tables = Json::array();
-  for (const auto& [source, table, phase, census, copy, lag] : status.tables) {
+  for (const auto& [source, table, phase, census, copy, obstacle, lag] : status.tables) {
     Json& entry =
         tables.emplace_back(Json{{"table", table.text()}, {"source", source.text()}, {"phase", phase}});
     entry["rows"] = census ? Json(census->rows) : Json{};
     entry["raw_values"] = census ? Json(census->values) : Json{};
     entry["estimated"] = census && census->estimated;
     entry["lag_seconds"] = lag ? Json(std::chrono::duration<double>{*lag}.count()) : Json{};
+    if (obstacle) entry["blocked"] = {{"cause", obstacle->what()}, {"fix", obstacle->fix()}};
     if (copy) entry["copy"] = {{"rows", copy->rows}, {"estimated_rows", copy->estimated_rows}};
   }
   return printed({{"pipeline", pipeline},
                   {"mode", status.changelog ? "changelog" : "mirror"},
                   {"running", status.running ? Json(*status.running) : Json{}},
                   {"position", status.position},
+                  {"retained_bytes", status.retained_bytes ? Json(*status.retained_bytes) : Json{}},
                   {"tables", tables}});
 }
 

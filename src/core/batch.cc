@@ -17,7 +17,8 @@ const std::shared_ptr<arrow::Schema>& change_schema() {
                                             {"position", arrow::binary()},
                                             {"time", arrow::int64()},
                                             {"before", arrow::binary()},
-                                            {"patch", arrow::binary()}});
+                                            {"patch", arrow::binary()},
+                                            {"transaction", arrow::uint32()}});
   return schema;
 }
 
@@ -36,8 +37,9 @@ void append_optional(arrow::BinaryBuilder& column, std::optional<std::string_vie
 
 }  // namespace
 
-Batch::Batch(SourceTable table, std::shared_ptr<arrow::RecordBatch> columns)
-    : table_{std::move(table)}, columns_{std::move(columns)} {}
+Batch::Batch(SourceTable table, std::shared_ptr<const Heading> heading,
+             std::shared_ptr<arrow::RecordBatch> columns)
+    : table_{std::move(table)}, heading_{std::move(heading)}, columns_{std::move(columns)} {}
 
 std::size_t Batch::size() const { return static_cast<std::size_t>(columns_->num_rows()); }
 
@@ -46,6 +48,7 @@ std::size_t Batch::bytes() const { return static_cast<std::size_t>(arrow::util::
 Change Batch::operator[](std::size_t row) const {
   const auto& data = columns_->column_data();
   return {.op = static_cast<Op>(data[0]->GetValues<std::uint8_t>(1)[row]),
+          .transaction = data[7]->GetValues<std::uint32_t>(1)[row],
           .key = bytes_at(*data[1], row),
           .document = optional_at(*data[2], row),
           .position = bytes_at(*data[3], row),
@@ -68,6 +71,7 @@ struct BatchBuilder::Columns {
   arrow::Int64Builder time{arrow_pool()};
   arrow::BinaryBuilder before{arrow_pool()};
   arrow::BinaryBuilder patch{arrow_pool()};
+  arrow::UInt32Builder transaction{arrow_pool()};
 };
 
 BatchBuilder::BatchBuilder(SourceTable table, std::size_t expected_bytes)
@@ -87,16 +91,17 @@ void BatchBuilder::append(const Change& change) {
   must(columns_->time.Append(change.time));
   append_optional(columns_->before, change.before);
   append_optional(columns_->patch, change.patch);
+  must(columns_->transaction.Append(change.transaction));
 }
 
-Batch BatchBuilder::finish() {
+Batch BatchBuilder::finish(std::shared_ptr<const Heading> heading) {
   const auto rows = columns_->op.length();
-  return {table_,
-          arrow::RecordBatch::Make(
-              change_schema(), rows,
-              {must(columns_->op.Finish()), must(columns_->key.Finish()), must(columns_->document.Finish()),
-               must(columns_->position.Finish()), must(columns_->time.Finish()),
-               must(columns_->before.Finish()), must(columns_->patch.Finish())})};
+  return {table_, std::move(heading),
+          arrow::RecordBatch::Make(change_schema(), rows,
+                                   {must(columns_->op.Finish()), must(columns_->key.Finish()),
+                                    must(columns_->document.Finish()), must(columns_->position.Finish()),
+                                    must(columns_->time.Finish()), must(columns_->before.Finish()),
+                                    must(columns_->patch.Finish()), must(columns_->transaction.Finish())})};
 }
 
 }  // namespace logwake

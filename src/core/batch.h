@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/definition.h"
 #include "core/table.h"
 
 namespace arrow {
@@ -17,9 +18,14 @@ namespace logwake {
 
 enum class Op : std::uint8_t { copy = 'r', insert = 'c', update = 'u', remove = 'd', truncate = 't' };
 
-// A view of one row of a batch.
+// A view of one row of a batch. A row and its key are BSON from a document store, and tuples from a SQL
+// table.
+//
+// A SQL log leaves `key` empty, and gives what it has of the old row in `before`: the engine knows the key.
 struct Change {
   Op op = Op::copy;
+  bool partial = false;                      // Its tuple has cells that were not sent.
+  std::uint32_t transaction = 0;             // By the source's own count, if it has one.
   std::string_view key;                      // Equal keys have equal bytes.
   std::optional<std::string_view> document;  // Empty in a delete, and where the log did not send it.
   std::string_view position;                 // The first that includes this change; empty in a copy.
@@ -31,9 +37,11 @@ struct Change {
 // Changes to one table, in source order, held in Arrow columns.
 class Batch {
  public:
-  Batch(SourceTable table, std::shared_ptr<arrow::RecordBatch> columns);
+  Batch(SourceTable table, std::shared_ptr<const Heading> heading,
+        std::shared_ptr<arrow::RecordBatch> columns);
 
   const SourceTable& table() const { return table_; }
+  const Heading* heading() const { return heading_.get(); }  // Null unless it is from a SQL log.
   std::size_t size() const;
   std::size_t bytes() const;
   Change operator[](std::size_t row) const;
@@ -41,6 +49,7 @@ class Batch {
 
  private:
   SourceTable table_;
+  std::shared_ptr<const Heading> heading_;
   std::shared_ptr<arrow::RecordBatch> columns_;
 };
 
@@ -52,7 +61,7 @@ class BatchBuilder {
   ~BatchBuilder();
 
   void append(const Change& change);
-  Batch finish();
+  Batch finish(std::shared_ptr<const Heading> heading = {});
 
  private:
   struct Columns;

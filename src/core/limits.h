@@ -16,6 +16,8 @@ struct Limits {
   bool holds_lines = false;
   bool keeps_rows = true;  // So that they can be read back, and any process can write them.
 
+  std::string system;  // It holds every value of a column that has this origin.
+
   std::size_t name_bytes = none;
   std::string forbidden_characters;  // In the name of a table.
   std::vector<std::string> reserved_columns;

@@ -38,7 +38,12 @@ class ReadAhead final : public Log {
         bytes_ += stretch->bytes();
         queue_.push_back(std::move(*stretch));
         changed_.notify_all();
-        changed_.wait(lock, stop, [&] { return bytes_ < limit_; });
+        while (!changed_.wait_for(lock, stop, reader_wait, [&] { return bytes_ < limit_; }) &&
+               !stop.stop_requested()) {
+          lock.unlock();
+          log_->hold();
+          lock.lock();
+        }
       }
     } catch (...) {
       const std::scoped_lock lock{mutex_};

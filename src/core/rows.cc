@@ -16,16 +16,23 @@ constexpr int uuid_bytes = 16;
 std::shared_ptr<arrow::DataType> arrow_type(Kind kind) {
   switch (kind) {
     case Kind::boolean: return arrow::boolean();
+    case Kind::int16: return arrow::int16();
     case Kind::int32: return arrow::int32();
+    case Kind::float32: return arrow::float32();
     case Kind::int64: return arrow::int64();
     case Kind::float64: return arrow::float64();
     case Kind::bytes: return arrow::binary();
     case Kind::uuid: return arrow::fixed_size_binary(uuid_bytes);
     case Kind::date: return arrow::date32();
+    case Kind::time: return arrow::time64(arrow::TimeUnit::MICRO);
+    case Kind::timestamp: return arrow::timestamp(arrow::TimeUnit::MICRO);
     case Kind::instant: return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
     case Kind::decimal:
     case Kind::numeric:
     case Kind::text:
+    case Kind::interval:
+    case Kind::list:
+    case Kind::other:
     case Kind::json: return arrow::utf8();
   }
   std::unreachable();
@@ -47,14 +54,18 @@ Cell Rows::at(std::size_t row, std::size_t column) const {
   const auto index = static_cast<std::int64_t>(row) + data.offset;
   if (data.buffers[0] &&
       !arrow::bit_util::GetBit(data.buffers[0]->data(), static_cast<std::uint64_t>(index))) {
-    return {};
+    const auto odd = odd_.find({row, column});
+    return odd == odd_.end() ? Cell{} : std::string_view{odd->second};
   }
   switch (data.type->id()) {
     case arrow::Type::BOOL:
       return arrow::bit_util::GetBit(data.buffers[1]->data(), static_cast<std::uint64_t>(index));
+    case arrow::Type::INT16: return std::int64_t{data.GetValues<std::int16_t>(1)[row]};
+    case arrow::Type::FLOAT: return double{data.GetValues<float>(1)[row]};
     case arrow::Type::INT32:
     case arrow::Type::DATE32: return std::int64_t{data.GetValues<std::int32_t>(1)[row]};
     case arrow::Type::INT64:
+    case arrow::Type::TIME64:
     case arrow::Type::TIMESTAMP: return data.GetValues<std::int64_t>(1)[row];
     case arrow::Type::DOUBLE: return data.GetValues<double>(1)[row];
     case arrow::Type::FIXED_SIZE_BINARY:
@@ -83,17 +94,27 @@ bool RowsBuilder::is_set(std::size_t column) const { return columns_[column].bui
 void RowsBuilder::set(std::size_t column, const Cell& cell) {
   auto& builder = *columns_[column].builder;
   if (builder.length() < rows_) must(builder.AppendNulls(rows_ - builder.length()));
-  if (std::holds_alternative<std::monostate>(cell)) {
+  const Kind kind = columns_[column].kind;
+  const bool is_odd = (kind == Kind::date || kind == Kind::timestamp || kind == Kind::instant) &&
+                      std::holds_alternative<std::string_view>(cell);
+  if (is_odd || std::holds_alternative<std::monostate>(cell)) {
+    if (is_odd) odd_[{rows_, column}] = std::get<std::string_view>(cell);
     must(builder.AppendNull());
     return;
   }
   const auto narrow = [&] { return static_cast<std::int32_t>(std::get<std::int64_t>(cell)); };
-  switch (columns_[column].kind) {
+  switch (kind) {
     case Kind::boolean: append<arrow::BooleanBuilder>(builder, std::get<bool>(cell)); break;
+    case Kind::int16: append<arrow::Int16Builder>(builder, static_cast<std::int16_t>(narrow())); break;
     case Kind::int32: append<arrow::Int32Builder>(builder, narrow()); break;
     case Kind::date: append<arrow::Date32Builder>(builder, narrow()); break;
     case Kind::int64: append<arrow::Int64Builder>(builder, std::get<std::int64_t>(cell)); break;
+    case Kind::time: append<arrow::Time64Builder>(builder, std::get<std::int64_t>(cell)); break;
+    case Kind::timestamp:
     case Kind::instant: append<arrow::TimestampBuilder>(builder, std::get<std::int64_t>(cell)); break;
+    case Kind::float32:
+      append<arrow::FloatBuilder>(builder, static_cast<float>(std::get<double>(cell)));
+      break;
     case Kind::float64: append<arrow::DoubleBuilder>(builder, std::get<double>(cell)); break;
     case Kind::uuid: append<arrow::FixedSizeBinaryBuilder>(builder, std::get<std::string_view>(cell)); break;
     default: append<arrow::BinaryBuilder>(builder, std::get<std::string_view>(cell));
@@ -108,7 +129,8 @@ Rows RowsBuilder::finish() {
     fields.push_back(arrow::field(name, builder->type()));
     arrays.push_back(must(builder->Finish()));
   }
-  return Rows{arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows_, std::move(arrays))};
+  return Rows{arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows_, std::move(arrays)),
+              std::move(odd_)};
 }
 
 }  // namespace logwake

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -17,14 +18,19 @@ class RecordBatch;
 
 namespace logwake {
 
-// A view of one value. Integers also stand for dates (days) and instants (microseconds) since 1970.
-// Text also stands for bytes, UUIDs (16 bytes), JSON, and numerics in plain decimal notation.
+// A view of one value. Integers also stand for dates (days) and times (microseconds), counted from 1970.
+// Text also stands for bytes, UUIDs (16 bytes), JSON, and numerics in plain decimal notation,
+// and for a date or time that has no integer, such as infinity.
 using Cell = std::variant<std::monostate, bool, std::int64_t, double, std::string_view>;
+
+// By row and column, the few values that their Arrow type cannot hold.
+using OddValues = std::map<std::pair<std::size_t, std::size_t>, std::string>;
 
 // Whole rows in a sink's columns, held in Arrow arrays.
 class Rows {
  public:
-  explicit Rows(std::shared_ptr<arrow::RecordBatch> columns) : columns_{std::move(columns)} {}
+  Rows(std::shared_ptr<arrow::RecordBatch> columns, OddValues odd)
+      : columns_{std::move(columns)}, odd_{std::move(odd)} {}
 
   std::size_t size() const;
   std::size_t bytes() const;
@@ -32,6 +38,7 @@ class Rows {
 
  private:
   std::shared_ptr<arrow::RecordBatch> columns_;
+  OddValues odd_;
 };
 
 // Cells that are never set are NULL, so sparse rows cost little and a column can join late.
@@ -58,6 +65,7 @@ class RowsBuilder {
   };
 
   std::vector<Entry> columns_;
+  OddValues odd_;
   std::int64_t rows_ = 0;
 };
 

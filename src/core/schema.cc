@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <limits>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -19,12 +20,16 @@ using Name = std::pair<std::string_view, Kind>;
 constexpr auto names = std::to_array<Name>({
     {"boolean", Kind::boolean},
     {"bool", Kind::boolean},
+    {"smallint", Kind::int16},
+    {"int2", Kind::int16},
     {"integer", Kind::int32},
     {"int", Kind::int32},
     {"int4", Kind::int32},
     {"bigint", Kind::int64},
     {"int8", Kind::int64},
     {"long", Kind::int64},
+    {"real", Kind::float32},
+    {"float4", Kind::float32},
     {"double precision", Kind::float64},
     {"double", Kind::float64},
     {"float", Kind::float64},
@@ -38,10 +43,14 @@ constexpr auto names = std::to_array<Name>({
     {"bytes", Kind::bytes},
     {"uuid", Kind::uuid},
     {"date", Kind::date},
+    {"time", Kind::time},
+    {"timestamp", Kind::timestamp},
     {"timestamptz", Kind::instant},
     {"timestamp with time zone", Kind::instant},
     {"jsonb", Kind::json},
     {"json", Kind::json},
+    {"interval", Kind::interval},
+    {"other", Kind::other},
 });
 
 constexpr int max_precision = 1000;
@@ -58,9 +67,27 @@ std::optional<Type> parse_decimal(std::string_view modifiers) {
   return type;
 }
 
+// The first number of a declared type: a length, or digits of a second.
+int first_modifier(const Column& column) {
+  const std::string_view declared = column.origin.declared;
+  const auto rest = declared.substr(std::min(declared.find('('), declared.size() - 1) + 1);
+  int number = 0;
+  return absl::SimpleAtoi(rest.substr(0, rest.find_first_of(",)")), &number)
+             ? number
+             : std::numeric_limits<int>::max();
+}
+
+std::string_view unmodified(const Column& column) {
+  return std::string_view{column.origin.declared}.substr(0, column.origin.declared.find('('));
+}
+
 }  // namespace
 
 std::optional<Type> Type::parse(std::string_view name) {
+  if (absl::ConsumeSuffix(&name, "[]")) {
+    return parse(name).transform(
+        [](Type element) { return Type{.kind = Kind::list, .element = element.kind}; });
+  }
   const auto open = name.find('(');
   std::string base = absl::AsciiStrToLower(name.substr(0, open));
   absl::RemoveExtraAsciiWhitespace(&base);
@@ -72,19 +99,38 @@ std::optional<Type> Type::parse(std::string_view name) {
 }
 
 std::string Type::name() const {
+  if (kind == Kind::list) return Type{element}.name() + "[]";
   if (kind == Kind::decimal) return fmt::format("numeric({},{})", precision, scale);
   return std::string{std::ranges::find(names, kind, &Name::second)->first};
 }
 
 bool widens(Type from, Type to) {
-  const bool integer = from.kind == Kind::int32 || from.kind == Kind::int64;
+  const bool integer = from.kind == Kind::int16 || from.kind == Kind::int32 || from.kind == Kind::int64;
   switch (to.kind) {
     case Kind::text: return true;
     case Kind::numeric: return integer || from.kind == Kind::float64 || from.kind == Kind::decimal;
-    case Kind::float64: return integer;
-    case Kind::int64: return from.kind == Kind::int32;
+    case Kind::decimal:
+      return from.kind == Kind::decimal && to.scale >= from.scale &&
+             to.precision - to.scale >= from.precision - from.scale;
+    case Kind::float64: return integer || from.kind == Kind::float32;
+    case Kind::int64: return from.kind == Kind::int16 || from.kind == Kind::int32;
+    case Kind::int32: return from.kind == Kind::int16;
     default: return false;
   }
+}
+
+bool widens(const Column& from, const Column& to) {
+  if (from.has_type_of(to)) return true;
+  const bool is_plain = to.origin.declared.empty() || to.origin.declared == to.type.name();
+  if (from.type != to.type) return widens(from.type, to.type) && (is_plain || to.type.kind == Kind::decimal);
+  if (to.type.kind == Kind::text && is_plain) return true;
+  if (from.origin.declared.empty() || to.origin.declared.empty()) return from.type_name() == to.type_name();
+  if (to.type.kind == Kind::text && from.origin.declared == "text")
+    return to.origin.declared == "character varying";
+  const bool has_fraction =
+      to.type.kind == Kind::time || to.type.kind == Kind::timestamp || to.type.kind == Kind::instant;
+  const bool is_varying = unmodified(from) == "character varying" && unmodified(to) == unmodified(from);
+  return (has_fraction || is_varying) && first_modifier(to) >= first_modifier(from);
 }
 
 const Column* Schema::find(int id) const {
@@ -100,7 +146,8 @@ bool Schema::extends(const Schema& earlier) const {
 
 std::vector<Column> Schema::key() const {
   std::vector<Column> key;
-  std::ranges::copy_if(columns, std::back_inserter(key), &Column::key);
+  for (const int id : key_order) key.push_back(*find(id));
+  if (key.empty()) std::ranges::copy_if(columns, std::back_inserter(key), &Column::key);
   return key;
 }
 

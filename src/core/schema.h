@@ -12,8 +12,10 @@ namespace logwake {
 
 enum class Kind : std::uint8_t {
   boolean,
+  int16,
   int32,
   int64,
+  float32,
   float64,
   decimal,  // Has a precision and a scale.
   numeric,  // Unbounded, with NaN and the infinities.
@@ -21,14 +23,20 @@ enum class Kind : std::uint8_t {
   bytes,
   uuid,
   date,
+  time,
+  timestamp,  // With no zone.
   instant,
+  interval,  // As ISO 8601 text.
   json,
+  list,   // As the text of a SQL array.
+  other,  // As the source's own text.
 };
 
 struct Type {
   Kind kind = Kind::text;
   int precision = 0;
   int scale = 0;
+  Kind element = Kind::text;  // Of a list.
 
   // The names are those of standard SQL and PostgreSQL, as users write them under `types:`.
   static std::optional<Type> parse(std::string_view name);
@@ -40,20 +48,35 @@ struct Type {
 // Whether a column can be retyped with its values kept. Every other change of type clears it.
 bool widens(Type from, Type to);
 
+// How a SQL source declared a column. A sink of the same system declares it so too.
+struct Origin {
+  std::string system;
+  std::string declared;
+
+  bool operator==(const Origin&) const = default;
+};
+
 struct Column {
   int id = 0;
   std::string name;
   Type type;
   bool key = false;
   std::optional<std::string> initial;  // What rows hold that are older than the column.
+  Origin origin;
 
+  std::string type_name() const { return origin.declared.empty() ? type.name() : origin.declared; }
+  bool has_type_of(const Column& other) const { return type == other.type && origin == other.origin; }
   bool operator==(const Column&) const = default;
 };
+
+// The same, counting what their origins add, such as a length.
+bool widens(const Column& from, const Column& to);
 
 // A table as a sink holds it.
 struct Schema {
   TableName table;
   std::vector<Column> columns;
+  std::vector<int> key_order;  // The ids of the key's columns, if not in the order above.
 
   const Column* find(int id) const;
   std::vector<Column> key() const;  // Empty if rows are only appended.

@@ -62,6 +62,7 @@ ColumnOptions Selection::options(const TableName& table) const {
   for (const auto& rule : rules) {
     if (!rule.pattern.matches(table)) continue;
     merged.exclude.insert_range(rule.options.exclude);
+    if (!rule.options.key.empty()) merged.key = rule.options.key;
     for (const auto& [field, type] : rule.options.types) merged.types[field] = type;
     if (const auto& columns = rule.options.columns) {
       auto common = merged.columns.value_or(*columns);

@@ -34,6 +34,7 @@ struct ColumnOptions {
   std::optional<std::set<std::string>> columns;
   std::set<std::string> exclude;
   std::map<std::string, Type> types;
+  std::vector<std::string> key;  // Empty for the source's own.
 
   bool hides_all_of(const ColumnOptions& other) const;
   bool operator==(const ColumnOptions&) const = default;

@@ -27,10 +27,11 @@ class Transaction {
   virtual void create(const Schema& schema) = 0;
 
   // Makes a table that holds rows this pipeline's, and tells its columns, in types that Logwake has.
-  // Empty, with nothing changed, if there are no rows to adopt.
-  virtual std::optional<std::vector<Column>> adopt(const TableName& table) = 0;
+  // One that has a name in `known` gets that type. Empty, with nothing changed, if there are no rows to
+  // adopt.
+  virtual std::optional<std::vector<Column>> adopt(const TableName& table, std::span<const Column> known) = 0;
 
-  // Adds, retypes and drops columns, matched by id. See `widens` for which values are kept.
+  // Adds, renames, retypes and drops columns, matched by id. See `widens` for which values are kept.
   virtual void alter(const Schema& before, const Schema& after) = 0;
 
   // False, with nothing changed, if the new name is taken.
@@ -39,7 +40,7 @@ class Transaction {
   // Inserts or replaces rows, no two of which have the same key. With no key, it appends them.
   virtual void write(const Schema& schema, const Rows& rows, Expect expect) = 0;
 
-  // `keys` has the columns of `schema.key()`.
+  // `keys` has the columns of `schema.key()`. With no key it has them all, and each removes one equal row.
   virtual void remove(const Schema& schema, const Rows& keys) = 0;
   virtual void truncate(const TableName& table) = 0;
 

@@ -15,6 +15,7 @@
 #include "core/error.h"
 #include "core/progress.h"
 #include "core/selection.h"
+#include "core/subscription.h"
 #include "core/table.h"
 
 namespace logwake {
@@ -22,17 +23,33 @@ namespace logwake {
 struct Discovered {
   SourceTable table;
   std::optional<Error> obstacle;  // Why it has no log to follow, as with a view.
+  bool blocked = false;           // The obstacle can be removed, so the table is never just passed over.
+  std::shared_ptr<const Definition> definition;  // Null for documents.
+};
+
+// Where a copy meets the log. It holds the changes up to `position`, less any that `view` does not see.
+struct Start {
+  Position position;
+  std::string view;  // Empty where a logged change is visible at once.
 };
 
 struct CopyPlan {
   std::vector<Chunk> chunks;
   std::int64_t estimated_rows = 0;
+  Start start;  // Every scan of these chunks includes it.
 };
 
 // A bounded run of a chunk's rows, and what is left of the chunk after it.
 struct Piece {
   Batch rows;
   std::optional<Chunk> rest;
+  std::optional<Start> cut;  // For a multiset: the rows are as of exactly this.
+};
+
+// What `scan` throws when the table was rewritten, so that its chunks no longer cover it.
+struct StaleChunk : Error {
+  explicit StaleChunk(const TableName& table)
+      : Error{Remedy::retry, table.text() + " was rewritten while it was read"} {}
 };
 
 // A change to the set of tables. `table` has the name that holds afterwards.
@@ -69,6 +86,9 @@ class Log {
 
   // Empty if nothing came in time. Throws Remedy::resync if the log does not reach back far enough.
   virtual std::optional<Stretch> next(std::chrono::milliseconds wait) = 0;
+
+  // Called now and then in place of `next`, while there is no room for more.
+  virtual void hold() {}
 };
 
 // What a pipeline knew of its source when it last committed.
@@ -76,6 +96,24 @@ struct Acquaintance {
   std::string identity;
   Position position;
   std::vector<SourceTable> tables;
+};
+
+// What the engine asks of a SQL source, whose log does not tell of changes to structure.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  // Empty if the table has been dropped.
+  virtual std::optional<Discovered> describe(const SourceTable& table) = 0;
+
+  // Whether rows may have changed, between two of a table's definitions, in a way that the log does not show.
+  virtual bool hides_changes(const Definition& before, const Definition& after) = 0;
+
+  // Whether the view of a start sees this transaction, which was logged before that start.
+  virtual bool sees(std::string_view view, std::uint32_t transaction) const = 0;
+
+  // Throws if a row has a NULL in the key, or shares it with another.
+  virtual void require_key(const Projection& table) = 0;
 };
 
 // A database to read. `split`, `scan` and `fetch` may run side by side. They find a table by its id,
@@ -87,6 +125,15 @@ class Source {
   // Every reason why these settings or privileges will not do.
   virtual std::vector<Error> check() = 0;
 
+  // What will do, and yet deserves a thought.
+  virtual std::vector<std::string> advice() { return {}; }
+
+  // Null for a store of documents.
+  virtual Catalog* catalog() const { return nullptr; }
+
+  // Tells the source which pipeline it serves. Null if it keeps nothing for its readers.
+  virtual Subscription* subscribe(const std::string& /*pipeline_id*/) { return nullptr; }
+
   virtual std::string identity() = 0;
   virtual bool recognizes(const Acquaintance& earlier) = 0;
   virtual std::vector<Discovered> discover() = 0;
@@ -95,14 +142,14 @@ class Source {
   virtual Position head() = 0;
   virtual bool includes(std::string_view later, std::string_view earlier) const = 0;
 
-  virtual CopyPlan split(const SourceTable& table, int workers) = 0;
+  virtual CopyPlan split(const Projection& table, int workers) = 0;
 
   // Hands over pieces until the chunk ends or `take` returns false. Rows are no older than `floor`.
-  virtual void scan(const SourceTable& table, const Chunk& chunk, const Position& floor,
+  virtual void scan(const Projection& table, const Chunk& chunk, const Position& floor,
                     const std::function<bool(const Piece&)>& take) = 0;
 
   // Hands over the rows that have these keys, as of `at` where the server can, and otherwise later.
-  virtual void fetch(const SourceTable& table, std::span<const std::string_view> keys, std::string_view at,
+  virtual void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
                      const std::function<void(const Batch&)>& take) = 0;
 
   // The position just before what a user names in the source's own terms.

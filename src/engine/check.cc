@@ -8,6 +8,7 @@
 #include "core/nearest.h"
 #include "engine/ledger.h"
 #include "engine/roster.h"
+#include "engine/survey.h"
 
 namespace logwake {
 namespace {
@@ -18,10 +19,9 @@ class Checker {
       : connectors_{connectors}, settings_{settings} {}
 
   Findings run() && {
-    const bool source_ready = attempt([&] {
+    bool source_ready = attempt([&] {
       source_ = connectors_.source();
       findings_.problems = source_->check();
-      if (findings_.problems.empty()) catalog_ = source_->discover();
     });
     const bool sink_ready = attempt([&] {
       sink_ = connectors_.sink();
@@ -29,6 +29,11 @@ class Checker {
       findings_.owner = stored.owner;
       state_ = ledger::load(stored);
     });
+    if (source_ready && state_) source_->subscribe(state_->id);
+    source_ready = source_ready && attempt([&] {
+                     findings_.notices = source_->advice();
+                     catalog_ = survey(*source_, settings_, sink_ ? sink_->limits() : Limits{});
+                   });
     if (source_ready && state_) attempt([&] { require_same_pipeline(*source_, *state_, settings_); });
     if (source_ready && !state_ && settings_.start_at) attempt([&] { source_->locate(*settings_.start_at); });
     if (source_ready) check_names();
@@ -50,12 +55,14 @@ class Checker {
 
   void check_names() {
     const auto& selection = settings_.selection;
-    for (const auto& [table, obstacle] : catalog_) {
+    for (const auto& [table, obstacle, blocked, definition] : catalog_) {
       if (!obstacle || !selection.includes(table.name)) continue;
       const auto names_it = [&](const auto& pattern) {
         return pattern.is_name() && pattern.matches(table.name);
       };
-      if (std::ranges::any_of(selection.patterns, names_it)) {
+      if (blocked && has_run_with(table.name) && obstacle->remedy() != Remedy::reconfigure) {
+        findings_.blocked.push_back(*obstacle);
+      } else if (blocked || std::ranges::any_of(selection.patterns, names_it)) {
         findings_.problems.push_back(*obstacle);
       } else {
         findings_.notices.push_back(fmt::format("passed over: {}", obstacle->what()));
@@ -73,6 +80,13 @@ class Checker {
     if (catalog_.empty()) findings_.notices.emplace_back("the source database has no tables yet");
   }
 
+  // Then one table that cannot be followed does not stop the rest.
+  bool has_run_with(const TableName& table) const {
+    return state_ && (state_->watched || !state_->tables.empty()) && state_->selection.includes(table) &&
+           state_->selection.options(table) == settings_.selection.options(table) &&
+           state_->position.empty() == settings_.snapshot;
+  }
+
   Error no_such_table(const std::string& name) const {
     std::vector<std::string> names;
     for (const auto& found : catalog_)
@@ -86,7 +100,7 @@ class Checker {
   void check_destinations() {
     std::map<TableName, TableName> sources;
     std::vector<Target> targets;
-    for (const auto& [table, obstacle] : catalog_) {
+    for (const auto& [table, obstacle, blocked, definition] : catalog_) {
       if (obstacle || !settings_.selection.includes(table.name)) continue;
       const auto to = destination(table.name, settings_.selection, sink_->limits());
       const auto [holder, is_first] = sources.try_emplace(to, table.name);
@@ -95,7 +109,7 @@ class Checker {
       targets.push_back({.table = to, .adopt = settings_.adopts(table.name, to)});
       if (sink_->limits().holds_lines && !settings_.selection.options(table.name).types.empty()) {
         findings_.notices.push_back(table.name.text() +
-                                    ": types: does not apply, as documents stay whole in this sink");
+                                    ": types: does not apply, as rows stay whole in this sink");
       }
     }
     findings_.problems.append_range(sink_->check(targets));

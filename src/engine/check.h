@@ -12,6 +12,7 @@ namespace logwake {
 
 struct Findings {
   std::vector<Error> problems;
+  std::vector<Error> blocked;  // Why some tables are not followed, while the rest are.
   std::vector<std::string> notices;
   std::vector<std::pair<TableName, TableName>> tables;  // Each selected table, and its name in the sink.
   std::string owner;                                    // The process that last ran the pipeline.

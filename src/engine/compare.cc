@@ -56,9 +56,10 @@ void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at,
     if (mark.ordinal == 0) {
       pair.source_key = record[2];
       pair.source_digest = mark.digest;
-      ++pair.in_source;
+      // A scan can meet a row again that an update has moved.
+      pair.in_source = keyless ? pair.in_source + 1 : 1;
     } else if (static_cast<Op>(mark.op) == Op::remove) {
-      pair.in_sink = 0;
+      pair.in_sink = keyless ? pair.in_sink - 1 : 0;
     } else {
       pair.sink_digest = mark.digest;
       pair.in_sink = keyless ? pair.in_sink + 1 : 1;
@@ -92,6 +93,22 @@ std::vector<Suspect> Comparison::page(std::size_t index) const {
   return suspects;
 }
 
+Comparison common(const Comparison& earlier, const Comparison& later) {
+  absl::flat_hash_map<std::pair<Suspect::Verdict, std::string>, int> counts;
+  for (std::size_t page = 0; page < earlier.pages(); ++page) {
+    for (const auto& suspect : earlier.page(page)) ++counts[{suspect.verdict, suspect.key}];
+  }
+  Comparison both;
+  both.rows = later.rows;
+  for (std::size_t page = 0; page < later.pages(); ++page) {
+    for (const auto& suspect : later.page(page)) {
+      const auto count = counts.find({suspect.verdict, suspect.key});
+      if (count != counts.end() && count->second-- > 0) both.add(suspect);
+    }
+  }
+  return both;
+}
+
 Position read_prints(const Sides& sides, const Subset* subset, Depth depth, const std::stop_token& stop,
                      const std::function<void(const Print&)>& take) {
   for (std::string after; sides.in_sink && !stop.stop_requested();) {
@@ -104,7 +121,7 @@ Position read_prints(const Sides& sides, const Subset* subset, Depth depth, cons
 }
 
 Comparison compare(const Sides& sides, const Position& floor, int workers, const std::stop_token& stop) {
-  const auto plan = sides.source.split(sides.table, workers);
+  const auto plan = sides.source.split(sides.projection(), workers);
   const auto sink_rows = sides.in_sink ? sides.sink.count(sides.layout.schema.table, {}).rows : 0;
   const auto partitions =
       static_cast<std::size_t>((std::max(plan.estimated_rows, sink_rows) / rows_a_partition) + 1);
@@ -121,7 +138,7 @@ Comparison compare(const Sides& sides, const Position& floor, int workers, const
   };
   std::atomic<std::size_t> rows = 0;
   const auto read_source = [&](const Chunk& chunk, const std::stop_token& halt) {
-    sides.source.scan(sides.table, chunk, floor, [&](const Piece& piece) {
+    sides.source.scan(sides.projection(), chunk, floor, [&](const Piece& piece) {
       rows += piece.rows.size();
       print_documents(
           sides.layout, piece.rows.changes(), sides.sink.limits(), Depth::rows,

@@ -44,12 +44,17 @@ struct Sides {
   SourceTable table;
   Layout layout;
   bool in_sink = true;  // When false, every row is missing.
+
+  Projection projection() const { return {.table = table, .definition = layout.definition}; }
 };
 
 // Reads both sides in parallel, spills the key and digest of each row by the key's hash, and joins one
 // partition at a time. A form that only appends is folded by key on the way. The result is of no use if
 // `stop` was requested.
 Comparison compare(const Sides& sides, const Position& floor, int workers, const std::stop_token& stop);
+
+// The suspects that both have. It holds the earlier ones in memory.
+Comparison common(const Comparison& earlier, const Comparison& later);
 
 // Hands over the sink's rows in their order, and returns the position that they are as of.
 Position read_prints(const Sides& sides, const Subset* subset, Depth depth, const std::stop_token& stop,

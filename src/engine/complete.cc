@@ -1,10 +1,13 @@
 #include "engine/complete.h"
 
 #include <algorithm>
+#include <deque>
 
 #include <absl/container/flat_hash_map.h>
 
+#include "formats/tuple.h"
 #include "shape/fold.h"
+#include "shape/tuples/align.h"
 
 namespace logwake {
 namespace {
@@ -12,62 +15,155 @@ namespace {
 constexpr std::size_t max_fetched_bytes = 6 << 20;
 constexpr std::size_t max_held_bytes = 32 << 20;
 
-bool lacks_document(const Change& change) { return change.op == Op::update && !change.document; }
+bool is_incomplete(const Change& change) {
+  return change.partial || (change.op == Op::update && !change.document);
+}
+
+class Writer {
+ public:
+  Writer(const Context& context, Table& table, Step& step, std::string_view position)
+      : context_{context}, table_{table}, step_{step}, position_{position} {}
+
+  void write(std::span<const Change> changes) {
+    const Form form = table_.layout.form;
+    if (form.changelog || (form.keyless && form.lines)) {
+      write_each(changes, Expect::new_keys);
+    } else if (form.keyless) {
+      const auto [inserted, removed] = net(changes);
+      step_.remove_rows(table_, removed);
+      step_.write(table_, inserted, Expect::new_keys);
+    } else {
+      write_folded(changes);
+    }
+  }
+
+  // Where rows can share a key, a delete may take it from the wrong one, and an insert may hide a twin. So
+  // the source has the last word on every key that a row took or left.
+  void write_contested(std::vector<Change> changes) {
+    const bool mirrors = !table_.layout.form.changelog;
+    const auto has_null = [](const Change& change) { return tuple::has_null(change.key); };
+    bool doubtful = mirrors && std::erase_if(changes, has_null) > 0;
+    untangle(changes);
+    write(changes);
+
+    absl::flat_hash_map<std::string_view, std::pair<Op, int>>
+        keys;  // The last that happened, and the rows found.
+    for (const auto& change : changes) {
+      if (change.op == Op::insert || change.op == Op::remove) keys[change.key].first = change.op;
+    }
+    if (!mirrors) absl::erase_if(keys, [](const auto& entry) { return entry.second.first != Op::remove; });
+    const std::vector<std::string_view> asked{std::from_range, keys | std::views::keys};
+    context_.source.fetch(table_.projection(), asked, position_, [&](const Batch& found) {
+      auto rows = as_copied(found, position_);
+      std::erase_if(rows, [&](const Change& row) {
+        auto entry = keys.find(row.key);
+        if (entry == keys.end()) return true;
+        auto& [last, count] = entry->second;
+        doubtful = doubtful || count > 0;
+        return count++ > 0 || last != Op::remove;
+      });
+      step_.write(table_, rows, Expect::any_keys);
+    });
+    if (mirrors && doubtful) context_.source.catalog()->require_key(table_.projection());
+  }
+
+ private:
+  void write_folded(std::span<const Change> changes) {
+    auto folded = fold(changes);
+    std::vector<Batch> fetched;
+    std::size_t fetched_bytes = 0;
+    const auto write_replaced = [&] {
+      step_.write(table_, std::exchange(folded.replaced, {}), Expect::any_keys);
+      fetched.clear();
+      fetched_bytes = 0;
+    };
+    // The fetch goes first, as the sink may still be at work on the batch before.
+    context_.source.fetch(table_.projection(), folded.not_sent, position_, [&](const Batch& found) {
+      folded.replaced.append_range(fetched.emplace_back(found).changes());
+      fetched_bytes += found.bytes();
+      if (fetched_bytes > max_fetched_bytes) write_replaced();
+    });
+    step_.remove(table_, folded.removed, position_);
+    step_.write(table_, folded.inserted, table_.needs_copy() ? Expect::any_keys : Expect::new_keys);
+    write_replaced();
+    write_each(folded.partial, Expect::any_keys);
+  }
+
+  using Found = absl::flat_hash_map<std::string_view, std::optional<std::string_view>>;
+
+  void write_each(std::span<const Change> changes, Expect expect) {
+    for (std::size_t quota = changes.size(); !changes.empty();) {
+      std::vector<std::string_view> keys;
+      Found rows;
+      const auto end = std::ranges::find_if(changes, [&](const Change& change) {
+        if (!is_incomplete(change) || rows.contains(change.key)) return false;
+        if (keys.size() == quota) return true;
+        rows[keys.emplace_back(change.key)];
+        return false;
+      });
+      const std::span run{changes.begin(), end};
+
+      std::vector<Batch> fetched;
+      std::size_t bytes = 0;
+      const auto fits = [&] { return bytes <= max_held_bytes || keys.size() == 1; };
+      context_.source.fetch(table_.projection(), keys, run.back().position, [&](const Batch& found) {
+        bytes += found.bytes();
+        if (!fits()) return;
+        for (const auto& row : fetched.emplace_back(found).changes()) rows[row.key] = row.document;
+      });
+      if (!fits()) {
+        // Their size is known now, so the next run is one that fits in memory.
+        quota = std::max(keys.size() * max_fetched_bytes / bytes, 1UZ);
+        continue;
+      }
+      keys.empty() ? step_.write(table_, run, expect) : write_completed(run, rows, expect);
+      changes = changes.subspan(run.size());
+    }
+  }
+
+  // Many changes can lack the same large value, so they are completed a few at a time.
+  void write_completed(std::span<const Change> changes, Found& rows, Expect expect) {
+    std::vector<Change> ready;
+    std::deque<std::string> tuples;
+    std::size_t bytes = 0;
+    for (Change change : changes) {
+      const auto row = is_incomplete(change) ? rows[change.key] : std::nullopt;
+      if (row && change.document) {
+        change.document = tuples.emplace_back(completed(*change.document, *row));
+        bytes += tuples.back().size();
+      } else if (row) {
+        change.document = row;
+      }
+      if (row || table_.layout.form.changelog) ready.push_back(change);
+      if (bytes < max_fetched_bytes) continue;
+      step_.write(table_, std::exchange(ready, {}), expect);
+      tuples.clear();
+      bytes = 0;
+    }
+    step_.write(table_, ready, expect);
+  }
+
+  const Context& context_;
+  Table& table_;
+  Step& step_;
+  std::string_view position_;
+};
 
 }  // namespace
 
-void write_folded(const Context& context, Table& table, std::span<const Change> changes, Step& step) {
-  const auto position = changes.back().position;
-  auto folded = fold(changes);
-  std::vector<Batch> fetched;
-  std::size_t fetched_bytes = 0;
-  const auto write_replaced = [&] {
-    step.write(table, std::exchange(folded.replaced, {}), Expect::any_keys);
-    fetched.clear();
-    fetched_bytes = 0;
-  };
-  // The fetch goes first, as the sink may still be at work on the batch before.
-  context.source.fetch(table.source, folded.not_sent, position, [&](const Batch& found) {
-    folded.replaced.append_range(fetched.emplace_back(found).changes());
-    fetched_bytes += found.bytes();
-    if (fetched_bytes > max_fetched_bytes) write_replaced();
-  });
-  step.remove(table, folded.removed, position);
-  step.write(table, folded.inserted, table.needs_copy() ? Expect::any_keys : Expect::new_keys);
-  write_replaced();
-}
-
-void write_each(const Context& context, Table& table, std::span<const Change> changes, Step& step) {
-  for (std::size_t quota = changes.size(); !changes.empty();) {
-    std::vector<Change> run;
-    std::vector<std::string_view> keys;
-    absl::flat_hash_map<std::string_view, std::optional<std::string_view>> documents;
-    for (const auto& change : changes) {
-      if (lacks_document(change) && !documents.contains(change.key)) {
-        if (keys.size() == quota) break;
-        documents[keys.emplace_back(change.key)];
-      }
-      run.push_back(change);
-    }
-
-    std::vector<Batch> fetched;
-    std::size_t bytes = 0;
-    const auto fits = [&] { return bytes <= max_held_bytes || keys.size() == 1; };
-    context.source.fetch(table.source, keys, run.back().position, [&](const Batch& found) {
-      bytes += found.bytes();
-      if (!fits()) return;
-      for (const auto& row : fetched.emplace_back(found).changes()) documents[row.key] = row.document;
-    });
-    if (!fits()) {
-      // Their size is known now, so the next run is one that fits in memory.
-      quota = std::max(keys.size() * max_fetched_bytes / bytes, 1UZ);
-      continue;
-    }
-    for (auto& change : run) {
-      if (lacks_document(change)) change.document = documents[change.key];
-    }
-    step.write(table, run, Expect::new_keys);
-    changes = changes.subspan(run.size());
+void write_changes(const Context& context, Table& table, std::vector<Change> changes, Step& step) {
+  if (changes.empty()) return;
+  Writer writer{context, table, step, changes.back().position};
+  const auto from_truncate = std::ranges::find_last(changes, Op::truncate, &Change::op);
+  if (!from_truncate.empty() && !table.layout.form.changelog) {
+    step.truncate(table, from_truncate.front().position);
+    changes.erase(changes.begin(), from_truncate.begin() + 1);
+  }
+  const auto& definition = table.layout.definition;
+  if (definition && !definition->key.empty() && !definition->enforces_key()) {
+    writer.write_contested(std::move(changes));
+  } else {
+    writer.write(changes);
   }
 }
 

@@ -1,20 +1,18 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include <vector>
 
 #include "engine/context.h"
 #include "engine/step.h"
 
-// Writing a table's changes from the log, with the documents that it did not send fetched in batches.
-// They are fetched as of the last change, so each is as of its own change or later.
 namespace logwake {
 
-// Only the last change to each key is written. One whose document is gone is left alone: the change that
-// removed it is still to come.
-void write_folded(const Context& context, Table& table, std::span<const Change> changes, Step& step);
-
-// Every change is written, in order. One whose document is gone says so.
-void write_each(const Context& context, Table& table, std::span<const Change> changes, Step& step);
+// Writes a table's changes from the log, with what it did not send fetched in batches. That is fetched as of
+// the last change, so each part of a row is as of its own change or later.
+//
+// A mirror gets only the last change to each key. One whose row is gone is left alone: the change that
+// removed it is still to come. A changelog gets every change, in order, and one whose row is gone says what
+// it lacks.
+void write_changes(const Context& context, Table& table, std::vector<Change> changes, Step& step);
 
 }  // namespace logwake

@@ -19,10 +19,11 @@ struct Context {
   State& state;
   Meter& meter;
   std::stop_token stop;
+  Subscription* subscription = nullptr;
 
   // The position that a read of this attached table has to include.
   const Position& floor(const Table& table) const {
-    const auto& start = std::get<Attached>(table.phase).start;
+    const auto& start = std::get<Attached>(table.phase).start.position;
     return source.includes(state.position, start) ? state.position : start;
   }
 };

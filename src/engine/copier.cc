@@ -1,6 +1,7 @@
 #include "engine/copier.h"
 
 #include <algorithm>
+#include <atomic>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -20,14 +21,15 @@ void warn_of_unseen_fields(const Table& table) {
   const auto& options = table.layout.options;
   auto named = options.columns.value_or(std::set<std::string>{});
   named.insert_range(options.types | std::views::keys);
-  if (table.layout.form.lines) named.clear();
+  if (table.layout.form.lines && !table.layout.definition) named.clear();
   named.insert_range(options.exclude);
   for (const auto& name : named) {
     if (std::ranges::contains(table.layout.fields, name, &Field::name) ||
-        table.layout.excluded.contains(name))
+        table.layout.excluded.contains(name) ||
+        (table.layout.definition && table.layout.definition->find(name) != nullptr))
       continue;
-    log::warn(fmt::format("{}: no document has the field '{}' that the configuration names",
-                          table.name().text(), name));
+    log::warn(
+        fmt::format("{}: no row has the field '{}' that the configuration names", table.name().text(), name));
   }
 }
 
@@ -43,9 +45,12 @@ bool Copier::round() {
   for (auto& table : context_->state.tables | std::views::values) {
     if (std::holds_alternative<Waiting>(table.phase)) waiting.push_back(&table);
   }
+  std::atomic<bool> planned = false;
   // One after another where they number rows, so that the sequence is committed in order.
   run_jobs(waiting.size(), settings.changelog ? 1 : settings.workers, context_->stop,
-           [&](std::size_t index, const auto& /*stop*/) { plan(*context_, *waiting[index]); });
+           [&](std::size_t index, const auto& /*stop*/) {
+             if (plan(*context_, *waiting[index])) planned = true;
+           });
 
   std::vector<std::pair<Table*, int>> jobs;
   context_->meter.update([](Reading& reading) { reading.copies.clear(); });
@@ -67,7 +72,13 @@ bool Copier::round() {
     if (std::cmp_less(index, settings.workers) || has_time())
       copy(*jobs[index].first, jobs[index].second, has_time);
   });
-  return mended || !waiting.empty() || !jobs.empty();
+  for (Table* table : std::exchange(rewritten_, {})) {
+    log::info(table->name().text() + " was rewritten in the source, so its copy starts again");
+    Step step{*context_};
+    step.set_phase(*table, Waiting{});
+    step.commit();
+  }
+  return mended || planned || !jobs.empty();
 }
 
 void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time) {
@@ -75,8 +86,17 @@ void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time
   std::unique_lock lock{chunks_mutex_};
   const Chunk range = attached.chunks.at(chunk);
   lock.unlock();
-  context_->source.scan(table.source, range, context_->floor(table),
-                        [&](const Piece& piece) { return land(table, chunk, piece) && has_time(); });
+  const Projection projection = [&] {
+    const absl::ReaderMutexLock shared{guards_.at(table.number).lock};
+    return table.projection();
+  }();
+  try {
+    context_->source.scan(projection, range, context_->floor(table),
+                          [&](const Piece& piece) { return land(table, chunk, piece) && has_time(); });
+  } catch (const StaleChunk&) {
+    lock.lock();
+    rewritten_.insert(&table);
+  }
 }
 
 bool Copier::land(Table& table, int chunk, const Piece& piece) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include <absl/synchronization/mutex.h>
 
@@ -44,6 +45,7 @@ class Copier {
   Resyncs resyncs_;
   std::map<int, LayoutGuard> guards_;
   std::mutex chunks_mutex_;
+  std::set<Table*> rewritten_;
 };
 
 }  // namespace logwake

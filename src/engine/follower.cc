@@ -5,6 +5,7 @@
 
 #include "engine/complete.h"
 #include "engine/ledger.h"
+#include "shape/tuples/align.h"
 
 namespace logwake {
 namespace {
@@ -25,11 +26,13 @@ constexpr std::size_t max_gathered_bytes = 6 << 20;
 Follower::Follower(const Context& context)
     : context_{&context},
       roster_{context},
+      lookout_{context, roster_},
       log_{context.source.follow(context.state.position, context.settings.selection,
                                  context.settings.changelog ? Detail::history : Detail::rows)},
       read_up_to_{context.state.position} {}
 
 void Follower::advance() {
+  lookout_.look_if_due();
   const auto deadline = Clock::now() + context_->settings.commit_interval;
   for (bool more = true; more;) {
     const bool backlog = apply_waiting();
@@ -37,12 +40,20 @@ void Follower::advance() {
     if (inside_transaction_ && stopping) return;
     more = inside_transaction_ || (backlog && !stopping && Clock::now() < deadline);
   }
-  if (step_ || Clock::now() - last_commit_ >= context_->settings.idle_interval) commit();
+  if (step_ || lookout_.has_news_at(read_up_to_) ||
+      Clock::now() - last_commit_ >= context_->settings.idle_interval)
+    commit();
 }
 
 void Follower::reach(const Position& goal) {
   while (!context_->source.includes(read_up_to_, goal) && !context_->stop.stop_requested()) advance();
-  if (!context_->stop.stop_requested() && read_up_to_ != context_->state.position) commit();
+  if (context_->stop.stop_requested()) return;
+  if (read_up_to_ != context_->state.position || lookout_.has_news_at(read_up_to_)) commit();
+}
+
+void Follower::catch_up() {
+  reach(context_->source.head());
+  while (!context_->stop.stop_requested() && lookout_.look()) reach(context_->source.head());
 }
 
 // Everything that is waiting is applied together, so the further behind it falls, the less each change costs.
@@ -67,16 +78,16 @@ bool Follower::apply_waiting() {
 }
 
 void Follower::apply(std::span<const Stretch> stretches) {
-  std::map<std::string, std::vector<Change>> changes;  // By table id.
+  std::map<std::string, std::vector<const Batch*>> batches;  // By table id.
   const auto apply_changes = [&] {
-    for (const auto& [id, rows] : std::exchange(changes, {})) {
-      if (Table* table = roster_.find(id)) apply(*table, rows);
+    for (const auto& [id, its_batches] : std::exchange(batches, {})) {
+      if (Table* table = roster_.find(id)) apply(*table, its_batches);
     }
   };
   for (const auto& stretch : stretches) {
     for (const auto& entry : stretch.entries) {
       if (const auto* batch = std::get_if<Batch>(&entry)) {
-        changes[batch->table().id].append_range(batch->changes());
+        batches[batch->table().id].push_back(batch);
       } else {
         apply_changes();
         roster_.apply(std::get<TableEvent>(entry), step());
@@ -89,23 +100,46 @@ void Follower::apply(std::span<const Stretch> stretches) {
   apply_changes();
 }
 
-void Follower::apply(Table& table, std::span<const Change> changes) {
-  const auto* attached = std::get_if<Attached>(&table.phase);
-  if (attached == nullptr) return;
+void Follower::apply(Table& table, std::span<const Batch* const> batches) {
+  if (!std::holds_alternative<Attached>(table.phase)) return;
+  const Start start = std::get<Attached>(table.phase).start;
+  std::vector<Change> documents;
+  Aligned tuples;
+  for (const Batch* batch : batches) {
+    auto changes = batch->changes();
+    if (context_->source.includes(start.position, changes.front().position))
+      std::erase_if(changes, [&](const Change& change) { return is_copied(change, start); });
+    const Heading* heading = batch->heading();
+    if (heading == nullptr || changes.empty()) {
+      documents.append_range(changes);
+      continue;
+    }
+    auto places = lookout_.recognize(table, *heading);
+    if (!places) {
+      write(table, tuples.take());
+      places = lookout_.admit(table, *heading, step());
+    }
+    if (!places) return;
+    if (tuples.add(changes, *heading, *places, *table.layout.definition)) continue;
+    write(table, tuples.take());
+    lookout_.resync(table, "the log does not tell which of its rows changed", step());
+    return;
+  }
+  write(table, documents.empty() ? tuples.take() : std::move(documents));
+}
 
-  // The table's copy holds what came before its start.
-  changes = {
-      std::ranges::partition_point(
-          changes,
-          [&](const Change& change) { return context_->source.includes(attached->start, change.position); }),
-      changes.end()};
-  if (changes.empty()) return;
+void Follower::write(Table& table, std::vector<Change> changes) {
+  changes_ += std::ssize(changes);
+  if (!changes.empty()) write_changes(*context_, table, std::move(changes), step());
+}
 
-  (table.layout.form.changelog ? write_each : write_folded)(*context_, table, changes, step());
-  changes_ += static_cast<std::int64_t>(changes.size());
+bool Follower::is_copied(const Change& change, const Start& start) const {
+  return context_->source.includes(start.position, change.position) &&
+         (start.view.empty() || context_->source.catalog()->sees(start.view, change.transaction));
 }
 
 void Follower::commit() {
+  lookout_.apply(read_up_to_, step());
   ledger::put_position(step().progress(), read_up_to_);
   step().commit();
   step_.reset();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/context.h"
+#include "engine/lookout.h"
 #include "engine/roster.h"
 #include "engine/step.h"
 
@@ -16,6 +17,8 @@ namespace logwake {
 class Follower {
  public:
   explicit Follower(const Context& context);
+  Follower(const Follower&) = delete;
+  Follower& operator=(const Follower&) = delete;
 
   // Applies what the log has, for up to one commit interval, and commits it.
   void advance();
@@ -23,18 +26,24 @@ class Follower {
   // Returns once the committed position includes `goal`.
   void reach(const Position& goal);
 
+  // Reaches the head, and the structure that the source has there.
+  void catch_up();
+
  private:
   using Clock = std::chrono::steady_clock;
 
   // True if more was waiting than it could take.
   bool apply_waiting();
   void apply(std::span<const Stretch> stretches);
-  void apply(Table& table, std::span<const Change> changes);
+  void apply(Table& table, std::span<const Batch* const> batches);
+  void write(Table& table, std::vector<Change> changes);
+  bool is_copied(const Change& change, const Start& start) const;
   void commit();
   Step& step();
 
   const Context* context_;
   Roster roster_;
+  Lookout lookout_;
   std::unique_ptr<Log> log_;
   Position read_up_to_;
   bool inside_transaction_ = false;

@@ -37,13 +37,17 @@ namespace logwake {
 // The members' names are the stored format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, name, id, keyless)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Form, changelog, lines, keyless)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnOptions, columns, exclude, types)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Form, changelog, lines, keyless, tuples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, system, declared)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, position, view)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial, origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Definition, columns, key, unique, identity, computed, unwanted, parts,
+                                   fingerprint)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns, key_order)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnOptions, columns, exclude, types, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRule, pattern, as, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, patterns, exclusions, rules, space)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, seen, column, raw)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, seen, column, raw, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, form, schema, options, fields, own, spare, excluded, first_id_type,
                                    id_type_column, last_column_id, used)
 
@@ -97,6 +101,8 @@ class Reader {
                 .source = stored.at("source"),
                 .named_at = stored.at("named_at"),
                 .layout = stored.at("layout")};
+    if (table.layout.form.tuples)
+      table.layout.definition = std::make_shared<const Definition>(stored.at("definition").get<Definition>());
     check(table.layout);
     if (stored.at("phase") == "waiting") {
       table.phase = Waiting{};
@@ -162,6 +168,12 @@ State require(const StoredProgress& stored, const std::string& pipeline) {
               "start it with 'logwake run', or give the name that it has with --name"};
 }
 
+std::optional<std::string> pipeline_id(const StoredProgress& stored) {
+  if (!stored.entries.contains("pipeline")) return std::nullopt;
+  const json pipeline = json::parse(stored.entries.at("pipeline"), nullptr, false);
+  return pipeline.contains("id") ? pipeline.at("id").get<std::optional<std::string>>() : std::nullopt;
+}
+
 Position read_position(const std::string& entry) {
   return entry.empty() ? Position{} : json::parse(entry).get<Position>();
 }
@@ -188,6 +200,7 @@ void put_table(Progress& progress, const Table& table) {
               {"named_at", table.named_at},
               {"layout", table.layout},
               {"phase", phase_names.at(table.phase.index())}};
+  if (table.layout.definition) stored["definition"] = *table.layout.definition;
   if (const auto* attached = std::get_if<Attached>(&table.phase)) {
     stored.update({{"start", attached->start},
                    {"resyncing", attached->resyncing},

@@ -10,7 +10,7 @@
 //   pipeline          the format version, the pipeline's id and its source's identity
 //   position          the committed position
 //   sequence          the last number given to a row of a changelog table, unless a chunk has a later one
-//   table/N           a table's source, layout and phase
+//   table/N           a table's source, layout, phase and, if it is a SQL table, definition
 //   table/N/chunk/M   what remains of a chunk, and how many of its rows are copied
 namespace logwake::ledger {
 
@@ -19,6 +19,9 @@ std::optional<State> load(const StoredProgress& stored);
 
 // The same, but the pipeline has to exist.
 State require(const StoredProgress& stored, const std::string& pipeline);
+
+// Also from progress that is damaged elsewhere.
+std::optional<std::string> pipeline_id(const StoredProgress& stored);
 
 Position read_position(const std::string& entry);
 

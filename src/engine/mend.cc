@@ -22,7 +22,7 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
 
   const Position& floor = context.floor(table);
   const std::vector<std::string> keys{std::from_range, unfound};
-  context.source.fetch(table.source, std::vector<std::string_view>{std::from_range, keys}, floor,
+  context.source.fetch(table.projection(), std::vector<std::string_view>{std::from_range, keys}, floor,
                        [&](const Batch& found) {
                          const auto documents = as_copied(found, floor);
                          for (const auto& document : documents) unfound.erase(document.key);

@@ -162,7 +162,7 @@ class Simulation {
     for (const auto& table : state->tables | std::views::values) {
       const auto* attached = std::get_if<Attached>(&table.phase);
       if (attached == nullptr || attached->copying() || !database.contains(table.source.id)) continue;
-      if (position < std::max(world_.newest_view, std::stoul(attached->start))) continue;
+      if (position < std::max(world_.newest_view, std::stoul(attached->start.position))) continue;
       ++tally_.exact_commits;
       if (rows_of(world_.tables.at(table.name())) != rows_of(database.at(table.source.id))) {
         throw Violation{fmt::format("{} differs from the source at {}", table.name().text(), position)};

@@ -15,6 +15,7 @@
 #include "engine/ledger.h"
 #include "engine/requests.h"
 #include "engine/roster.h"
+#include "engine/survey.h"
 
 namespace logwake {
 namespace {
@@ -41,7 +42,7 @@ void copy_and_follow(const Context& context) {
     if (served || copier.round()) {
       follower.reach(context.source.head());
     } else if (context.settings.once && !copier.has_work()) {
-      follower.reach(context.source.head());
+      follower.catch_up();
       if (!copier.has_work()) return;
     } else {
       follower.advance();
@@ -76,11 +77,17 @@ class Runner {
   }
 
  private:
-  State first_state(Source& source, const Position& head) const {
-    return {.id = random_id(),
-            .source_identity = source.identity(),
-            .changelog = settings_.changelog,
-            .position = settings_.start_at ? source.locate(*settings_.start_at) : head};
+  // The pipeline's id is stored before the source keeps anything under it, so that `drop` can always find
+  // that.
+  void subscribe(Context& context, Subscription& subscription, bool is_first) const {
+    if (settings_.snapshot) {
+      if (!context.state.position.empty()) subscription.remove();
+      return;
+    }
+    if (is_first) Roster{context}.start_over({});
+    subscription.take_over();
+    if (gap_ || context.state.position.empty()) subscription.renew();
+    context.subscription = &subscription;
   }
 
   void attempt(bool reads_anew, const std::stop_token& stop) {
@@ -90,15 +97,24 @@ class Runner {
     claim_.predecessor = claim_.process;
     if (stored) require_same_pipeline(*source, *stored, settings_);
 
+    const bool is_first = !stored;
+    State state = is_first ? State{.id = random_id(),
+                                   .source_identity = source->identity(),
+                                   .changelog = settings_.changelog}
+                           : std::move(*stored);
+    Context context{.source = *source,
+                    .sink = *sink,
+                    .settings = settings_,
+                    .state = state,
+                    .meter = meter_,
+                    .stop = stop};
+    auto* subscription = source->subscribe(state.id);
+    if (subscription != nullptr) subscribe(context, *subscription, is_first);
+
     const Position head = source->head();
-    const auto catalog = source->discover();
-    State state = stored ? std::move(*stored) : first_state(*source, head);
-    const Context context{.source = *source,
-                          .sink = *sink,
-                          .settings = settings_,
-                          .state = state,
-                          .meter = meter_,
-                          .stop = stop};
+    const auto catalog = survey(*source, settings_, sink->limits());
+    if (is_first && subscription == nullptr)
+      state.position = settings_.start_at ? source->locate(*settings_.start_at) : head;
     Roster roster{context};
     // A pipeline that has only read snapshots has no place in the log.
     if (gap_ || reads_anew || state.position.empty() != head.empty()) roster.start_over(head);

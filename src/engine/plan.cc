@@ -5,18 +5,36 @@
 #include "core/log.h"
 #include "engine/ledger.h"
 #include "engine/step.h"
+#include "engine/survey.h"
+#include "shape/tuples/choose.h"
+#include "shape/tuples/define.h"
 
 namespace logwake {
 namespace {
 
-void replace_whole(const Context& context, Table& table, const CopyPlan& plan, const Position& start) {
+// Empty while the table cannot be copied yet. If it is gone or blocked, the next look at the catalog tells.
+std::optional<Layout> current_layout(const Context& context, const Table& table) {
+  if (!table.layout.form.tuples) return table.layout;
+  if (context.subscription != nullptr && !context.subscription->add(table.source)) return std::nullopt;
+  auto definition = current_definition(context.source, table.source, table.layout.options, table.layout.form);
+  if (!definition && context.settings.snapshot)
+    throw Error{Remedy::retry, table.source.name.text() + " changed in the source"};
+  if (!definition) return std::nullopt;
+  require_exclusions_follow(*table.layout.definition, *definition, table.source.name, table.layout.options);
+  return defined(table.layout, std::move(*definition), context.sink.limits());
+}
+
+void replace_whole(const Context& context, Table& table, Layout layout, const CopyPlan& plan) {
   Step step{context};
-  table.layout.form.only_appends() ? step.truncate(table, start)
-                                   : step.transaction().remove_all(table.name());
+  Start start = plan.start;
+  if (!layout.form.only_appends()) step.transaction().remove_all(table.name());
+  step.set_layout(table, std::move(layout));
+  if (table.layout.form.only_appends()) step.truncate(table, start.position);
   std::size_t rows = 0;
   for (const auto& chunk : plan.chunks) {
-    context.source.scan(table.source, chunk, start, [&](const Piece& piece) {
-      step.write(table, as_copied(piece.rows, start), Expect::new_keys);
+    context.source.scan(table.projection(), chunk, plan.start.position, [&](const Piece& piece) {
+      start = piece.cut.value_or(start);
+      step.write(table, as_copied(piece.rows, start.position), Expect::new_keys);
       rows += piece.rows.size();
       return !context.stop.stop_requested();
     });
@@ -28,11 +46,11 @@ void replace_whole(const Context& context, Table& table, const CopyPlan& plan, c
 }
 
 // An adopted table has rows, and yet its layout does not know what type their ids have.
-void learn_id_type(const Context& context, Table& table, const CopyPlan& plan, const Position& start,
-                   Step& step) {
+void learn_id_type(const Context& context, Table& table, const CopyPlan& plan, Step& step) {
+  const Position& start = plan.start.position;
   for (const auto& chunk : plan.chunks) {
-    if (!table.layout.first_id_type.empty()) return;
-    context.source.scan(table.source, chunk, start, [&](const Piece& piece) {
+    if (!table.layout.has_id() || !table.layout.first_id_type.empty()) return;
+    context.source.scan(table.projection(), chunk, start, [&](const Piece& piece) {
       step.write(table, as_copied(piece.rows, start), Expect::any_keys);
       return table.layout.first_id_type.empty();
     });
@@ -41,24 +59,33 @@ void learn_id_type(const Context& context, Table& table, const CopyPlan& plan, c
 
 }  // namespace
 
-void plan(const Context& context, Table& table) {
-  const auto plan = context.source.split(table.source, context.settings.workers);
-  Attached attached{.start = context.source.head(), .estimated_rows = plan.estimated_rows};
-  if (table.source.keyless) {
-    replace_whole(context, table, plan, attached.start);
-    return;
+bool plan(const Context& context, Table& table) {
+  auto layout = current_layout(context, table);
+  if (!layout) return false;
+  const Projection projection{.table = table.source, .definition = layout->definition};
+  const auto plan = context.source.split(projection, context.settings.workers);
+  // From here on, the log shows every row that takes a key.
+  if (!layout->options.key.empty() && !layout->form.changelog && !layout->definition->enforces_key())
+    context.source.catalog()->require_key(projection);
+
+  const bool appends = layout->form.only_appends();
+  const bool has_rows = appends ? layout->used : context.sink.inspect(table.name()) == Occupancy::filled;
+  if (layout->form.keyless ||
+      (layout->form.tuples && has_rows && !appends && !keeps_rows(table.layout, *layout))) {
+    replace_whole(context, table, std::move(*layout), plan);
+    return true;
   }
-  const bool appends = table.layout.form.only_appends();
-  const bool has_rows = appends ? table.layout.used : context.sink.inspect(table.name()) == Occupancy::filled;
   log::info(fmt::format("{}: {} about {} rows", table.name().text(), has_rows ? "resyncing" : "copying",
                         plan.estimated_rows));
 
   Step step{context};
-  attached.resyncing = has_rows && !appends;
+  step.set_layout(table, std::move(*layout));
+  Attached attached{
+      .start = plan.start, .resyncing = has_rows && !appends, .estimated_rows = plan.estimated_rows};
   if (attached.resyncing) {
-    learn_id_type(context, table, plan, attached.start, step);
+    learn_id_type(context, table, plan, step);
   } else {
-    if (appends) step.truncate(table, attached.start);
+    if (appends) step.truncate(table, plan.start.position);
     for (int chunk = 0; const auto& range : plan.chunks) {
       attached.chunks[chunk] = range;
       attached.copied_rows[chunk] = 0;
@@ -67,6 +94,7 @@ void plan(const Context& context, Table& table) {
   }
   step.set_phase(table, std::move(attached));
   step.commit();
+  return true;
 }
 
 }  // namespace logwake

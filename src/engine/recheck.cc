@@ -6,6 +6,29 @@
 #include <absl/container/flat_hash_map.h>
 
 namespace logwake {
+namespace {
+
+void rewind(const Sides& sides, Witness& witness, const Position& position, std::span<const Suspect> suspects,
+            std::span<Sighting> sightings, const std::stop_token& stop) {
+  std::vector<Sighting> then{std::from_range, sightings};
+  absl::flat_hash_map<std::string_view, std::size_t> indexes;
+  for (std::size_t i = 0; i < suspects.size(); ++i) indexes[suspects[i].source_key] = i;
+  const bool told = witness.tell(sides, position, stop, [&](Change change) {
+    if (change.op == Op::truncate) {
+      for (auto& sighting : then) sighting.source.reset();
+    } else if (const auto found = indexes.find(change.key); found != indexes.end()) {
+      auto& row = then[found->second].source;
+      row = change.partial ? sightings[found->second].source : std::nullopt;
+      if (change.partial || change.op == Op::remove) return;
+      change.op = Op::copy;
+      print_documents(sides.layout, {&change, 1}, sides.sink.limits(), Depth::rows,
+                      [&](const Print& print, const Change&) { row = print; });
+    }
+  });
+  if (told) std::ranges::move(then, sightings.begin());
+}
+
+}  // namespace
 
 std::optional<Suspect::Verdict> Sighting::verdict() const {
   using enum Suspect::Verdict;
@@ -31,7 +54,7 @@ std::vector<std::string> Sighting::differing_columns() const {
 }
 
 std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, bool as_of_sink, Depth depth,
-                              const std::stop_token& stop) {
+                              const std::stop_token& stop, Witness* witness) {
   std::vector<Sighting> sightings(suspects.size());
   absl::flat_hash_map<std::string_view, Sighting*> by_key;
   std::vector<std::string_view> source_keys;
@@ -58,13 +81,14 @@ std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, b
       });
 
   const Position at = as_of_sink && !position.empty() ? position : sides.source.head();
-  sides.source.fetch(sides.table, source_keys, at, [&](const Batch& batch) {
+  sides.source.fetch(sides.projection(), source_keys, at, [&](const Batch& batch) {
     print_documents(sides.layout, batch.changes(), sides.sink.limits(), depth,
                     [&](const Print& print, const Change&) {
                       if (const auto found = by_key.find(print.key); found != by_key.end())
                         found->second->source = print;
                     });
   });
+  if (witness != nullptr && !position.empty()) rewind(sides, *witness, position, suspects, sightings, stop);
   return sightings;
 }
 

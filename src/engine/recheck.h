@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/compare.h"
+#include "engine/witness.h"
 
 namespace logwake {
 
@@ -19,8 +20,9 @@ struct Sighting {
 };
 
 // Reads these keys again. If `as_of_sink`, the source is read as of the position that the sink's rows are
-// at, so that a row which never stops changing can still be seen to agree. Fills in missing source keys.
+// at, so that a row which never stops changing can still be seen to agree. For a SQL source that takes a
+// `witness`. Fills in missing source keys.
 std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, bool as_of_sink, Depth depth,
-                              const std::stop_token& stop);
+                              const std::stop_token& stop, Witness* witness = nullptr);
 
 }  // namespace logwake

@@ -28,6 +28,10 @@ std::string key_form(const Table& table) {
   std::string form = table.source.id;
   for (const auto& column : table.layout.identifying())
     absl::StrAppend(&form, " ", column.id, ":", column.type.name());
+  if (const auto& definition = table.layout.definition) {
+    for (const int id : definition->key)
+      absl::StrAppend(&form, " ", id, ":", definition->find(id)->type.name());
+  }
   return form;
 }
 

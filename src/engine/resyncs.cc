@@ -32,8 +32,13 @@ bool Resyncs::work(std::chrono::steady_clock::time_point deadline) {
   if (!current_) return false;
   auto& resync = *current_;
   if (!resync.comparison && resync.pending.wait_for(0s) == std::future_status::timeout) return false;
-  const auto& comparison =
-      resync.comparison ? *resync.comparison : resync.comparison.emplace(resync.pending.get());
+  try {
+    if (!resync.comparison) resync.comparison = resync.pending.get();
+  } catch (const StaleChunk&) {
+    abandon();
+    return false;
+  }
+  const auto& comparison = *resync.comparison;
   if (context_->stop.stop_requested()) return false;
 
   Table& table = context_->state.tables.at(resync.table);
@@ -62,14 +67,14 @@ void Resyncs::begin(const Table& table) {
       .source = context_->source, .sink = context_->sink, .table = table.source, .layout = table.layout};
   auto pending = std::async(context_->settings.comparisons, compare, sides, context_->floor(table), workers,
                             stop.get_token());
-  current_.emplace(table.number, std::get<Attached>(table.phase).start, table.layout, stop,
+  current_.emplace(table.number, std::get<Attached>(table.phase).start.position, table.layout, stop,
                    std::move(pending));
 }
 
 // New columns do no harm, but what was read under other types or another name cannot be trusted.
 bool Resyncs::is_outdated(const Resync& resync) const {
   const Table& table = context_->state.tables.at(resync.table);
-  if (!is_resyncing(table) || std::get<Attached>(table.phase).start != resync.start) return true;
+  if (!is_resyncing(table) || std::get<Attached>(table.phase).start.position != resync.start) return true;
   if (table.layout.identifying() != resync.layout.identifying()) return true;
   return !resync.comparison && !table.layout.schema.extends(resync.layout.schema);
 }

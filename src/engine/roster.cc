@@ -6,17 +6,17 @@
 #include <fmt/format.h>
 
 #include "core/log.h"
+#include "core/pause.h"
 #include "engine/ledger.h"
+#include "engine/survey.h"
 #include "shape/names.h"
+#include "shape/tuples/choose.h"
+#include "shape/tuples/define.h"
 
 namespace logwake {
 
 TableName destination(const TableName& source, const Selection& selection, const Limits& limits) {
   return spell_table(selection.destination(source), limits);
-}
-
-Form form_of(const SourceTable& source, const Settings& settings, const Limits& limits) {
-  return {.changelog = settings.changelog, .lines = limits.holds_lines, .keyless = source.keyless};
 }
 
 Error needs_copy(std::string_view cause) {
@@ -51,25 +51,28 @@ void Roster::reconcile(std::span<const Discovered> catalog, const Position& head
   const auto watched = state.watched ? std::optional{state.selection} : std::nullopt;
   if (watched != context_->settings.selection) {
     // All at once, before attaching a table forgets which collection it had.
-    for (const auto& [source, obstacle] : catalog) {
-      if (!obstacle && context_->settings.selection.includes(source.name)) require_exclusions_follow(source);
+    for (const auto& found : catalog) {
+      if (!found.obstacle && context_->settings.selection.includes(found.table.name))
+        require_exclusions_follow(found.table);
     }
     set_watched(false);
   }
   for (auto& table : state.tables | std::views::values) review(table);
   for (const auto& found : catalog) {
     if (!is_new(found, catalog, watched)) continue;
+    if (!context_->settings.copy) await_carried(found.table);
     commit([&](Step& step) {
       Table& table = attach(found.table, head, step);
       // Without a copy, a table that was never written to simply starts here.
       const bool starts_here = !context_->settings.copy && !table.layout.used;
-      step.set_phase(table, starts_here ? Attached{.start = state.position} : behind(table));
+      step.set_phase(table, starts_here ? Attached{.start = {state.position}} : behind(table));
     });
   }
   // These were dropped while the pipeline was not watching.
   for (auto& table : state.tables | std::views::values) {
-    if (std::holds_alternative<Detached>(table.phase) && is_selected(table) && has_rows(table) &&
-        (!table.source.keyless || context_->settings.snapshot)) {
+    const auto is_its_source = [&](const Discovered& found) { return found.table.name == table.source.name; };
+    if (std::holds_alternative<Detached>(table.phase) && is_selected(table) &&
+        std::ranges::none_of(catalog, is_its_source) && has_rows(table)) {
       commit([&](Step& step) { empty(table, state.position, step); });
     }
   }
@@ -78,6 +81,15 @@ void Roster::reconcile(std::span<const Discovered> catalog, const Position& head
     if (pattern.is_name() && std::ranges::any_of(catalog, matches)) state.found_names.insert(pattern.text());
   }
   set_watched(true);
+}
+
+void Roster::await_carried(const SourceTable& source) const {
+  while (context_->subscription != nullptr && !context_->subscription->add(source)) {
+    if (context_->stop.stop_requested() ||
+        context_->source.catalog()->describe(source).value_or(Discovered{.blocked = true}).blocked)
+      throw Error{Remedy::retry, "the log does not carry " + source.name.text() + " yet"};
+    pause(context_->settings.first_back_off, context_->stop);
+  }
 }
 
 void Roster::set_watched(bool watched) {
@@ -114,7 +126,7 @@ void Roster::review(Table& table) {
 
 bool Roster::is_new(const Discovered& found, std::span<const Discovered> catalog,
                     const std::optional<Selection>& watched) const {
-  const auto& [source, obstacle] = found;
+  const auto& [source, obstacle, blocked, definition] = found;
   const auto& selection = context_->settings.selection;
   if (obstacle || !selection.includes(source.name) || find(source.id) != nullptr) return false;
   const Table* table = holder(source.name);
@@ -167,8 +179,15 @@ void Roster::created(const TableEvent& event, Step& step) {
   if (knows_better(earlier, event)) return;
   Table& table = attach(event.table, event.position, step);
   if (earlier != nullptr || table.layout.used) step.truncate(table, event.position);
-  step.set_phase(table, Attached{.start = context_->state.position});
+  step.set_phase(table, Attached{.start = {context_->state.position}});
   log::info(fmt::format("{}: following the new table {}", table.name().text(), event.table.name.text()));
+}
+
+// Even with no copy wanted, a new table's first rows are changes, and only a copy can bring them.
+void Roster::take_in(const SourceTable& source, const Position& position, Step& step) {
+  if (find(source.id) != nullptr || !context_->source.catalog()->describe(source)) return;
+  Table& table = attach(source, position, step);
+  step.set_phase(table, table.layout.used ? behind(table) : Waiting{});
 }
 
 void Roster::renamed(const TableEvent& event, Step& step) {
@@ -206,25 +225,46 @@ Phase Roster::behind(const Table& table) const {
   return Waiting{};
 }
 
+Definition Roster::definition_of(const SourceTable& source, const Table& table) const {
+  const auto& settings = context_->settings;
+  const auto form = form_of(context_->source, source, settings, context_->sink.limits());
+  if (auto current =
+          current_definition(context_->source, source, settings.selection.options(source.name), form))
+    return *current;
+  if (table.layout.definition && table.source.id == source.id) return *table.layout.definition;
+  throw Error{Remedy::retry, source.name.text() + " changed in the source"};
+}
+
 void Roster::create(Table& table, const SourceTable& source, Step& step) {
   const auto& settings = context_->settings;
   const auto& limits = context_->sink.limits();
-  const auto form = form_of(source, settings, limits);
-  const auto adopted =
-      settings.adopts(source.name, table.name()) ? step.transaction().adopt(table.name()) : std::nullopt;
-  table.layout = Layout::start(form, table.name(), settings.selection.options(source.name), limits,
-                               adopted.value_or(std::vector<Column>{}));
+  const auto form = form_of(context_->source, source, settings, limits);
+  const auto definition = form.tuples ? std::optional{definition_of(source, table)} : std::nullopt;
+  const auto start = [&](std::span<const Column> existing) {
+    Layout layout =
+        Layout::start(form, table.name(), settings.selection.options(source.name), limits, existing);
+    return definition ? defined(std::move(layout), *definition, limits) : layout;
+  };
+  table.source = source;
+  table.layout = start({});
+  const auto known = form.tuples ? table.layout.schema.columns : std::vector<Column>{};
+  const auto adopted = settings.adopts(source.name, table.name())
+                           ? step.transaction().adopt(table.name(), known)
+                           : std::nullopt;
   if (!adopted) {
     step.transaction().create(table.layout.schema);
     return;
   }
-  if (!form.lines &&
-      (form.changelog || (!form.keyless && !std::ranges::contains(*adopted, id_column, &Column::name)))) {
-    throw Error{
-        Remedy::intervene,
-        fmt::format("{} cannot be adopted: only a mirror with an _id column can", table.name().text()),
-        "drop or rename it"};
+  const auto is_there = [&](const Column& column) {
+    return std::ranges::contains(*adopted, column.name, &Column::name);
+  };
+  if (!form.lines && (form.changelog || !std::ranges::all_of(table.layout.schema.key(), is_there))) {
+    throw Error{Remedy::intervene,
+                fmt::format("{} cannot be adopted: only a mirror that has the columns of its key can",
+                            table.name().text()),
+                "drop or rename it"};
   }
+  table.layout = start(*adopted);
   Schema found{.table = table.name(), .columns = *adopted};
   for (int id = 0; auto& column : found.columns) column.id = ++id;
   step.transaction().alter(found, table.layout.schema);
@@ -255,13 +295,22 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
     throw name_clash(table->source.name, source.name, table->name());
   }
   if (std::holds_alternative<Missing>(table->phase)) create(*table, source, step);
-  if (table->layout.form.keyless != source.keyless) {
+  if (!table->layout.form.tuples && table->layout.form.keyless != source.keyless) {
     throw Error{Remedy::intervene,
                 fmt::format("{} has changed between a collection and a view", source.name.text()),
                 fmt::format("drop {} in the sink, or write elsewhere with as:", table->name().text())};
   }
   Layout layout = table->layout;
+  const bool has_new_options = layout.options != selection.options(source.name);
   layout.configure(selection.options(source.name));
+  if (layout.form.tuples && table->source.id != source.id)
+    layout = rebound(std::move(layout), definition_of(source, *table));
+  // Otherwise the plan of its copy does this.
+  if (layout.form.tuples && has_new_options && !context_->settings.copy) {
+    auto chosen = choose(*layout.definition, source.name, layout.options, layout.form);
+    if (!chosen) throw Error{chosen.error()};
+    layout = defined(std::move(layout), std::move(*chosen), limits);
+  }
   step.set_layout(*table, std::move(layout));
   table->source = source;
   table->named_at = named_at;

@@ -26,8 +26,17 @@ class Roster {
 
   void apply(const TableEvent& event, Step& step);
 
+  // For a SQL table that has appeared, or is no longer blocked. The log lacks its rows so far.
+  void take_in(const SourceTable& source, const Position& position, Step& step);
+
   // Null unless the table is mirrored.
   Table* find(const std::string& id) const;
+
+  // The sink's table for this name, whatever it mirrors now.
+  Table* holder(const TableName& source) const;
+
+  // The phase of a table that has rows to catch up on.
+  Phase behind(const Table& table) const;
 
  private:
   void set_watched(bool watched);
@@ -42,15 +51,15 @@ class Roster {
   static void empty(Table& table, const Position& position, Step& step);
   bool has_rows(const Table& table) const;
 
-  // The phase of a table that has rows to catch up on.
-  Phase behind(const Table& table) const;
+  Definition definition_of(const SourceTable& source, const Table& table) const;
   void create(Table& table, const SourceTable& source, Step& step);
+  void await_carried(const SourceTable& source) const;
 
   // Points the destination of `source` at it, making that table if it is new. The caller sets the phase.
   Table& attach(const SourceTable& source, const Position& named_at, Step& step);
 
   void require_exclusions_follow(const SourceTable& source) const;
-  Table* holder(const TableName& source) const;
+
   bool knows_better(const Table* table, const TableEvent& event) const;
 
   const Context* context_;
@@ -58,8 +67,6 @@ class Roster {
 
 // The name that a source's table has in the sink.
 TableName destination(const TableName& source, const Selection& selection, const Limits& limits);
-
-Form form_of(const SourceTable& source, const Settings& settings, const Limits& limits);
 
 Error needs_copy(std::string_view cause);
 Error name_clash(const TableName& first, const TableName& second, const TableName& destination);

@@ -11,7 +11,7 @@
 #include <variant>
 
 #include "core/progress.h"
-#include "core/table.h"
+#include "core/source.h"
 #include "shape/layout.h"
 
 namespace logwake {
@@ -19,7 +19,7 @@ namespace logwake {
 // There is no such table in the sink: it is yet to be made, or somebody dropped it.
 struct Missing {};
 
-// The sink's table mirrors nothing now: its source was dropped, or is no longer selected.
+// The sink's table mirrors nothing now: its source was dropped, is blocked, or is no longer selected.
 struct Detached {};
 
 // It needs a copy that has not been planned. Its changes are skipped, since that copy will hold them.
@@ -27,7 +27,7 @@ struct Waiting {};
 
 // It takes every change after `start`, and is whole once its resync or its chunks are done.
 struct Attached {
-  Position start;
+  Start start;
   bool resyncing = false;
   std::map<int, Chunk> chunks;
   std::int64_t estimated_rows = 0;
@@ -49,6 +49,7 @@ struct Table {
   Phase phase;
 
   const TableName& name() const { return layout.schema.table; }
+  Projection projection() const { return {.table = source, .definition = layout.definition}; }
   bool detached() const {
     return std::holds_alternative<Missing>(phase) || std::holds_alternative<Detached>(phase);
   }

@@ -5,6 +5,8 @@
 
 #include "engine/check.h"
 #include "engine/ledger.h"
+#include "engine/roster.h"
+#include "engine/survey.h"
 
 namespace logwake {
 namespace {
@@ -81,10 +83,19 @@ Status read_status(const Connectors& connectors, const Settings& settings) {
   if (sink->limits().keeps_rows) status.running = stored.running;
 
   Backlog backlog;
+  std::vector<Discovered> catalog;
+  Settings as_run = settings;
+  as_run.selection = state.selection;
+  as_run.changelog = state.changelog;
   try {
     const auto source = connectors.source();
     require_same_source(*source, state, settings.name);
-    if (!state.position.empty()) backlog = read_backlog(*source, state);
+    if (!state.position.empty()) {
+      if (auto* subscription = source->subscribe(state.id))
+        status.retained_bytes = subscription->retained_bytes();
+      catalog = survey(*source, as_run, sink->limits());
+      backlog = read_backlog(*source, state);
+    }
   } catch (const Error& error) {
     status.source_problem = error;
   }
@@ -102,6 +113,17 @@ Status read_status(const Connectors& connectors, const Settings& settings) {
     const auto tables = state.tables | std::views::values;
     if (sink->limits().keeps_rows)
       entry.census = census_of(*sink, *std::ranges::find(tables, entry.table, &Table::name));
+  }
+  for (const auto& found : catalog) {
+    if (!found.blocked || !state.selection.includes(found.table.name)) continue;
+    auto entry = std::ranges::find(status.tables, found.table.name, &TableStatus::source);
+    if (entry == status.tables.end())
+      entry = status.tables.insert(entry,
+                                   {.source = found.table.name,
+                                    .table = destination(found.table.name, state.selection, sink->limits())});
+    entry->phase = "blocked";
+    entry->obstacle = found.obstacle;
+    entry->lag.reset();
   }
   std::ranges::sort(status.tables, {}, &TableStatus::table);
   return status;

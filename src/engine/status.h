@@ -17,6 +17,7 @@ struct TableStatus {
   std::string phase;
   std::optional<Census> census;  // Its values are those in `__raw` columns.
   std::optional<CopyReading> copy;
+  std::optional<Error> obstacle;                 // Why it is blocked.
   std::optional<std::chrono::milliseconds> lag;  // The age of its oldest change that is not in the sink.
 };
 
@@ -24,6 +25,7 @@ struct Status {
   std::optional<bool> running;  // Empty if the sink cannot tell.
   bool changelog = false;
   Position position;
+  std::optional<std::int64_t> retained_bytes;  // Of log, kept by the source for this pipeline.
   std::vector<TableStatus> tables;
   std::optional<Error> source_problem;  // Why no lag is known.
 };

@@ -32,11 +32,17 @@ void announce(const Layout& before, const Layout& after) {
   for (const auto& column : after.schema.columns) {
     const Column* old = before.schema.find(column.id);
     if (old == nullptr && has_rows) {
-      log::info(fmt::format("{}: new column \"{}\" ({})", table, column.name, column.type.name()));
-    } else if (old != nullptr && old->type != column.type && has_rows) {
-      log::info(fmt::format("{}: column \"{}\" changes from {} to {}", table, column.name, old->type.name(),
-                            column.type.name()));
+      log::info(fmt::format("{}: new column \"{}\" ({})", table, column.name, column.type_name()));
+    } else if (old != nullptr && old->name != column.name) {
+      log::info(fmt::format("{}: column \"{}\" is now \"{}\"", table, old->name, column.name));
+    } else if (old != nullptr && !old->has_type_of(column) && has_rows) {
+      log::info(fmt::format("{}: column \"{}\" changes from {} to {}", table, column.name, old->type_name(),
+                            column.type_name()));
     }
+  }
+  for (const auto& column : before.schema.columns) {
+    if (has_rows && after.schema.find(column.id) == nullptr)
+      log::info(fmt::format("{}: column \"{}\" is dropped", table, column.name));
   }
   for (const auto& field : after.fields) {
     if (!field.raw || before.schema.find(*field.raw) != nullptr) continue;
@@ -92,6 +98,14 @@ void Step::remove(Table& table, std::span<const std::string_view> keys, std::str
   for (const auto key : keys)
     deletes.push_back({.op = Op::remove, .key = key, .position = position, .time = now()});
   write(table, deletes, Expect::new_keys);
+}
+
+void Step::remove_rows(Table& table, std::span<const Change> changes) {
+  if (changes.empty()) return;
+  Layout layout = table.layout;
+  const auto shaped = shape(*context_, layout, changes);
+  set_layout(table, std::move(layout));
+  transaction_->remove(table.layout.schema, shaped.rows);
 }
 
 void Step::truncate(Table& table, std::string_view position) {

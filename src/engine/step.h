@@ -33,6 +33,9 @@ class Step {
   void remove(Table& table, std::span<const std::string_view> keys, std::string_view position);
   void truncate(Table& table, std::string_view position);
 
+  // For a mirror table that is a multiset: each change removes one row that equals its `before`.
+  void remove_rows(Table& table, std::span<const Change> changes);
+
   void commit();
 
  private:

@@ -1,6 +1,7 @@
 #include "engine/verify.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -10,13 +11,16 @@
 #include "engine/recheck.h"
 #include "engine/requests.h"
 #include "engine/roster.h"
+#include "engine/survey.h"
 #include "engine/watch.h"
-#include "shape/names.h"
+#include "shape/tuples/define.h"
 
 namespace logwake {
 namespace {
 
 constexpr int max_rechecks = 8;
+constexpr int max_recomparisons = 4;
+constexpr std::size_t max_held_pages = 16;
 constexpr std::size_t samples_a_verdict = 3;
 
 // The pipeline changed the table under the comparison, which has to start again.
@@ -29,13 +33,21 @@ class TableCheck {
   TableCheck(Source& source, Sink& sink, Watch& watch, const Settings& settings, const std::stop_token& stop)
       : source_{source}, sink_{sink}, watch_{watch}, settings_{settings}, stop_{stop} {}
 
-  TableVerdict run(const SourceTable& table, bool request_repair) {
+  TableVerdict run(const Discovered& found, bool request_repair) {
+    const SourceTable& table = found.table;
+    const auto name = destination(table.name, settings_.selection, sink_.limits());
+    if (found.obstacle)
+      return {.table = name, .problem = fmt::format("it is blocked: {}", found.obstacle->what())};
+    found_ = found.definition;
     while (true) {
       watch_.await_level(table);
       const Sides sides = sides_of(table);
+      if (!watch_.is_live() && has_other_columns(sides))
+        return {.table = name, .problem = "its columns have changed in the source"};
       try {
         return judge(sides, request_repair);
-      } catch (const Outdated&) {  // NOLINT(bugprone-empty-catch): it goes round again.
+      } catch (const Outdated&) {    // NOLINT(bugprone-empty-catch): it goes round again.
+      } catch (const StaleChunk&) {  // NOLINT(bugprone-empty-catch): likewise.
       } catch (const Error&) {
         watch_.refresh();
         if (sides_of(table).layout.schema.extends(sides.layout.schema)) throw;
@@ -49,15 +61,15 @@ class TableCheck {
     const auto& selection = settings_.selection;
     if (stored == nullptr) {
       const auto name = destination(table.name, selection, sink_.limits());
-      const auto form = form_of(table, settings_, sink_.limits());
-      return {source_, sink_, table, Layout::start(form, name, selection.options(table.name), sink_.limits()),
-              false};
+      const auto form = form_of(source_, table, settings_, sink_.limits());
+      Layout layout = Layout::start(form, name, selection.options(table.name), sink_.limits());
+      return {source_, sink_, table, found_ ? defined(layout, *found_, sink_.limits()) : layout, false};
     }
     if (stored->layout.options != selection.options(stored->source.name)) {
       throw Error{Remedy::intervene, stored->name().text() + " was written with other options than these",
                   "give verify the same configuration as run, or run the pipeline with this one first"};
     }
-    if (!stored->layout.wants(std::string{id_column})) {
+    if (!stored->layout.carries_key()) {
       throw Error{Remedy::intervene,
                   stored->name().text() + " leaves out its key, so its rows cannot be matched",
                   "select the other tables with --table"};
@@ -65,26 +77,51 @@ class TableCheck {
     return {source_, sink_, table, stored->layout, sink_.inspect(stored->name()) != Occupancy::absent};
   }
 
+  bool has_other_columns(const Sides& sides) const {
+    const auto now = found_ ? source_.catalog()->describe(sides.table) : std::nullopt;
+    const auto is_same = [](const Column& a, const Column& b) {
+      return a.id == b.id && a.name == b.name && a.has_type_of(b);
+    };
+    return now && !std::ranges::equal(now->definition->columns, sides.layout.definition->columns, is_same);
+  }
+
+  // A multiset's rows cannot be asked for by key. So it is compared again, and only what differs every time
+  // counts.
+  Comparison compare_until_steady(const Sides& sides) {
+    Comparison steady = compare(sides, source_.head(), settings_.workers, stop_);
+    if (!sides.layout.form.keyless) return steady;
+    for (int round = 0; round < max_recomparisons && watch_.is_live() && steady.pages() > 0 &&
+                        steady.pages() <= max_held_pages;
+         ++round) {
+      watch_.await_level(sides.table);
+      if (current(sides).layout.schema != sides.layout.schema) throw Outdated{};
+      steady = common(steady, compare(sides, source_.head(), settings_.workers, stop_));
+    }
+    return steady;
+  }
+
   TableVerdict judge(const Sides& sides, bool request_repair) {
-    const auto comparison = compare(sides, source_.head(), settings_.workers, stop_);
+    const auto comparison = compare_until_steady(sides);
     TableVerdict verdict{.table = sides.layout.schema.table, .compared = comparison.rows};
     std::vector<Suspect> examples;
     for (std::size_t page = 0; page < comparison.pages() && !stop_.stop_requested(); ++page) {
       auto suspects = comparison.page(page);
-      if (!sides.table.keyless) verdict.unsettled += confirm(sides, suspects);
+      if (!sides.layout.form.keyless) verdict.unsettled += confirm(sides, suspects);
       for (const auto& suspect : suspects) {
         if (std::cmp_less(tally(verdict, suspect.verdict)++, samples_a_verdict)) examples.push_back(suspect);
       }
       const Table* table = watch_.find(sides.table);
-      if (request_repair && table != nullptr && sides.in_sink && !sides.table.keyless && !suspects.empty()) {
+      if (request_repair && table != nullptr && sides.in_sink && !sides.layout.form.keyless &&
+          !suspects.empty()) {
         request_mend(sink_, *table, suspects);
       }
     }
     const Table* table = watch_.find(sides.table);
-    if (request_repair && table != nullptr && verdict.differs() && (!sides.in_sink || sides.table.keyless)) {
+    if (request_repair && table != nullptr && verdict.differs() &&
+        (!sides.in_sink || sides.layout.form.keyless)) {
       request_resync(sink_, *table);
     }
-    if (!sides.table.keyless && !examples.empty()) verdict.samples = describe(current(sides), examples);
+    if (!sides.layout.form.keyless && !examples.empty()) verdict.samples = describe(current(sides), examples);
     return verdict;
   }
 
@@ -93,8 +130,13 @@ class TableCheck {
     std::vector<Suspect> open = std::exchange(suspects, {});
     std::vector<Sighting> earlier;
     for (int round = 0; round < max_rechecks && !open.empty(); ++round) {
+      // By now, what is still open is changing.
+      std::optional<Witness> witness;
+      if (sides.layout.form.tuples && round > 1)
+        witness.emplace(source_, watch_.state().position, settings_.selection);
       watch_.await_level(sides.table);
-      const auto sightings = recheck(current(sides), open, watch_.is_live(), Depth::rows, stop_);
+      const auto sightings =
+          recheck(current(sides), open, watch_.is_live(), Depth::rows, stop_, witness ? &*witness : nullptr);
       std::vector<Suspect> still_open;
       std::vector<Sighting> their_sightings;
       for (std::size_t i = 0; i < open.size(); ++i) {
@@ -114,7 +156,8 @@ class TableCheck {
   // With the columns that the table has gained meanwhile.
   Sides current(const Sides& sides) const {
     Sides now = sides_of(sides.table);
-    if (now.in_sink != sides.in_sink || now.layout.identifying() != sides.layout.identifying())
+    if (now.in_sink != sides.in_sink || now.layout.identifying() != sides.layout.identifying() ||
+        now.layout.form != sides.layout.form)
       throw Outdated{};
     return now;
   }
@@ -140,20 +183,23 @@ class TableCheck {
   Watch& watch_;
   const Settings& settings_;
   const std::stop_token& stop_;
+  std::shared_ptr<const Definition> found_;
 };
 
 // The selected tables of the source, and those that it has lost and the sink still follows.
-std::vector<SourceTable> tables_to_verify(Source& source, const State& state, const Selection& selection) {
-  std::vector<SourceTable> tables;
-  for (const auto& [table, obstacle] : source.discover()) {
-    if (!obstacle && selection.includes(table.name)) tables.push_back(table);
-  }
+std::vector<Discovered> tables_to_verify(std::vector<Discovered> tables, const State& state,
+                                         const Selection& selection) {
+  std::erase_if(tables, [&](const Discovered& found) {
+    return (found.obstacle && !found.blocked) || !selection.includes(found.table.name);
+  });
   for (const auto& table : state.tables | std::views::values) {
     if (table.detached() || !selection.includes(table.source.name)) continue;
-    if (!std::ranges::contains(tables, table.source.id, &SourceTable::id)) tables.push_back(table.source);
+    const auto is_it = [&](const Discovered& found) { return found.table.id == table.source.id; };
+    if (std::ranges::none_of(tables, is_it))
+      tables.push_back({.table = table.source, .definition = table.layout.definition});
   }
   for (const auto& pattern : selection.patterns) {
-    const auto matches = [&](const SourceTable& table) { return pattern.matches(table.name); };
+    const auto matches = [&](const Discovered& found) { return pattern.matches(found.table.name); };
     if (!pattern.is_name() || state.found_names.contains(pattern.text()) ||
         std::ranges::any_of(tables, matches))
       continue;
@@ -181,7 +227,8 @@ Verification verify(const Connectors& connectors, const Settings& settings, bool
     see_requests_through(connectors, settings, meter, stop);
     watch.refresh();
   }
-  const auto tables = tables_to_verify(*source, watch.state(), settings.selection);
+  const auto tables =
+      tables_to_verify(survey(*source, settings, sink->limits()), watch.state(), settings.selection);
 
   Verification result;
   for (const auto& table : tables)

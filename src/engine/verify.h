@@ -27,8 +27,9 @@ struct TableVerdict {
   std::int64_t unsettled = 0;  // Rows that changed too often to be compared.
   std::vector<Sample> samples;
   bool repaired = false;
+  std::string problem;  // Why its rows could not be compared.
 
-  bool differs() const { return missing + extra + different > 0; }
+  bool differs() const { return missing + extra + different > 0 || !problem.empty(); }
 };
 
 struct Verification {

@@ -22,6 +22,7 @@ constexpr auto longest_absence = 12s;  // More than the longest pause between tw
 Watch::Watch(Source& source, Sink& sink, std::string pipeline, std::stop_token stop)
     : source_{source}, sink_{sink}, pipeline_{std::move(pipeline)}, stop_{std::move(stop)} {
   refresh();
+  source_.subscribe(state_.id);
 }
 
 const Table* Watch::find(const SourceTable& table) const {
@@ -39,12 +40,32 @@ void Watch::refresh() {
   entries_ = std::move(stored.entries);
 }
 
+// A SQL table's structure is polled for, so it can trail the position.
+bool Watch::has_noticed(const SourceTable& table) const {
+  if (source_.catalog() == nullptr) return true;
+  const auto found = source_.catalog()->describe(table);
+  const Table* stored = find(table);
+  if (!found || found->obstacle || stored == nullptr)
+    return (stored == nullptr) == (!found || found->obstacle);
+  return stored->source.name == found->table.name &&
+         stored->layout.definition->columns == found->definition->columns &&
+         stored->layout.definition->fingerprint == found->definition->fingerprint;
+}
+
 void Watch::await_level(const SourceTable& table) {
   const Position head = source_.head();
   const auto is_copying = [&] { return find(table) != nullptr && find(table)->needs_copy(); };
   refresh();
   if (live_ && is_copying()) log::info(table.name.text() + ": waiting for its copy to finish");
-  for (auto moved = Clock::now(); live_ && (is_copying() || !source_.includes(state_.position, head));) {
+  // A pipeline that runs with another selection never will notice.
+  auto level_since = Clock::now();
+  const auto is_level = [&] {
+    if (!is_copying() && source_.includes(state_.position, head))
+      return has_noticed(table) || Clock::now() - level_since > longest_absence;
+    level_since = Clock::now();
+    return false;
+  };
+  for (auto moved = Clock::now(); live_ && !is_level();) {
     pause(20ms, stop_);
     if (stop_.stop_requested()) return;
     const Entries before = entries_;

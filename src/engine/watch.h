@@ -26,10 +26,13 @@ class Watch {
 
   void refresh();
 
-  // If it is live, waits until it has passed the source's head and has no copy of this table to finish.
+  // If it is live, waits until it has passed the source's head, has noticed what became of this table, and
+  // has no
+  // copy of it to finish.
   void await_level(const SourceTable& table);
 
  private:
+  bool has_noticed(const SourceTable& table) const;
   Source& source_;
   Sink& sink_;
   std::string pipeline_;

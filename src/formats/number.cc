@@ -1,8 +1,10 @@
 #include "formats/number.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -14,14 +16,6 @@ namespace {
 
 constexpr int max_fraction_digits = 1074;
 using Digits = std::array<char, 1400>;  // Sign, 309 whole digits, point and the fraction.
-
-template <typename Number>
-std::optional<Number> parse(std::string_view text) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || end != text.end()) return std::nullopt;
-  return value;
-}
 
 }  // namespace
 
@@ -87,6 +81,19 @@ std::optional<std::int64_t> to_integer(double value) {
 }
 
 std::optional<double> to_double(std::string_view plain) { return parse<double>(plain); }
+
+bool is_plain(std::string_view text) {
+  const auto digits = parts(text);
+  if (!digits) return text == "NaN" || text == "Infinity" || text == "-Infinity";
+  return std::ranges::all_of(digits->whole, absl::ascii_isdigit) &&
+         std::ranges::all_of(digits->fraction, absl::ascii_isdigit);
+}
+
+bool fits(std::string_view plain, int precision, int scale) {
+  const auto digits = parts(without_trailing_zeros(plain));
+  return digits && std::cmp_less_equal(digits->fraction.size(), scale) &&
+         (digits->whole == "0" || std::cmp_less_equal(digits->whole.size(), precision - scale));
+}
 
 std::optional<Parts> parts(std::string_view plain) {
   const bool negative = absl::ConsumePrefix(&plain, "-");

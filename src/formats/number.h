@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +27,19 @@ std::optional<std::int64_t> to_integer(double value);
 
 // The nearest double, if the number is within their range.
 std::optional<double> to_double(std::string_view plain);
+
+template <typename Number>
+std::optional<Number> parse(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+bool is_plain(std::string_view text);
+
+// Whether a decimal of this size holds the number exactly.
+bool fits(std::string_view plain, int precision, int scale);
 
 struct Parts {
   bool negative = false;

@@ -5,10 +5,11 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/strip.h>
-#include <absl/time/civil_time.h>
 #include <absl/time/time.h>
 #include <fmt/compile.h>
 #include <unicode/utf8.h>
+
+#include "formats/calendar.h"
 
 namespace logwake::text {
 
@@ -47,15 +48,8 @@ std::string_view prefix(std::string_view clean, std::size_t bytes) {
 
 void append_instant(std::string& out, std::int64_t milliseconds) {
   const auto fraction = ((milliseconds % 1000) + 1000) % 1000;
-  const auto time = absl::CivilSecond{} + absl::ToUnixSeconds(absl::FromUnixMillis(milliseconds));
-  const auto to = std::back_inserter(out);
-  if (time.year() >= 0 && time.year() <= 9999) {
-    fmt::format_to(to, FMT_COMPILE("{:04}"), time.year());
-  } else {
-    fmt::format_to(to, "{:+07}", time.year());
-  }
-  fmt::format_to(to, FMT_COMPILE("-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), time.month(), time.day(),
-                 time.hour(), time.minute(), time.second(), fraction);
+  calendar::append_moment(out, (calendar::Moment{milliseconds} - fraction) * 1000);
+  fmt::format_to(std::back_inserter(out), FMT_COMPILE(".{:03}Z"), fraction);
 }
 
 std::optional<std::int64_t> parse_instant(std::string_view text) {

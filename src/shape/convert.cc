@@ -6,19 +6,14 @@
 #include <absl/strings/escaping.h>
 
 #include "formats/bson/json.h"
+#include "formats/calendar.h"
 #include "formats/number.h"
 #include "formats/text.h"
 
 namespace logwake {
 namespace {
 
-constexpr std::int64_t milliseconds_a_day = 86'400'000;
-
-bool fits(std::string_view plain, Type decimal) {
-  const auto parts = number::parts(number::without_trailing_zeros(plain));
-  return parts && std::cmp_less_equal(parts->fraction.size(), decimal.scale) &&
-         (parts->whole == "0" || std::cmp_less_equal(parts->whole.size(), decimal.precision - decimal.scale));
-}
+using calendar::milliseconds_a_day;
 
 // Bytes alone do not tell which subtype they had.
 bool has_telling_subtype(const bson::Element& value) {
@@ -112,7 +107,7 @@ std::optional<Cell> Converter::to_number(const bson::Element& value, Type type) 
       break;
     }
     case Kind::decimal:
-      if (fits(plain(value), type)) return scratch_;
+      if (number::fits(plain(value), type.precision, type.scale)) return scratch_;
       break;
     case Kind::numeric: return plain(value);
     default: break;

@@ -11,6 +11,7 @@
 #include "formats/bson/json.h"
 #include "formats/text.h"
 #include "shape/convert.h"
+#include "shape/filler.h"
 #include "shape/id.h"
 #include "shape/names.h"
 
@@ -49,15 +50,14 @@ class Flattener {
   }
 
   Shaped fill(std::span<const Change> changes, std::int64_t sequence) {
-    RowsBuilder rows{{}};
-    add_new_columns(rows);
+    Filler rows{layout_, limits_};
     for (const auto& change : changes) {
       if (layout_.has_id() && !change.key.empty()) put_key(rows, bson::Document{change.key}.first());
       if (layout_.form.changelog) put_change(rows, change, sequence++);
       put_fields(rows, fields_of(change));
       rows.end_row();
     }
-    return {.rows = rows.finish(), .misfits = misfits_};
+    return rows.finish();
   }
 
  private:
@@ -83,90 +83,64 @@ class Flattener {
     return &layout_.add_field(name, limits_);
   }
 
-  void add_new_columns(RowsBuilder& rows) {
-    column_index_.resize(static_cast<std::size_t>(layout_.last_column_id) + 1);
-    for (auto i = rows.width(); i < layout_.schema.columns.size(); ++i) {
-      column_index_[static_cast<std::size_t>(layout_.schema.columns[i].id)] = i;
-      rows.add_column(layout_.schema.columns[i]);
-    }
-  }
-
-  std::size_t index(int column) const { return column_index_[static_cast<std::size_t>(column)]; }
-  Type type(const Field& field) const { return layout_.schema.columns[index(field.column)].type; }
-
-  void put_key(RowsBuilder& rows, const bson::Element& key) {
+  void put_key(Filler& rows, const bson::Element& key) {
     Field& field = layout_.fields.front();
-    const auto converted = ids_.convert(key, type(field));
+    const auto converted = ids_.convert(key, rows.type(field));
     if (!converted) {
       throw Error{Remedy::intervene,
                   fmt::format("the _id {} does not fit {}, the type pinned for the key of {}",
-                              exact_json(key), type(field).name(), layout_.schema.table.text()),
+                              exact_json(key), rows.type(field).name(), layout_.schema.table.text()),
                   "set types: {_id: text}"};
     }
     put(rows, field, key, *converted);
-    if (layout_.id_type_column) rows.set(index(*layout_.id_type_column), std::string_view{id_type(key)});
+    if (layout_.id_type_column) rows.set(*layout_.id_type_column, std::string_view{id_type(key)});
   }
 
-  void put_fields(RowsBuilder& rows, bson::Document document) {
+  void put_fields(Filler& rows, bson::Document document) {
     std::size_t row_bytes = layout_.form.changelog ? changelog_columns * limits_.inline_bytes : 0;
     extra_.clear();
     for (const auto& element : document) {
       Field* field = find(element.name());
       if (is_key(field)) continue;
       // A name can occur twice in a document, and a row can fill up before its columns do.
-      if (field == nullptr || rows.is_set(index(field->column)) || row_bytes >= limits_.row_bytes) {
+      if (field == nullptr || rows.is_set(*field) || row_bytes >= limits_.row_bytes) {
         extra_.add(element.name(), element);
         continue;
       }
-      const auto converted = convert(*field, element);
-      row_bytes =
-          after(row_bytes, converted.cell, type(*field).kind) + (converted.exact ? 0 : limits_.inline_bytes);
+      const Type type = rows.type(*field);
+      const auto converted = convert(*field, type, element);
+      row_bytes = after(row_bytes, converted.cell, type.kind) + (converted.exact ? 0 : limits_.inline_bytes);
       put(rows, *field, element, converted);
     }
     if (!extra_.view().empty()) put_document(rows, extra_column, extra_.view());
   }
 
-  Converted convert(const Field& field, const bson::Element& value) {
+  Converted convert(const Field& field, Type type, const bson::Element& value) {
     // Had it come while the column held instants, it would be NULL there for good. So it is always.
     if (value.type() == BSON_TYPE_DATE_TIME && !values_.in_range(value.milliseconds()) &&
         !layout_.options.types.contains(field.name)) {
       return {.exact = false};
     }
-    return values_.convert(value, type(field));
+    return values_.convert(value, type);
   }
 
-  void put_change(RowsBuilder& rows, const Change& change, std::int64_t sequence) {
-    const char op = static_cast<char>(change.op);
-    put_own(rows, meta::op, std::string_view{&op, 1});
-    put_own(rows, meta::sequence, sequence);
-    put_own(rows, meta::time, change.time * 1000);
-    put_own(rows, meta::position, change.position);
+  void put_change(Filler& rows, const Change& change, std::int64_t sequence) {
+    rows.set_change(change, sequence);
     if (change.before) put_document(rows, meta::before, bson::Document{*change.before});
     if (change.patch) put_document(rows, meta::patch, bson::Document{*change.patch});
-    if (change.op == Op::update && !change.document) put_own(rows, meta::missing, std::string_view{"after"});
+    if (change.op == Op::update && !change.document)
+      rows.set(rows.own(meta::missing, Kind::text).column, std::string_view{"after"});
   }
 
-  void put_own(RowsBuilder& rows, std::string_view name, const Cell& cell) {
-    const int column = layout_.own_field(name, Kind::text, limits_).column;
-    add_new_columns(rows);
-    rows.set(index(column), cell);
-  }
-
-  void put_document(RowsBuilder& rows, std::string_view name, bson::Document document) {
-    Field& field = layout_.own_field(name, Kind::json, limits_);
-    add_new_columns(rows);
+  void put_document(Filler& rows, std::string_view name, bson::Document document) {
     const bson::Builder wrapped{name, document};
     const auto value = wrapped.view().first();
-    put(rows, field, value, values_.convert(value, {Kind::json}));
+    put(rows, rows.own(name, Kind::json), value, values_.convert(value, {Kind::json}));
   }
 
-  void put(RowsBuilder& rows, Field& field, const bson::Element& value, const Converted& converted) {
-    rows.set(index(field.column), converted.cell);
-    if (converted.exact) return;
-    const int raw = layout_.raw_column(field, limits_);
-    add_new_columns(rows);
-    rows.set(index(raw), std::string_view{exact_json(value)});
-    ++misfits_;
+  static void put(Filler& rows, Field& field, const bson::Element& value, const Converted& converted) {
+    rows.set(field.column, converted.cell);
+    if (!converted.exact) rows.set_raw(field, exact_json(value));
   }
 
   // How full the row is once it holds this cell too.
@@ -195,9 +169,8 @@ class Flattener {
   IdConverter ids_;
   absl::flat_hash_map<std::string, std::size_t> field_index_;
   std::size_t next_field_ = 0;
-  std::vector<std::size_t> column_index_;
+
   bson::Builder extra_;
-  std::int64_t misfits_ = 0;
 };
 
 }  // namespace

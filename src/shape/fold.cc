@@ -24,11 +24,31 @@ Folded fold(std::span<const Change> changes) {
       folded.removed.push_back(last.key);
     } else if (!last.document) {
       folded.not_sent.push_back(last.key);
+    } else if (last.partial) {
+      folded.partial.push_back(last);
     } else {
       (starts_here ? folded.inserted : folded.replaced).push_back(last);
     }
   }
   return folded;
+}
+
+Netted net(std::span<const Change> changes) {
+  const auto row_of = [](const Change& change) {
+    return change.document.value_or(change.before.value_or(""));
+  };
+  const auto sign_of = [](const Change& change) { return change.op == Op::remove ? -1 : 1; };
+  absl::flat_hash_map<std::string_view, int> counts(changes.size());
+  for (const auto& change : changes) counts[row_of(change)] += sign_of(change);
+
+  Netted netted;
+  for (const auto& change : changes) {
+    int& count = counts[row_of(change)];
+    if (count * sign_of(change) <= 0) continue;
+    count -= sign_of(change);
+    (change.op == Op::remove ? netted.removed : netted.inserted).push_back(change);
+  }
+  return netted;
 }
 
 }  // namespace logwake

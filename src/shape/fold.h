@@ -14,8 +14,17 @@ struct Folded {
   std::vector<Change> replaced;
   std::vector<std::string_view> removed;
   std::vector<std::string_view> not_sent;
+  std::vector<Change> partial;
 };
 
 Folded fold(std::span<const Change> changes);
+
+// What the changes to a multiset come to, once each delete has cancelled an equal insert.
+struct Netted {
+  std::vector<Change> inserted;
+  std::vector<Change> removed;
+};
+
+Netted net(std::span<const Change> changes);
 
 }  // namespace logwake

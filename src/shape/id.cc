@@ -10,6 +10,7 @@
 #include "formats/bson/builder.h"
 #include "formats/bson/json.h"
 #include "formats/bson/key.h"
+#include "formats/calendar.h"
 #include "formats/number.h"
 #include "formats/text.h"
 #include "shape/names.h"
@@ -145,13 +146,13 @@ std::string_view IdConverter::spell(const bson::Element& key) {
 }
 
 std::optional<std::string> key_of_cell(const Cell& cell, Type type, std::string_view id_type) {
-  constexpr std::int64_t milliseconds_a_day = 86'400'000;
   switch (type.kind) {
     case Kind::boolean: return key_of_value(std::get<bool>(cell));
     case Kind::int32:
     case Kind::int64: return key_of_value(std::get<std::int64_t>(cell));
     case Kind::float64: return key_of_value(std::get<double>(cell));
-    case Kind::date: return key_of_value(bson::Date{std::get<std::int64_t>(cell) * milliseconds_a_day});
+    case Kind::date:
+      return key_of_value(bson::Date{std::get<std::int64_t>(cell) * calendar::milliseconds_a_day});
     case Kind::instant: return key_of_value(bson::Date{std::get<std::int64_t>(cell) / 1000});
     case Kind::bytes:
     case Kind::uuid: return key_of_bytes(std::get<std::string_view>(cell), id_type);

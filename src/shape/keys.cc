@@ -1,10 +1,12 @@
 #include "shape/keys.h"
 
 #include "shape/id.h"
+#include "shape/tuples/place.h"
 
 namespace logwake {
 
 Rows sink_keys(const Layout& layout, std::span<const std::string_view> keys, const Limits& limits) {
+  if (layout.form.tuples) return place_keys(layout, keys);
   const auto columns = layout.id_columns();
   RowsBuilder rows{columns};
   IdConverter ids{limits};
@@ -21,21 +23,14 @@ Rows sink_keys(const Layout& layout, std::span<const std::string_view> keys, con
   return rows.finish();
 }
 
-std::vector<std::optional<std::string>> source_keys(const Layout& layout, const Rows& rows) {
+std::optional<std::string> source_key_of(const Layout& layout, const Rows& row) {
+  if (layout.form.tuples) return unplace_key(layout, row);
   const auto columns = layout.identifying();
-  std::vector<std::optional<std::string>> keys;
-  keys.reserve(rows.size());
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const Cell raw = layout.fields.front().raw ? rows.at(row, columns.size() - 1) : Cell{};
-    if (const auto* json = std::get_if<std::string_view>(&raw)) {
-      keys.push_back(key_of_json(*json));
-      continue;
-    }
-    const auto type =
-        layout.id_type_column ? std::get<std::string_view>(rows.at(row, 1)) : layout.first_id_type;
-    keys.push_back(key_of_cell(rows.at(row, 0), columns.front().type, type));
-  }
-  return keys;
+  const Cell raw = layout.fields.front().raw ? row.at(0, columns.size() - 1) : Cell{};
+  if (const auto* json = std::get_if<std::string_view>(&raw)) return key_of_json(*json);
+  if (std::holds_alternative<std::monostate>(row.at(0, 0))) return std::nullopt;
+  const auto type = layout.id_type_column ? std::get<std::string_view>(row.at(0, 1)) : layout.first_id_type;
+  return key_of_cell(row.at(0, 0), columns.front().type, type);
 }
 
 }  // namespace logwake

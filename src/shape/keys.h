@@ -16,7 +16,7 @@ namespace logwake {
 // Keys that the layout cannot hold are left out: no row has them.
 Rows sink_keys(const Layout& layout, std::span<const std::string_view> keys, const Limits& limits);
 
-// `rows` has the columns of `layout.identifying()`. A key is empty if no document can have that row.
-std::vector<std::optional<std::string>> source_keys(const Layout& layout, const Rows& rows);
+// `row` is one, in the columns of `layout.identifying()`. Empty if the source can have no such row.
+std::optional<std::string> source_key_of(const Layout& layout, const Rows& row);
 
 }  // namespace logwake

@@ -10,31 +10,6 @@
 namespace logwake {
 namespace {
 
-Column& column_of(Layout& layout, int id) {
-  return *std::ranges::find(layout.schema.columns, id, &Column::id);
-}
-
-// Takes an adopted column of that name as it is, if there is one.
-std::optional<int> claim_spare(Layout& layout, const std::string& name) {
-  const auto found = std::ranges::find(layout.schema.columns, name, &Column::name);
-  if (found == layout.schema.columns.end() || layout.spare.erase(found->id) == 0) return std::nullopt;
-  return found->id;
-}
-
-int add_column(Layout& layout, Column column, const Limits& limits) {
-  if (const auto spare = claim_spare(layout, column.name)) {
-    column.id = *spare;
-    column_of(layout, *spare) = std::move(column);
-    return *spare;
-  }
-  while (std::ranges::contains(layout.schema.columns, column.name, &Column::name)) {
-    column.name = respell(column.name, limits);
-  }
-  column.id = ++layout.last_column_id;
-  layout.schema.columns.push_back(std::move(column));
-  return layout.last_column_id;
-}
-
 Type type_of(const Layout& layout, const Field& field) {
   const auto pinned = layout.options.types.find(field.name);
   return pinned == layout.options.types.end() ? field.seen.type() : pinned->second;
@@ -42,11 +17,11 @@ Type type_of(const Layout& layout, const Field& field) {
 
 void add_changelog_columns(Layout& layout, const Limits& limits) {
   layout.own_field(meta::op, Kind::text, limits);
-  column_of(layout, layout.own_field(meta::sequence, Kind::int64, limits).column).key = true;
+  layout.column(layout.own_field(meta::sequence, Kind::int64, limits).column).key = true;
   layout.own_field(meta::time, Kind::instant, limits);
   layout.own_field(meta::position, Kind::text, limits);
   layout.own_field(meta::before, Kind::json, limits);
-  layout.own_field(meta::patch, Kind::json, limits);
+  if (!layout.form.tuples) layout.own_field(meta::patch, Kind::json, limits);
 }
 
 // The old rows of a changelog cannot be written again, and nor can keys be cleared.
@@ -67,30 +42,31 @@ Layout Layout::start(Form form, TableName table, ColumnOptions options, const Li
   Layout layout{.form = form, .schema = {.table = std::move(table)}, .options = std::move(options)};
   for (const auto& column : adopted) {
     layout.schema.columns.push_back(
-        {.id = ++layout.last_column_id, .name = column.name, .type = column.type});
+        {.id = ++layout.last_column_id, .name = column.name, .type = column.type, .origin = column.origin});
     layout.spare.insert(layout.last_column_id);
   }
   if (form.lines) {
     layout.own_field("line", Kind::json, limits);
     return layout;
   }
-  if (layout.has_id()) column_of(layout, layout.add_field(id_column, limits).column).key = !form.changelog;
+  if (layout.has_id()) layout.column(layout.add_field(id_column, limits).column).key = !form.changelog;
   if (form.changelog) add_changelog_columns(layout, limits);
   const auto is_id_type = [](const Column& column) {
     return column.key && column.name == logwake::id_type_column;
   };
   if (layout.has_id() && std::ranges::any_of(adopted, is_id_type)) {
     layout.id_type_column =
-        add_column(layout, {.name = std::string{logwake::id_type_column}, .key = true}, limits);
+        layout.add_column({.name = std::string{logwake::id_type_column}, .key = true}, limits);
   }
   return layout;
 }
 
 void Layout::configure(ColumnOptions wanted) {
   options = std::move(wanted);
+  if (form.tuples) return;
   for (const auto& field : fields) {
     if (wants(field.name)) {
-      auto& type = column_of(*this, field.column).type;
+      auto& type = column(field.column).type;
       require_widening(*this, field, type, type_of(*this, field));
       type = type_of(*this, field);
     } else {
@@ -107,45 +83,71 @@ bool Layout::wants(const std::string& field) const {
          (!options.columns || options.columns->contains(field) || field == id_column);
 }
 
+bool Layout::carries_key() const {
+  if (!form.tuples) return wants(std::string{id_column});
+  return std::ranges::all_of(definition->key, [&](int id) { return definition->wants(id); });
+}
+
+Column& Layout::column(int id) { return *std::ranges::find(schema.columns, id, &Column::id); }
+
+std::string Layout::free_name(std::string name, const Limits& limits) const {
+  while (std::ranges::contains(schema.columns, name, &Column::name)) name = respell(name, limits);
+  return name;
+}
+
+int Layout::add_column(Column added, const Limits& limits) {
+  const auto namesake = std::ranges::find(schema.columns, added.name, &Column::name);
+  if (namesake != schema.columns.end() && !form.changelog && spare.erase(namesake->id) > 0) {
+    added.id = namesake->id;
+    return (*namesake = std::move(added)).id;
+  }
+  added.name = free_name(added.name, limits);
+  added.id = ++last_column_id;
+  return schema.columns.emplace_back(std::move(added)).id;
+}
+
 Field& Layout::add_field(std::string_view name, const Limits& limits) {
   Field field{.name = std::string{name}};
   auto spelling = spell_field(name, limits);
   if (form.changelog && spelling == meta::missing) spelling = respell(spelling, limits);
   const auto existing = std::ranges::find(schema.columns, spelling, &Column::name);
   if (existing != schema.columns.end() && spare.contains(existing->id)) field.seen = Seen::in(existing->type);
-  field.column = add_column(*this, {.name = spelling, .type = type_of(*this, field)}, limits);
+  field.column = add_column({.name = spelling, .type = type_of(*this, field)}, limits);
   return fields.emplace_back(std::move(field));
 }
 
 Field& Layout::own_field(std::string_view name, Kind kind, const Limits& limits) {
   if (const auto found = std::ranges::find(own, name, &Field::name); found != own.end()) return *found;
-  const int column = add_column(*this, {.name = std::string{name}, .type = {kind}}, limits);
-  return own.emplace_back(Field{.name = std::string{name}, .column = column});
+  const int id = add_column({.name = std::string{name}, .type = {kind}}, limits);
+  return own.emplace_back(Field{.name = std::string{name}, .column = id});
 }
 
 int Layout::raw_column(Field& field, const Limits& limits) {
   if (field.raw) return *field.raw;
-  return field.raw.emplace(
-      add_column(*this, {.name = spell_raw(column_of(*this, field.column).name, limits)}, limits));
+  return field.raw.emplace(add_column({.name = spell_raw(column(field.column).name, limits)}, limits));
 }
 
 void Layout::see(Field& field, Seen seen) {
   if (field.seen.covers(seen)) return;
   field.seen.bits |= seen.bits;
-  column_of(*this, field.column).type = type_of(*this, field);
+  column(field.column).type = type_of(*this, field);
 }
 
 void Layout::see_id_type(const std::string& type, const Limits& limits) {
   if (first_id_type.empty()) first_id_type = type;
   if (id_type_column || type == first_id_type) return;
   id_type_column = add_column(
-      *this, {.name = std::string{logwake::id_type_column}, .key = !form.changelog, .initial = first_id_type},
+      {.name = std::string{logwake::id_type_column}, .key = !form.changelog, .initial = first_id_type},
       limits);
 }
 
 std::vector<Column> Layout::id_columns() const {
-  if (!has_id()) return {};
-  std::vector columns{*schema.find(fields.front().column)};
+  std::vector<Column> columns;
+  if (form.tuples && !form.lines) {
+    for (const int id : definition->key)
+      columns.push_back(*schema.find(std::ranges::find(fields, id, &Field::source)->column));
+  }
+  if (has_id()) columns.push_back(*schema.find(fields.front().column));
   if (id_type_column) columns.push_back(*schema.find(*id_type_column));
   return columns;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/definition.h"
 #include "core/limits.h"
 #include "core/schema.h"
 #include "core/selection.h"
@@ -17,7 +18,8 @@ namespace logwake {
 struct Form {
   bool changelog = false;  // A row for each change, and not for each document.
   bool lines = false;      // One column, which holds a line of JSON.
-  bool keyless = false;    // `_id` is a field like any other.
+  bool keyless = false;    // Its rows are a multiset, in which `_id` is a field like any other.
+  bool tuples = false;     // Rows of a SQL table, and not documents.
 
   bool only_appends() const { return changelog || lines; }
   bool operator==(const Form&) const = default;
@@ -34,24 +36,27 @@ inline constexpr std::string_view patch = "_patch";
 inline constexpr std::string_view missing = "_missing";
 }  // namespace meta
 
-// A top-level field, and the ids of the columns that hold it.
+// A top-level field or a SQL column, and the ids of the columns that hold it.
 struct Field {
   std::string name;
   Seen seen;
   int column = 0;
   std::optional<int> raw;
+  int source = 0;  // The id of a SQL column.
 
   bool operator==(const Field&) const = default;
 };
 
-// How a collection's documents lie in a sink. It is stored with progress, and grows with what is seen.
+// How a table's rows lie in a sink. It is stored with progress. For documents it grows with what is seen, and
+// for tuples it follows `definition`.
 struct Layout {
   Form form;
   Schema schema;
   ColumnOptions options;
-  std::vector<Field> fields;       // Where it is the key, `_id` comes first.
-  std::vector<Field> own;          // Logwake's own: `_extra`, and a changelog's.
-  std::set<int> spare;             // An adopted table's columns that no field has claimed.
+  std::shared_ptr<const Definition> definition;
+  std::vector<Field> fields;  // Where it is the key, `_id` comes first.
+  std::vector<Field> own;     // Logwake's own: `_extra`, and a changelog's.
+  std::set<int> spare;        // Columns with no field: an adopted table's, and a changelog's former ones.
   std::set<std::string> excluded;  // The exclusions that have met a field.
   std::string first_id_type;
   std::optional<int> id_type_column;
@@ -62,13 +67,19 @@ struct Layout {
   static Layout start(Form form, TableName table, ColumnOptions options, const Limits& limits,
                       std::span<const Column> adopted = {});
 
-  // Drops the columns that are no longer wanted, and retypes the rest.
+  // For documents, drops the columns that are no longer wanted, and retypes the rest.
   void configure(ColumnOptions wanted);
 
-  bool has_id() const { return !form.lines && !form.keyless; }
+  bool has_id() const { return !form.lines && !form.keyless && !form.tuples; }
+  bool carries_key() const;
   bool prunes() const { return options.columns || !options.exclude.empty(); }
   bool wants(const std::string& field) const;
 
+  Column& column(int id);
+  std::string free_name(std::string name, const Limits& limits) const;
+
+  // Takes a spare column of that name as it is, if there is one. Returns the id.
+  int add_column(Column added, const Limits& limits);
   Field& add_field(std::string_view name, const Limits& limits);
 
   // These two add their column when it is first asked for.
@@ -78,7 +89,7 @@ struct Layout {
   void see(Field& field, Seen seen);
   void see_id_type(const std::string& type, const Limits& limits);
 
-  // The columns that tell which document a row is. `identifying` adds the exact `_id`, where there is one.
+  // The columns that tell which source row a row is. `identifying` adds the exact `_id`, where there is one.
   std::vector<Column> id_columns() const;
   std::vector<Column> identifying() const;
 

@@ -1,42 +1,48 @@
 #include "shape/lines.h"
 
+#include <fmt/format.h>
+
 #include "formats/bson/builder.h"
 #include "formats/bson/json.h"
 #include "formats/text.h"
 #include "shape/names.h"
+#include "shape/tuples/objects.h"
 
 namespace logwake {
 namespace {
 
-void append_document(std::string& line, std::optional<std::string_view> document) {
-  if (document) {
-    append_json(line, bson::Document{*document}, bson::JsonStyle::exact);
-  } else {
-    line += "null";
-  }
-}
+// For documents, what ObjectWriter is for tuples.
+struct DocumentWriter {
+  bool mirrors;
 
-// A document's own `_deleted` must not read as Logwake's.
-void append_row(std::string& line, std::string_view document, const Limits& limits) {
-  if (!document.contains(deleted_mark) && !document.contains(truncated_mark)) {
-    append_document(line, document);
-    return;
+  void row(std::string& out, std::string_view document) const {
+    if (!mirrors || (!document.contains(deleted_mark) && !document.contains(truncated_mark))) {
+      key(out, document);
+      return;
+    }
+    bson::Builder respelled;
+    for (const auto& field : bson::Document{document}) respelled.add(spell_mirrored(field.name()), field);
+    key(out, respelled.view().bytes());
   }
-  bson::Builder respelled;
-  for (const auto& field : bson::Document{document}) {
-    const bool is_mark = field.name() == deleted_mark || field.name() == truncated_mark;
-    respelled.add(is_mark ? respell(field.name(), limits) : std::string{field.name()}, field);
-  }
-  append_document(line, respelled.view().bytes());
-}
 
-void append_mirrored(std::string& line, const Change& change, const Limits& limits) {
+  static void key(std::string& out, std::string_view document) {
+    append_json(out, bson::Document{document}, bson::JsonStyle::exact);
+  }
+
+  static std::string missing(const Change& change) {
+    return change.op == Op::update && !change.document ? R"(["after"])" : "";
+  }
+};
+
+void append_mirrored(std::string& line, const Change& change, const auto& writer) {
   if (change.document) {
-    append_row(line, *change.document, limits);
+    writer.row(line, *change.document);
   } else if (change.op == Op::truncate) {
-    append_document(line, bson::Builder{truncated_mark, true}.view().bytes());
+    line += fmt::format(R"({{"{}":true}})", truncated_mark);
   } else {
-    append_document(line, bson::Builder{bson::Document{change.key}}.add(deleted_mark, true).view().bytes());
+    change.key.empty() ? writer.row(line, change.before.value_or("")) : writer.key(line, change.key);
+    line.back() = ',';
+    line += fmt::format(R"("{}":true}})", deleted_mark);
   }
 }
 
@@ -47,17 +53,21 @@ class Envelope {
     table_ += R"(,"key":)";
   }
 
-  void append(std::string& line, const Change& change) {
+  void append(std::string& line, const Change& change, const auto& writer) {
+    const auto append_row = [&](std::optional<std::string_view> row) {
+      row ? writer.row(line, *row) : void(line += "null");
+    };
     line += R"({"op":")";
     line += static_cast<char>(change.op);
     line += table_;
-    append_document(line, change.key.empty() ? std::nullopt : std::optional{change.key});
+    change.key.empty() ? void(line += "null") : writer.key(line, change.key);
     line += R"(,"before":)";
-    append_document(line, change.before);
+    append_row(change.before);
     line += R"(,"after":)";
-    append_document(line, change.document);
-    if (change.patch) append_document(line += R"(,"patch":)", change.patch);
-    if (change.op == Op::update && !change.document) line += R"(,"missing":["after"])";
+    append_row(change.document);
+    if (change.patch) writer.row(line += R"(,"patch":)", *change.patch);
+    if (const auto missing = writer.missing(change); !missing.empty())
+      line.append(R"(,"missing":)").append(missing);
     line += ending(change);
   }
 
@@ -80,21 +90,30 @@ class Envelope {
   std::string_view position_;
 };
 
-}  // namespace
-
-Rows render_lines(const Layout& layout, std::span<const Change> changes, const Limits& limits) {
-  const bool carries_deletes = layout.wants(std::string{id_column});
+Rows render(const Layout& layout, std::span<const Change> changes, const auto& writer) {
+  const bool carries_deletes = layout.carries_key();
   RowsBuilder rows{layout.schema.columns};
   Envelope envelope{layout.schema.table};
   std::string line;
   for (const auto& change : changes) {
     if (change.op == Op::remove && !carries_deletes) continue;
     line.clear();
-    layout.form.changelog ? envelope.append(line, change) : append_mirrored(line, change, limits);
+    layout.form.changelog ? envelope.append(line, change, writer) : append_mirrored(line, change, writer);
     rows.set(0, std::string_view{line});
     rows.end_row();
   }
   return rows.finish();
+}
+
+}  // namespace
+
+std::string spell_mirrored(std::string_view name) {
+  return name == deleted_mark || name == truncated_mark ? respell(name, {}) : std::string{name};
+}
+
+Rows render_lines(const Layout& layout, std::span<const Change> changes) {
+  return layout.form.tuples ? render(layout, changes, ObjectWriter{layout})
+                            : render(layout, changes, DocumentWriter{.mirrors = !layout.form.changelog});
 }
 
 }  // namespace logwake

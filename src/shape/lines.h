@@ -1,9 +1,10 @@
 #pragma once
 
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "core/batch.h"
-#include "core/limits.h"
 #include "core/rows.h"
 #include "shape/layout.h"
 
@@ -12,7 +13,10 @@ namespace logwake {
 inline constexpr std::string_view deleted_mark = "_deleted";
 inline constexpr std::string_view truncated_mark = "_truncated";
 
+// In a mirror stream, a row's own `_deleted` must not read as Logwake's.
+std::string spell_mirrored(std::string_view name);
+
 // `shape` for a stream: a JSON object for each change, in which a document stays whole.
-Rows render_lines(const Layout& layout, std::span<const Change> changes, const Limits& limits);
+Rows render_lines(const Layout& layout, std::span<const Change> changes);
 
 }  // namespace logwake

@@ -41,9 +41,13 @@ TableName spell_table(const TableName& table, const Limits& limits) {
 }
 
 std::string spell_field(std::string_view field, const Limits& limits) {
-  const bool reserved = field == id_type_column || field == extra_column || field.ends_with(raw_suffix) ||
-                        std::ranges::contains(limits.reserved_columns, field);
-  return reserved ? respell(field, limits) : within(field, limits.name_bytes);
+  const bool reserved = field == id_type_column || field == extra_column || field.ends_with(raw_suffix);
+  return reserved ? respell(field, limits) : spell_column(field, limits);
+}
+
+std::string spell_column(std::string_view column, const Limits& limits) {
+  return std::ranges::contains(limits.reserved_columns, column) ? respell(column, limits)
+                                                                : within(column, limits.name_bytes);
 }
 
 std::string spell_raw(std::string_view column, const Limits& limits) {

@@ -16,6 +16,7 @@ inline constexpr std::string_view extra_column = "_extra";
 
 TableName spell_table(const TableName& table, const Limits& limits);
 std::string spell_field(std::string_view field, const Limits& limits);
+std::string spell_column(std::string_view column, const Limits& limits);
 std::string spell_raw(std::string_view column, const Limits& limits);
 
 // For a name that is taken: a different spelling, which may be taken too.

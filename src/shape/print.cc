@@ -7,53 +7,32 @@
 #include <absl/hash/hash.h>
 #include <fmt/format.h>
 
-#include "formats/bson/builder.h"
 #include "formats/bson/json.h"
-#include "formats/json_object.h"
 #include "formats/number.h"
 #include "formats/text.h"
-#include "shape/id.h"
+#include "formats/tuple.h"
 #include "shape/keys.h"
-#include "shape/lines.h"
 #include "shape/names.h"
+#include "shape/print_lines.h"
 #include "shape/shape.h"
+#include "shape/tuples/objects.h"
 
 namespace logwake {
 namespace {
 
-// Starts a key that is in none of the sink's own forms.
-constexpr char foreign = '?';
+constexpr char foreign = Print::foreign;
 
 // Equal values get equal cells.
 Cell settled(const Cell& cell, Kind kind) {
-  if (const auto* real = std::get_if<double>(&cell)) {
-    return std::isnan(*real) ? -1 : std::bit_cast<std::int64_t>(*real);
-  }
   const auto* text = std::get_if<std::string_view>(&cell);
   return text != nullptr && kind == Kind::decimal ? number::without_trailing_zeros(*text) : cell;
 }
 
-void append_cell(std::string& key, const Cell& cell) {
-  key += static_cast<char>(cell.index());
-  std::uint64_t word = 0;
-  const auto* text = std::get_if<std::string_view>(&cell);
-  if (text != nullptr) word = text->size();
-  if (const auto* flag = std::get_if<bool>(&cell)) word = *flag ? 1 : 0;
-  if (const auto* integer = std::get_if<std::int64_t>(&cell)) word = static_cast<std::uint64_t>(*integer);
-  key.append(reinterpret_cast<const char*>(&word), sizeof word);
-  if (text != nullptr) key += *text;
-}
-
-Cell take_cell(std::string_view& key, Kind kind) {
-  const char index = key.at(0);
-  std::uint64_t word = 0;
-  key.copy(reinterpret_cast<char*>(&word), sizeof word, 1);
-  key = key.substr(1 + sizeof word);
-  if (std::cmp_equal(+index, Cell{}.index())) return {};
-  if (kind == Kind::boolean) return word != 0;
-  if (kind == Kind::float64) return std::bit_cast<double>(word);
-  if (std::cmp_equal(+index, Cell{std::int64_t{}}.index())) return static_cast<std::int64_t>(word);
-  return std::exchange(key, key.substr(word)).substr(0, word);
+// The hash of a double would take 0 and -0 for the same.
+std::uint64_t digest_of(std::uint64_t name, const Cell& cell) {
+  const auto* real = std::get_if<double>(&cell);
+  if (real == nullptr) return absl::HashOf(name, cell);
+  return absl::HashOf(name, std::isnan(*real) ? -1 : std::bit_cast<std::int64_t>(*real));
 }
 
 void finish(Print& print, const Layout& layout) {
@@ -80,6 +59,7 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
     compared.erase(index_of(field.raw.value_or(field.column)));
   }
   for (const auto column : key_columns) compared.erase(column);
+  for (const int id : layout.form.tuples ? layout.spare : std::set<int>{}) compared.erase(index_of(id));
   const std::vector<std::pair<std::size_t, std::uint64_t>> values{std::from_range, compared};
 
   Print print;
@@ -88,11 +68,11 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
     print.digest = 0;
     print.columns.clear();
     for (const auto column : key_columns)
-      append_cell(print.key, settled(rows.at(row, column), columns[column].type.kind));
+      tuple::append(print.key, settled(rows.at(row, column), columns[column].type.kind));
     for (const auto& [column, name] : values) {
       const Cell cell = settled(rows.at(row, column), columns[column].type.kind);
       if (std::holds_alternative<std::monostate>(cell)) continue;
-      const auto digest = absl::HashOf(name, cell);
+      const auto digest = digest_of(name, cell);
       print.digest += digest;
       if (depth == Depth::columns) print.columns[columns[column].name] = digest;
     }
@@ -104,50 +84,6 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
     take(print);
   }
 }
-
-class LineReader {
- public:
-  LineReader(const Layout& layout, Depth depth) : layout_{layout}, depth_{depth} {}
-
-  Print read(std::string_view line) {
-    const auto members = outer_.split(line);
-    const auto member = [&](std::string_view name) { return find(members, name); };
-    Print print;
-    std::string_view row = line;
-    std::string_view id;
-    if (layout_.form.changelog) {
-      row = member("after");
-      id = find(inner_.split(member("key")), id_column);
-      if (member("op") == R"("d")") print.op = Op::remove;
-      if (member("op") == R"("t")") print.op = Op::truncate;
-    } else {
-      id = member(id_column);
-      if (member(deleted_mark) == "true") print.op = Op::remove;
-      if (member(truncated_mark) == "true") print.op = Op::truncate;
-    }
-    // A line that cannot be read stands for a row that the source lacks.
-    if (!layout_.form.keyless)
-      print.key = key_of_json(id).value_or(fmt::format("{}{}", foreign, id.empty() ? line : id));
-    print.digest = absl::HashOf(row);
-    if (depth_ == Depth::columns) {
-      for (const auto& [name, value] : inner_.split(row))
-        print.columns[std::string{name}] = absl::HashOf(value);
-    }
-    finish(print, layout_);
-    return print;
-  }
-
- private:
-  static std::string_view find(std::span<const JsonObjectReader::Member> members, std::string_view name) {
-    const auto found = std::ranges::find(members, name, &JsonObjectReader::Member::name);
-    return found == members.end() ? std::string_view{} : found->value;
-  }
-
-  const Layout& layout_;
-  Depth depth_;
-  JsonObjectReader outer_;
-  JsonObjectReader inner_;
-};
 
 bool keeps_types(const Layout& layout, const Layout& grown) {
   return layout.identifying() == grown.identifying() &&
@@ -165,9 +101,12 @@ void print_rows(const Layout& layout, const Rows& rows, Depth depth,
     print_table(layout, rows, depth, take);
     return;
   }
-  LineReader reader{layout, depth};
-  for (std::size_t row = 0; row < rows.size(); ++row)
-    take(reader.read(std::get<std::string_view>(rows.at(row, 0))));
+  LinePrinter printer{layout, depth};
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    Print print = printer.read(std::get<std::string_view>(rows.at(row, 0)));
+    finish(print, layout);
+    take(print);
+  }
 }
 
 void print_documents(const Layout& layout, std::span<const Change> documents, const Limits& limits,
@@ -194,29 +133,28 @@ Rows key_cells(const Layout& layout, std::span<const std::string_view> keys, std
   for (auto key : keys) {
     if (key.starts_with(foreign)) continue;
     for (std::size_t column = 0; column < width; ++column)
-      rows.set(column, take_cell(key, columns[column].type.kind));
+      rows.set(column, tuple::take(key).value_or(Cell{}));
     rows.end_row();
   }
   return rows.finish();
 }
 
 std::optional<std::string> source_key(const Layout& layout, std::string_view key) {
-  if (layout.form.lines)
-    return bson::Document::is_well_formed(key) ? std::optional{std::string{key}} : std::nullopt;
+  if (layout.form.lines) return LinePrinter::source_key(layout, key);
   const Rows cells = key_cells(layout, {&key, 1}, layout.identifying().size());
-  if (cells.size() == 0 || std::holds_alternative<std::monostate>(cells.at(0, 0))) return std::nullopt;
-  return source_keys(layout, cells).front();
+  return cells.size() == 0 ? std::nullopt : source_key_of(layout, cells);
 }
 
 std::string describe_key(const Layout& layout, std::string_view key, std::string_view source_key) {
   std::string json;
   if (!source_key.empty()) {
-    append_json(json, bson::Document{source_key}, bson::JsonStyle::exact);
+    layout.form.tuples ? ObjectWriter{layout}.key(json, source_key)
+                       : void(append_json(json, bson::Document{source_key}, bson::JsonStyle::exact));
     return json;
   }
   constexpr std::size_t max_bytes = 200;
   Cell cell = key.substr(1);
-  if (!key.starts_with(foreign)) cell = take_cell(key, layout.identifying().front().type.kind);
+  if (!key.starts_with(foreign)) cell = tuple::take(key).value_or(Cell{});
   const auto* bytes = std::get_if<std::string_view>(&cell);
   bson::append_json_string(json, text::prefix(text::cleaned(bytes == nullptr ? "" : *bytes), max_bytes));
   return json;

@@ -17,6 +17,7 @@
 namespace logwake {
 
 struct Print {
+  static constexpr char foreign = '?';  // Starts a key that is in none of the sink's own forms.
   // `copy` for a row that exists. In a form that only appends, a row can also end one or all before it.
   Op op = Op::copy;
 
@@ -40,7 +41,7 @@ Rows key_cells(const Layout& layout, std::span<const std::string_view> keys, std
 // The source's key for the key of a print, if a document can have it.
 std::optional<std::string> source_key(const Layout& layout, std::string_view key);
 
-// For people: the `_id` as JSON, or else as the sink has it.
+// For people: the key as JSON, or else its first cell as the sink has it.
 std::string describe_key(const Layout& layout, std::string_view key, std::string_view source_key);
 
 }  // namespace logwake

@@ -15,19 +15,6 @@
 namespace logwake {
 namespace {
 
-bool is_excluded(const std::string& path, const ColumnOptions& options) {
-  const auto near = std::ranges::find_if(options.exclude, [&](const auto& other) {
-    return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(other), absl::StripAsciiWhitespace(path));
-  });
-  if (near == options.exclude.end()) return false;
-  if (options.exclude.contains(path)) return true;
-  if (options.types.contains(path) || (options.columns && options.columns->contains(path))) return false;
-  throw Error{
-      Remedy::intervene,
-      fmt::format("the field '{}' differs only in letter case or spaces from the excluded '{}'", path, *near),
-      fmt::format("add '{}' to exclude:, or keep it by naming it under types:", path)};
-}
-
 bool leads_to_exclusion(const std::string& prefix, const ColumnOptions& options) {
   return std::ranges::any_of(options.exclude,
                              [&](const auto& path) { return absl::StartsWithIgnoreCase(path, prefix); });
@@ -101,6 +88,19 @@ bson::Builder prune_updated(bson::Document fields, const ColumnOptions& options)
 }
 
 }  // namespace
+
+bool is_excluded(const std::string& path, const ColumnOptions& options) {
+  const auto near = std::ranges::find_if(options.exclude, [&](const auto& other) {
+    return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(other), absl::StripAsciiWhitespace(path));
+  });
+  if (near == options.exclude.end()) return false;
+  if (options.exclude.contains(path)) return true;
+  if (options.types.contains(path) || (options.columns && options.columns->contains(path))) return false;
+  throw Error{
+      Remedy::intervene,
+      fmt::format("the field '{}' differs only in letter case or spaces from the excluded '{}'", path, *near),
+      fmt::format("add '{}' to exclude:, or keep it by naming it under types:", path)};
+}
 
 bson::Builder prune_patch(bson::Document patch, const ColumnOptions& options) {
   bson::Builder kept;

@@ -6,6 +6,7 @@
 #include "shape/flatten.h"
 #include "shape/lines.h"
 #include "shape/prune.h"
+#include "shape/tuples/place.h"
 
 namespace logwake {
 
@@ -15,7 +16,7 @@ Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limi
 
   std::deque<bson::Builder> storage;
   std::vector<Change> pruned;
-  if (layout.prunes()) {
+  if (layout.prunes() && !layout.form.tuples) {
     const auto keep = [&](bson::Builder document) {
       return storage.emplace_back(std::move(document)).view().bytes();
     };
@@ -31,7 +32,8 @@ Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limi
     }
     changes = pruned;
   }
-  if (layout.form.lines) return {.rows = render_lines(layout, changes, limits)};
+  if (layout.form.lines) return {.rows = render_lines(layout, changes)};
+  if (layout.form.tuples) return place(layout, changes, limits, first_sequence);
   return flatten(layout, changes, limits, first_sequence, purpose);
 }
 

@@ -62,4 +62,6 @@ def server_for(tmp_path_factory):
 def pair(request, server_for):
     source, sink, mode = request.param
     name = f"db_{uuid.uuid4().hex[:8]}"
-    return Pair(source(server_for(source), name), sink(server_for(sink), name, mode), mode)
+    made = Pair(source(server_for(source), name), sink(server_for(sink), name, mode, source.key), mode)
+    yield made
+    made.source.close()

@@ -42,9 +42,10 @@ def has_copied(pair):
 def assert_each_change_once(pair, table, before_writes, planned):
     """The copy holds what came before it was planned. After that, the changelog is the source's log."""
     entries = pair.sink.entries(table)
-    copied = [entry.key for entry in entries if entry.op == "r"]
-    assert len(copied) == len(set(copied))
     logged = [(entry.op, entry.key) for entry in entries if entry.op != "r"]
+    moved = {key for _, key in logged} if pair.source.copies_moved_rows_again else set()
+    copied = [entry.key for entry in entries if entry.op == "r" and entry.key not in moved]
+    assert len(copied) == len(set(copied))
     assert len(logged) >= len(pair.source.history(table, planned)) > 100
     assert logged == pair.source.history(table, before_writes)[-len(logged) :]
 

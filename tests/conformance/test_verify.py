@@ -32,9 +32,9 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
         table = verified(pair, status=3)
         assert counts(table) == [100_000, 1, 1, 1]
         assert table["samples"] == [
-            {"kind": "different", "key": {"_id": 123_456}, "columns": ["note"]},
-            {"kind": "extra", "key": {"_id": 999_999}, "columns": []},
-            {"kind": "missing", "key": {"_id": 150_000}, "columns": []},
+            {"kind": "different", "key": {pair.source.key: 123_456}, "columns": ["note"]},
+            {"kind": "extra", "key": {pair.source.key: 999_999}, "columns": []},
+            {"kind": "missing", "key": {pair.source.key: 150_000}, "columns": []},
         ]
         written = pair.sink.written("t")
         assert verified(pair, "--repair", status=0)["repaired"]
@@ -77,7 +77,7 @@ def test_twenty_runs_under_live_writes_raise_no_false_alarm(pair):
 def test_changes_that_a_stopped_pipeline_has_missed_are_differences(pair):
     filled(pair)
     pair.catch_up()
-    pair.source.update("t", 1, value="now text")
+    pair.source.update("t", 1, value="now text" if pair.source.key == "_id" else -1)
     pair.source.delete("t", 2)
     filled(pair, "u", count=3)
     result = pair.command("verify")

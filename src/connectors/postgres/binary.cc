@@ -2,9 +2,13 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
+#include <vector>
 
+#include "connectors/postgres/columns.h"
 #include "connectors/postgres/numeric.h"
 #include "connectors/postgres/wire.h"
+#include "formats/cell_text.h"
 
 namespace logwake::postgres {
 namespace {
@@ -14,10 +18,6 @@ using namespace std::string_view_literals;
 constexpr auto copy_header = "PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0"sv;
 constexpr std::size_t part_bytes = 128 << 10;
 constexpr char jsonb_version = 1;
-
-// PostgreSQL counts from the year 2000.
-constexpr std::int64_t epoch_days = 10'957;
-constexpr std::int64_t epoch_microseconds = epoch_days * 86'400'000'000;
 
 // In one append, as this is done for most cells.
 template <typename Integer>
@@ -35,6 +35,28 @@ void put_bytes(std::string& out, std::string_view bytes) {
   out += bytes;
 }
 
+// The two ends of a date's or a timestamp's range stand for the infinities.
+template <typename Integer>
+void put_point_in_time(std::string& out, const Cell& cell, std::int64_t epoch) {
+  using Range = std::numeric_limits<Integer>;
+  const auto* text = std::get_if<std::string_view>(&cell);
+  if (text == nullptr) {
+    put_sized(out, static_cast<Integer>(std::get<std::int64_t>(cell) - epoch));
+  } else if (const auto moment = calendar::parse_moment(*text)) {
+    put_sized(out, static_cast<Integer>(*moment - epoch));
+  } else {
+    put_sized(out, text->starts_with('-') ? Range::min() : Range::max());
+  }
+}
+
+template <typename Integer>
+Cell take_point_in_time(std::string_view bytes, std::int64_t epoch, Kind kind, std::string& scratch) {
+  const auto value = take<Integer>(bytes);
+  if (value == std::numeric_limits<Integer>::max()) return "infinity"sv;
+  if (value == std::numeric_limits<Integer>::min()) return "-infinity"sv;
+  return moment_cell(calendar::Moment{value} + epoch, kind, scratch);
+}
+
 void encode_cell(std::string& out, const Cell& cell, Kind kind, std::string& scratch) {
   if (std::holds_alternative<std::monostate>(cell)) {
     put<std::int32_t>(out, -1);
@@ -42,13 +64,17 @@ void encode_cell(std::string& out, const Cell& cell, Kind kind, std::string& scr
   }
   switch (kind) {
     case Kind::boolean: put_sized<std::uint8_t>(out, std::get<bool>(cell) ? 1 : 0); break;
+    case Kind::int16: put_sized(out, static_cast<std::int16_t>(std::get<std::int64_t>(cell))); break;
     case Kind::int32: put_sized(out, static_cast<std::int32_t>(std::get<std::int64_t>(cell))); break;
+    case Kind::time:
     case Kind::int64: put_sized(out, std::get<std::int64_t>(cell)); break;
-    case Kind::float64: put_sized(out, std::bit_cast<std::uint64_t>(std::get<double>(cell))); break;
-    case Kind::date:
-      put_sized(out, static_cast<std::int32_t>(std::get<std::int64_t>(cell) - epoch_days));
+    case Kind::float32:
+      put_sized(out, std::bit_cast<std::uint32_t>(static_cast<float>(std::get<double>(cell))));
       break;
-    case Kind::instant: put_sized(out, std::get<std::int64_t>(cell) - epoch_microseconds); break;
+    case Kind::float64: put_sized(out, std::bit_cast<std::uint64_t>(std::get<double>(cell))); break;
+    case Kind::date: put_point_in_time<std::int32_t>(out, cell, epoch_days); break;
+    case Kind::timestamp:
+    case Kind::instant: put_point_in_time<std::int64_t>(out, cell, epoch_microseconds); break;
     case Kind::decimal:
     case Kind::numeric:
       scratch.clear();
@@ -60,9 +86,7 @@ void encode_cell(std::string& out, const Cell& cell, Kind kind, std::string& scr
       out += jsonb_version;
       out += std::get<std::string_view>(cell);
       break;
-    case Kind::text:
-    case Kind::bytes:
-    case Kind::uuid: put_bytes(out, std::get<std::string_view>(cell)); break;
+    default: put_bytes(out, std::get<std::string_view>(cell));
   }
 }
 
@@ -70,13 +94,14 @@ void encode_cell(std::string& out, const Cell& cell, Kind kind, std::string& scr
 
 std::size_t encode_copy(std::span<const Column> columns, const Rows& rows,
                         const std::function<void(std::string_view)>& send) {
+  std::vector<Kind> kinds;
+  for (const auto& column : columns) kinds.push_back(wire_kind(column));
   std::string out{copy_header};
   std::string scratch;
   std::size_t sent = 0;
   for (std::size_t row = 0, count = rows.size(); row < count; ++row) {
     put(out, static_cast<std::int16_t>(columns.size()));
-    for (std::size_t i = 0; i < columns.size(); ++i)
-      encode_cell(out, rows.at(row, i), columns[i].type.kind, scratch);
+    for (std::size_t i = 0; i < columns.size(); ++i) encode_cell(out, rows.at(row, i), kinds[i], scratch);
     if (out.size() < part_bytes) continue;
     send(out);
     sent += out.size();
@@ -87,17 +112,38 @@ std::size_t encode_copy(std::span<const Column> columns, const Rows& rows,
   return sent + out.size();
 }
 
+std::string encode_array(std::span<const Cell> cells, Kind kind, std::uint32_t element_type) {
+  constexpr std::uint32_t dimensions = 1;
+  constexpr std::uint32_t may_hold_nulls = 1;
+  constexpr std::uint32_t first_index = 1;
+  std::string out;
+  std::string scratch;
+  for (const auto word :
+       {dimensions, may_hold_nulls, element_type, static_cast<std::uint32_t>(cells.size()), first_index})
+    put(out, word);
+  for (const auto& cell : cells) encode_cell(out, cell, kind, scratch);
+  return out;
+}
+
+std::optional<CopyRow> CopyRow::in(std::string_view message, bool is_first) {
+  if (is_first) take_bytes(message, copy_header.size());
+  return take<std::int16_t>(message) < 0 ? std::nullopt : std::optional{CopyRow{message}};
+}
+
 Cell decode_cell(std::string_view bytes, Kind kind, std::string& scratch) {
   switch (kind) {
     case Kind::boolean: return take<std::uint8_t>(bytes) != 0;
     case Kind::int32: return std::int64_t{take<std::int32_t>(bytes)};
+    case Kind::int16: return std::int64_t{take<std::int16_t>(bytes)};
+    case Kind::float32: return double{std::bit_cast<float>(take<std::uint32_t>(bytes))};
+    case Kind::time:
     case Kind::int64: return take<std::int64_t>(bytes);
     case Kind::float64: return std::bit_cast<double>(take<std::uint64_t>(bytes));
-    case Kind::date: return take<std::int32_t>(bytes) + epoch_days;
-    // Unsigned, so that an infinity that a user put there wraps and does not overflow.
-    case Kind::instant: return static_cast<std::int64_t>(take<std::uint64_t>(bytes) + epoch_microseconds);
+    case Kind::date: return take_point_in_time<std::int32_t>(bytes, epoch_days, kind, scratch);
+    case Kind::timestamp:
+    case Kind::instant: return take_point_in_time<std::int64_t>(bytes, epoch_microseconds, kind, scratch);
     case Kind::decimal:
-    case Kind::numeric: return scratch = decode_numeric(bytes);
+    case Kind::numeric: return decode_numeric(bytes, scratch);
     case Kind::json: take<std::uint8_t>(bytes); return bytes;
     default: return bytes;
   }

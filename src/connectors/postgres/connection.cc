@@ -4,6 +4,9 @@
 #include <optional>
 #include <ranges>
 
+#include <fmt/format.h>
+#include <poll.h>
+
 #include "connectors/postgres/errors.h"
 
 namespace logwake::postgres {
@@ -14,13 +17,24 @@ constexpr auto session_settings = R"(
   SET standard_conforming_strings = on;
   SET TimeZone = 'UTC';
   SET DateStyle = 'ISO, YMD';
+  SET IntervalStyle = iso_8601;
   SET extra_float_digits = 3;
+  SET bytea_output = hex;
+  SET lc_monetary = 'C';
+  SET xmloption = content;
+  SET array_nulls = on;
+  SET quote_all_identifiers = off;
   SET row_security = off;
   SET client_min_messages = error;
   SET default_transaction_isolation = 'read committed';
   SET statement_timeout = 0;
   SET idle_in_transaction_session_timeout = 0;
+  SET idle_session_timeout = 0;
   SET jit = off)";
+
+// The first whose `numeric` has infinities, and that can scan a range of a table's blocks.
+constexpr int oldest_version = 14;
+constexpr int first_with_transaction_timeout = 17;
 
 std::vector<const char*> pointers(std::initializer_list<std::string> parameters) {
   return parameters | std::views::transform([](const auto& text) { return text.c_str(); }) |
@@ -33,11 +47,13 @@ bool failed(const Result& result) {
 
 }  // namespace
 
-void validate_url(const std::string& url) {
+std::string database_of(const std::string& url) {
   char* message = nullptr;
   const Owned<PQconninfoOption, PQconninfoFree> options{PQconninfoParse(url.c_str(), &message)};
   const Owned<char, PQfreemem> owned_message{message};
-  if (options) return;
+  for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (std::string_view{option->keyword} == "dbname") return option->val == nullptr ? "" : option->val;
+  }
   // What libpq quotes after a colon can be the password.
   const std::string_view text = message == nullptr ? "" : message;
   const bool names_option = text.contains("query parameter:") && !url.contains("password=");
@@ -59,16 +75,32 @@ std::vector<std::string> Result::column(int index) const {
   return values;
 }
 
-Connection::Connection(const std::string& url) {
+Connection::Connection(const std::string& url, Protocol protocol) {
   // The URL overrides what comes before it here, and is overridden by what comes after.
-  const std::array<const char*, 8> names{
-      "connect_timeout",           "keepalives_idle", "keepalives_interval", "keepalives_count",
-      "fallback_application_name", "dbname",          "client_encoding",     nullptr};
-  const std::array<const char*, 8> values{"10", "15", "5", "3", "logwake", url.c_str(), "UTF8", nullptr};
+  const std::array<const char*, 9> names{"connect_timeout",
+                                         "keepalives_idle",
+                                         "keepalives_interval",
+                                         "keepalives_count",
+                                         "fallback_application_name",
+                                         "dbname",
+                                         "client_encoding",
+                                         "replication",
+                                         nullptr};
+  const std::array<const char*, 9> values{
+      "10",      "15",        "5",    "3",
+      "logwake", url.c_str(), "UTF8", protocol == Protocol::replication ? "database" : "off",
+      nullptr};
   connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
   require(PQstatus(connection_.get()) == CONNECTION_OK ? 1 : 0);
   PQsetNoticeProcessor(connection_.get(), [](void* /*argument*/, const char* /*message*/) {}, nullptr);
-  run(session_settings);
+  const int version = server_version() / 10'000;
+  if (version < oldest_version) {
+    throw Error{Remedy::intervene,
+                fmt::format("the server at {} is PostgreSQL {}", PQhost(connection_.get()), version),
+                fmt::format("upgrade it to {} or later", oldest_version)};
+  }
+  run(fmt::format("{}; {}", session_settings,
+                  version < first_with_transaction_timeout ? "" : "SET transaction_timeout = 0"));
 }
 
 Result Connection::query(const std::string& sql, std::initializer_list<std::string> parameters) {
@@ -139,11 +171,49 @@ void Connection::settle() {
     if (failed(result)) {
       if (!error) error.emplace(connection_.get(), result.get());
       if (PQstatus(connection_.get()) == CONNECTION_BAD) break;
-    } else if (PQresultStatus(result.get()) == PGRES_COPY_IN) {
+    } else if (const auto status = PQresultStatus(result.get());
+               status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
       return;
     }
   }
   if (error) throw ServerError{*error};
+}
+
+bool Connection::copy_out(const std::string& statement, const std::function<bool(std::string_view)>& take) {
+  run(statement);
+  for (int size = 0; (size = read_message(true)) > 0;) {
+    if (!take({message_.get(), static_cast<std::size_t>(size)})) return false;
+  }
+  return true;
+}
+
+std::optional<std::string_view> Connection::receive() {
+  int size = read_message(false);
+  if (size == 0) {
+    require(PQconsumeInput(connection_.get()));
+    size = read_message(false);
+  }
+  if (size < 0) throw Error{Remedy::retry, "PostgreSQL ended the replication stream"};
+  return size == 0 ? std::nullopt
+                   : std::optional{std::string_view{message_.get(), static_cast<std::size_t>(size)}};
+}
+
+void Connection::await_data(std::chrono::milliseconds wait) const {
+  pollfd socket{.fd = PQsocket(connection_.get()), .events = POLLIN};
+  poll(&socket, 1, static_cast<int>(std::max(wait.count(), 0L)));
+}
+
+void Connection::send(std::string_view message) {
+  require(PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())));
+  require(PQflush(connection_.get()) == 0 ? 1 : 0);
+}
+
+// The message's size; 0 if none has come yet, and -1 once the server has finished.
+int Connection::read_message(bool waits) {
+  const int size = PQgetCopyData(connection_.get(), std::out_ptr(message_), waits ? 0 : 1);
+  require(size < -1 ? 0 : 1);
+  if (size < 0) settle();
+  return size;
 }
 
 void Connection::require(int status) const {

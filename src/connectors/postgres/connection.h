@@ -1,9 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,11 +14,14 @@
 #include <libpq-fe.h>
 
 #include "core/owned.h"
+#include "formats/number.h"
 
 namespace logwake::postgres {
 
-// Throws if libpq cannot parse it.
-void validate_url(const std::string& url);
+// Empty if it names none. Throws if libpq cannot parse it.
+std::string database_of(const std::string& url);
+
+enum class Protocol : std::uint8_t { sql, replication };
 
 class Result {
  public:
@@ -27,6 +32,10 @@ class Result {
   std::string_view view(int row, int column) const;
   std::string text(int row = 0, int column = 0) const { return std::string{view(row, column)}; }
   bool flag(int row = 0, int column = 0) const { return view(row, column) == "t"; }
+  template <typename Number>
+  Number number(int row = 0, int column = 0) const {
+    return logwake::number::parse<Number>(view(row, column)).value();
+  }
   std::vector<std::string> column(int index = 0) const;
   PGresult* get() const { return result_.get(); }
 
@@ -39,7 +48,7 @@ class Connection {
  public:
   using Send = std::function<void(std::string_view)>;
 
-  explicit Connection(const std::string& url);
+  explicit Connection(const std::string& url, Protocol protocol = Protocol::sql);
 
   Result query(const std::string& sql, std::initializer_list<std::string> parameters = {});
 
@@ -57,17 +66,29 @@ class Connection {
   void start(const std::string& statements);
   void start_copy(const std::string& statements, const std::function<void(const Send&)>& produce);
 
-  // Waits until the server has finished, or wants the data for a COPY.
+  // Waits until the server has finished, or has begun a COPY or replication.
   void settle();
+
+  // Hands over each message. False, with the connection of no more use, once `take` has returned false.
+  bool copy_out(const std::string& statement, const std::function<bool(std::string_view)>& take);
+
+  // These three are for replication. A message is valid until the next, and `receive` does not wait for one.
+  std::optional<std::string_view> receive();
+  void await_data(std::chrono::milliseconds wait) const;
+  void send(std::string_view message);
+
+  int backend() const { return PQbackendPID(connection_.get()); }
 
   int server_version() const { return PQserverVersion(connection_.get()); }
   bool reusable() const { return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE; }
 
  private:
+  int read_message(bool waits);
   void require(int status) const;
   Result checked(PGresult* result) const;
 
   Owned<PGconn, PQfinish> connection_;
+  Owned<char, PQfreemem> message_;
   std::map<std::string, std::string> statements_;  // Names, by SQL.
 };
 

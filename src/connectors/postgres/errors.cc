@@ -18,6 +18,7 @@ constexpr auto passing_states = std::to_array<std::string_view>({
     "40",     // A deadlock.
     "42P01",  // A table was dropped; likewise.
     "53",     // Out of disk, memory or connections.
+    "55006",  // A slot is still in use.
     "55P03",  // A lock was not to be had in time.
     "57",     // A shutdown, or an ended session.
 });

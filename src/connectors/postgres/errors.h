@@ -14,6 +14,11 @@ namespace state {
 inline constexpr std::string_view unique_violation = "23505";
 inline constexpr std::string_view dependent_objects = "2BP01";
 inline constexpr std::string_view insufficient_privilege = "42501";
+inline constexpr std::string_view undefined_object = "42704";
+inline constexpr std::string_view undefined_table = "42P01";
+inline constexpr std::string_view wrong_state = "55000";
+inline constexpr std::string_view lock_not_available = "55P03";
+inline constexpr std::string_view undefined_file = "58P01";
 }  // namespace state
 
 // Carries the server's own words.

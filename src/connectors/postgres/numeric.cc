@@ -1,9 +1,7 @@
 #include "connectors/postgres/numeric.h"
 
+#include <algorithm>
 #include <cstdint>
-#include <iterator>
-
-#include <fmt/format.h>
 
 #include "connectors/postgres/wire.h"
 #include "formats/number.h"
@@ -50,7 +48,7 @@ void encode_numeric(std::string& out, std::string_view plain) {
   }
 }
 
-std::string decode_numeric(std::string_view bytes) {
+std::string_view decode_numeric(std::string_view bytes, std::string& scratch) {
   const int count = take<std::uint16_t>(bytes);
   const int weight = take<std::int16_t>(bytes);
   const auto sign = take<std::uint16_t>(bytes);
@@ -59,13 +57,21 @@ std::string decode_numeric(std::string_view bytes) {
   if (sign == infinity) return "Infinity";
   if (sign == negative_infinity) return "-Infinity";
 
-  std::string digits = sign == negative ? "-0" : "0";
-  for (int i = 0; i < count; ++i)
-    fmt::format_to(std::back_inserter(digits), "{:04}", take<std::int16_t>(bytes));
-  // Padded or cut to `scale` places; what is cut are zeros that filled the last group.
-  const int places = (count - 1 - weight) * static_cast<int>(group);
-  digits.resize(static_cast<std::size_t>(std::max(std::ssize(digits) + scale - places, 1L)), '0');
-  return number::plain(fmt::format("{}E{}", digits, -scale));
+  // Room for a sign, then the whole groups, the point, and the groups of the fraction.
+  const auto whole = static_cast<std::size_t>(std::max(weight + 1, 1)) * group;
+  const auto places = static_cast<std::size_t>(scale);
+  scratch.assign(1 + whole + 1 + places + group, '0');
+  for (int i = 0; i < count; ++i) {
+    const auto end = std::ssize(scratch) - scale - static_cast<int>(group) +
+                     ((i - weight) * static_cast<int>(group)) - (i > weight ? 0 : 1);
+    auto value = take<std::uint16_t>(bytes);
+    for (auto at = end; at <= std::ssize(scratch) && value > 0 && at > 1; value /= 10)
+      scratch[static_cast<std::size_t>(--at)] = static_cast<char>('0' + (value % 10));
+  }
+  scratch[1 + whole] = '.';
+  auto start = std::min(scratch.find_first_not_of('0'), whole);
+  if (sign == negative) scratch[--start] = '-';
+  return std::string_view{scratch}.substr(start, 1 + whole + (places > 0 ? 1 + places : 0) - start);
 }
 
 }  // namespace logwake::postgres

@@ -7,6 +7,7 @@
 namespace logwake::postgres {
 
 void encode_numeric(std::string& out, std::string_view plain);
-std::string decode_numeric(std::string_view bytes);
+// The result may point into `scratch`.
+std::string_view decode_numeric(std::string_view bytes, std::string& scratch);
 
 }  // namespace logwake::postgres

@@ -11,7 +11,8 @@ namespace {
 std::string decode_hex(std::string_view hex) {
   std::string bytes;
   EXPECT_TRUE(absl::HexStringToBytes(hex, &bytes));
-  return decode_numeric(bytes);
+  std::string scratch;
+  return std::string{decode_numeric(bytes, scratch)};
 }
 
 TEST(Numeric, ReadsTheServersFormWhichHasNoZerosAtEitherEnd) {
@@ -25,7 +26,8 @@ TEST(Numeric, ReadsWhatItWrites) {
   for (const auto* plain : {"0", "-12345.678900", "0.00000000001", "10000", "NaN", "Infinity", "-Infinity"}) {
     std::string bytes;
     encode_numeric(bytes, plain);
-    EXPECT_EQ(decode_numeric(bytes), plain);
+    std::string scratch;
+    EXPECT_EQ(decode_numeric(bytes, scratch), plain);
   }
 }
 

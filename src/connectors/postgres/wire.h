@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <concepts>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -18,16 +19,21 @@ void put(std::string& out, Integer value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// Reads one integer, and moves `bytes` past it.
+// These move `bytes` past what they read.
+inline std::string_view take_bytes(std::string_view& bytes, std::size_t size) {
+  if (bytes.size() < size) [[unlikely]] {
+    throw Error{Remedy::intervene, "PostgreSQL sent a message or a value that is cut short",
+                "report this to Logwake's maintainers; what was committed is safe"};
+  }
+  const std::string_view taken{bytes.data(), size};
+  bytes.remove_prefix(size);
+  return taken;
+}
+
 template <std::integral Integer>
 Integer take(std::string_view& bytes) {
   Integer value{};
-  if (bytes.size() < sizeof value) {
-    throw Error{Remedy::intervene, "PostgreSQL sent a value that is too short for its type",
-                "undo any change to the types of the mirror's columns"};
-  }
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-  bytes.remove_prefix(sizeof value);
+  std::memcpy(&value, take_bytes(bytes, sizeof value).data(), sizeof value);
   return std::byteswap(value);
 }
 

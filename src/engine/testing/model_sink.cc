@@ -51,7 +51,10 @@ class ModelTransaction final : public Transaction {
     });
   }
 
-  std::optional<std::vector<Column>> adopt(const TableName& /*table*/) override { return std::nullopt; }
+  std::optional<std::vector<Column>> adopt(const TableName& /*table*/,
+                                           std::span<const Column> /*known*/) override {
+    return std::nullopt;
+  }
 
   void alter(const Schema& before, const Schema& after) override {
     add([=](SinkTables& tables) {

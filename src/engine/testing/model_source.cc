@@ -89,30 +89,31 @@ class ModelSource final : public Source {
   }
 
   // A chunk is "FROM BELOW": keys in hexadecimal, which sorts as they do.
-  CopyPlan split(const SourceTable& /*table*/, int /*workers*/) override {
+  CopyPlan split(const Projection& /*table*/, int /*workers*/) override {
     const auto lock = world_.enter();
     const auto bound = [](std::int64_t id) {
       return absl::BytesToHexString(bson::Builder{"_id", id}.view().bytes());
     };
-    return {.chunks = {"0 " + bound(3), bound(3) + " " + bound(7), bound(7) + " z"}};
+    return {.chunks = {"0 " + bound(3), bound(3) + " " + bound(7), bound(7) + " z"}, .start = {head()}};
   }
 
-  void scan(const SourceTable& table, const Chunk& chunk, const Position& floor,
+  void scan(const Projection& table, const Chunk& chunk, const Position& floor,
             const std::function<bool(const Piece&)>& take) override {
     std::pair<std::string, std::string> range = absl::StrSplit(chunk, ' ');
     for (bool more = true; more;) {
-      const Piece piece = next_piece(table, range, index_of(floor));
+      const Piece piece = next_piece(table.table, range, index_of(floor));
       more = take(piece) && piece.rest;
     }
   }
 
-  void fetch(const SourceTable& table, std::span<const std::string_view> keys, std::string_view at,
+  void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
              const std::function<void(const Batch&)>& take) override {
     if (keys.empty()) return;
     auto lock = world_.enter();
-    const auto documents = view(table, world_.dice.percent(80) ? index_of(at) : any_time_since(index_of(at)));
+    const auto documents =
+        view(table.table, world_.dice.percent(80) ? index_of(at) : any_time_since(index_of(at)));
     lock.unlock();
-    BatchBuilder found{table};
+    BatchBuilder found{table.table};
     for (const auto key : keys) {
       if (const auto row = documents.find(std::string{key}); row != documents.end()) {
         found.append({.key = key, .document = row->second});

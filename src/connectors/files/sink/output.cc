@@ -74,7 +74,10 @@ class OutputTransaction final : public LineTransaction {
   OutputTransaction(Memory& memory, std::string process) : memory_{memory}, process_{std::move(process)} {}
 
   void create(const Schema& /*schema*/) override {}
-  std::optional<std::vector<Column>> adopt(const TableName& /*table*/) override { return std::nullopt; }
+  std::optional<std::vector<Column>> adopt(const TableName& /*table*/,
+                                           std::span<const Column> /*known*/) override {
+    return std::nullopt;
+  }
 
   // One call writes whole lines, and the stream's own lock keeps workers apart.
   void write(const Schema& /*schema*/, const Rows& rows, Expect /*expect*/) override {

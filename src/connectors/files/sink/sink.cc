@@ -66,7 +66,8 @@ class FileTransaction final : public LineTransaction {
 
   void create(const Schema& schema) override { start(schema.table.text(), false); }
 
-  std::optional<std::vector<Column>> adopt(const TableName& table) override {
+  std::optional<std::vector<Column>> adopt(const TableName& table,
+                                           std::span<const Column> /*known*/) override {
     if (files_.folder(table.text()).last_filled() == 0) return std::nullopt;
     start(table.text(), true);
     return std::vector<Column>{};

@@ -13,7 +13,7 @@ namespace {
 
 Collection describe(const std::string& database, bson::Document entry) {
   Collection collection{.keeps_images = keeps_images(entry.child("options"))};
-  auto& [table, obstacle] = collection.discovered;
+  auto& [table, obstacle, blocked, definition] = collection.discovered;
   table.name = {.space = database, .name = std::string{entry.string("name")}};
   const auto type = entry.string("type");
   if (type == "collection") {

@@ -50,18 +50,20 @@ class MongoSource final : public Source {
     return time_at(later) >= time_at(earlier);
   }
 
-  CopyPlan split(const SourceTable& table, int workers) override {
-    return split_collection(client_, table, workers, time_at(head()));
+  CopyPlan split(const Projection& table, int workers) override {
+    auto plan = split_collection(client_, table.table, workers, time_at(head()));
+    plan.start = {head()};
+    return plan;
   }
 
-  void scan(const SourceTable& table, const Chunk& chunk, const Position& floor,
+  void scan(const Projection& table, const Chunk& chunk, const Position& floor,
             const std::function<bool(const Piece&)>& take) override {
-    scan_range(client_, table, chunk, time_at(floor), take);
+    scan_range(client_, table.table, chunk, time_at(floor), take);
   }
 
-  void fetch(const SourceTable& table, std::span<const std::string_view> keys, std::string_view at,
+  void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
              const std::function<void(const Batch&)>& take) override {
-    fetch_documents(client_, table, keys, time_at(at), take);
+    fetch_documents(client_, table.table, keys, time_at(at), take);
   }
 
   Position locate(const std::string& start) override { return position_before(client_, start).text(); }

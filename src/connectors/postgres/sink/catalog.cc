@@ -20,16 +20,13 @@ Occupancy occupancy(Connection& connection, const TableName& table) {
   return filled ? Occupancy::filled : Occupancy::empty;
 }
 
-std::map<std::string, std::optional<Type>> column_types(Connection& connection, const TableName& table) {
+std::map<std::string, std::string> column_types(Connection& connection, const TableName& table) {
   const auto rows = connection.prepared(R"(
-    SELECT attname, replace(format_type(atttypid, atttypmod), 'timestamp with time zone', 'timestamptz')
+    SELECT attname, format_type(atttypid, atttypmod)
     FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped)",
                                         {quote(table)});
-  std::map<std::string, std::optional<Type>> types;
-  for (int row = 0; row < rows.size(); ++row) {
-    const auto type = Type::parse(rows.view(row, 1));
-    types[rows.text(row, 0)] = type && type->name() == rows.view(row, 1) ? type : std::nullopt;
-  }
+  std::map<std::string, std::string> types;
+  for (int row = 0; row < rows.size(); ++row) types[rows.text(row, 0)] = rows.text(row, 1);
   return types;
 }
 

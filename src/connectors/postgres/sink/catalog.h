@@ -17,8 +17,8 @@ std::optional<char> relation_kind(Connection& connection, const TableName& table
 
 Occupancy occupancy(Connection& connection, const TableName& table);
 
-// By name. A type that Logwake never makes is empty.
-std::map<std::string, std::optional<Type>> column_types(Connection& connection, const TableName& table);
+// As they are declared, by name.
+std::map<std::string, std::string> column_types(Connection& connection, const TableName& table);
 
 struct PrimaryKey {
   std::string constraint;

@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "connectors/postgres/columns.h"
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sink/store.h"
 #include "connectors/postgres/sql.h"
@@ -139,8 +140,8 @@ std::optional<Error> altered_by_hand(Connection& connection, const Schema& schem
   };
   const auto actual = column_types(connection, schema.table);
   for (const auto& column : schema.columns) {
-    if (!actual.contains(column.name) || actual.at(column.name) != column.type) {
-      return error(fmt::format("it no longer has {} of type {}", quote(column.name), column.type.name()));
+    if (!actual.contains(column.name) || actual.at(column.name) != declared_type(column)) {
+      return error(fmt::format("it no longer has {} of type {}", quote(column.name), column.type_name()));
     }
   }
   if (!std::ranges::equal(schema.key(), primary_key(connection, schema.table).columns, {}, &Column::name)) {

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "connectors/postgres/binary.h"
+#include "connectors/postgres/columns.h"
 #include "connectors/postgres/sink/check.h"
 #include "connectors/postgres/sink/writer.h"
 #include "connectors/postgres/sql.h"
@@ -63,10 +64,19 @@ struct Order {
 Order order_of(const Schema& schema) {
   const auto key = schema.key();
   if (key.empty()) return {.columns = "ctid", .bounds = "$1::tid", .width = 1};
+  std::vector<std::string> names;
   std::vector<std::string> bounds;
-  for (const auto& column : key)
-    bounds.push_back(fmt::format("${}::{}", bounds.size() + 1, column.type.name()));
-  return {.columns = name_list(key), .bounds = absl::StrJoin(bounds, ", "), .width = key.size()};
+  for (const auto& column : key) {
+    names.push_back("t." + quote(column.name));
+    bounds.push_back(fmt::format("${}::{}", bounds.size() + 1, declared_type(column)));
+  }
+  return {.columns = absl::StrJoin(names, ", "), .bounds = absl::StrJoin(bounds, ", "), .width = key.size()};
+}
+
+std::string select_list(const Schema& schema) {
+  return absl::StrJoin(schema.columns, ", ", [](std::string* out, const Column& column) {
+    *out += to_wire(column, quote(column.name));
+  });
 }
 
 // Returns the room that the row takes.
@@ -76,7 +86,7 @@ std::size_t decode_row(const Result& result, int row, const Schema& schema, Rows
   for (std::size_t column = 0; column < schema.columns.size(); ++column) {
     if (result.is_null(row, static_cast<int>(column))) continue;
     const auto value = result.view(row, static_cast<int>(column));
-    rows.set(column, decode_cell(value, schema.columns[column].type.kind, scratch));
+    rows.set(column, decode_cell(value, wire_kind(schema.columns[column]), scratch));
     bytes += value.size();
   }
   rows.end_row();
@@ -92,7 +102,7 @@ Page read_rows(Session& session, const Schema& schema, std::string condition, co
   // A scan of a range of places is in their order already, which the planner does not know.
   if (keyless) session.run("SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
   const auto sql =
-      fmt::format("SELECT {}, {} FROM {} WHERE {} {} LIMIT {}", name_list(schema.columns), order.columns,
+      fmt::format("SELECT {}, {} FROM {} t WHERE {} {} LIMIT {}", select_list(schema), order.columns,
                   quote(schema.table), condition, keyless ? "" : "ORDER BY " + order.columns, place.rows);
 
   RowsBuilder rows{schema.columns};
@@ -123,7 +133,7 @@ Page read_page(Session& session, const Store& store, const Schema& schema, const
   if (const auto problem = altered_by_hand(session, schema)) throw Error{*problem};
   const auto condition = subset == nullptr
                              ? "true"
-                             : fmt::format("({}) IN (TABLE {})", name_list(subset->columns),
+                             : fmt::format("({}) IN ({})", name_list(subset->columns),
                                            stage_rows(session, subset->columns, subset->values));
   Page page = read_rows(session, schema, condition, after);
   page.position_entry = store.entry(session, position_entry);

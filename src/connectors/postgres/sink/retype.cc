@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "connectors/postgres/columns.h"
 #include "connectors/postgres/sql.h"
 
 namespace logwake::postgres {
@@ -49,10 +50,12 @@ std::string as_text(const Column& column, Type from) {
 
 }  // namespace
 
-std::string retyped(const Column& column, Type from) {
-  if (!widens(from, column.type)) return "NULL";
-  if (column.type.kind == Kind::text) return as_text(column, from);
-  if (column.type.kind == Kind::numeric) return as_numeric(column, from);
+std::string retyped(const Column& column, const Column& from) {
+  if (!widens(from, column)) return "NULL";
+  if (column.type.kind == from.type.kind) return quote(column.name);
+  if (column.type.kind == Kind::text)
+    return from.origin.system.empty() ? as_text(column, from.type) : output_text(quote(column.name));
+  if (column.type.kind == Kind::numeric) return as_numeric(column, from.type);
   return quote(column.name);
 }
 

@@ -6,8 +6,8 @@
 
 namespace logwake::postgres {
 
-// The expression that turns a column's values from type `from` into its own. It spells each value as the
-// shaping steps would have, had the column been this wide all along.
-std::string retyped(const Column& column, Type from);
+// The expression that turns a column's values from the type of `from` into its own. It spells each value as
+// the shaping steps would have, had the column been this wide all along.
+std::string retyped(const Column& column, const Column& from);
 
 }  // namespace logwake::postgres

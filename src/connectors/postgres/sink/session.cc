@@ -1,14 +1,7 @@
 #include "connectors/postgres/sink/session.h"
 
-#include <fmt/format.h>
-
-#include "core/error.h"
-
 namespace logwake::postgres {
 namespace {
-
-// The first whose `numeric` has infinities.
-constexpr int oldest_version = 14;
 
 // A stage has no statistics, and its keys are always best looked up one by one. A change of type waits for
 // readers and blocks new ones meanwhile, so it gives way after a while. A commit that is reported is kept.
@@ -16,8 +9,6 @@ constexpr auto settings = R"(
   SET enable_hashjoin = off;
   SET enable_mergejoin = off;
   SET lock_timeout = '10s';
-  SET idle_session_timeout = 0;
-  SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'transaction_timeout';
   SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off')";
 
 // Hosted servers grant the first in ways of their own, and Windows lacks the second, so trying is the only
@@ -31,11 +22,6 @@ constexpr auto optional_settings = R"(
 }  // namespace
 
 Session::Session(const std::string& url) : Connection{url} {
-  const int version = server_version() / 10'000;
-  if (version < oldest_version) {
-    throw Error{Remedy::intervene, fmt::format("the sink is PostgreSQL {}", version),
-                fmt::format("upgrade it to {} or later", oldest_version)};
-  }
   run(settings);
   run(optional_settings);
   is_replica = query("SHOW session_replication_role").text() == "replica";

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <set>
 
+#include "connectors/postgres/columns.h"
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sink/check.h"
 #include "connectors/postgres/sink/reader.h"
@@ -20,7 +21,8 @@ namespace {
 constexpr int merges_after_conflict = 32;
 
 Limits postgres_limits() {
-  return {.name_bytes = 63,
+  return {.system = system_name,
+          .name_bytes = 63,
           .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"},
           .reserved_space_prefixes = {"pg_"},
           .key_bytes = 2000,  // A B-tree entry holds 2,704.
@@ -44,11 +46,11 @@ class PostgresTransaction final : public Transaction {
     create_table(session(), schema);
   }
 
-  std::optional<std::vector<Column>> adopt(const TableName& table) override {
+  std::optional<std::vector<Column>> adopt(const TableName& table, std::span<const Column> known) override {
     if (relation_kind(session(), table) != 'r' || occupancy(session(), table) != Occupancy::filled)
       return std::nullopt;
     own(table);
-    return adopt_table(session(), table);
+    return adopt_table(session(), table, known);
   }
 
   void alter(const Schema& before, const Schema& after) override { alter_table(session(), before, after); }
@@ -76,7 +78,7 @@ class PostgresTransaction final : public Transaction {
   void remove(const Schema& schema, const Rows& keys) override {
     if (keys.size() == 0) return;
     require_as_left(schema);
-    delete_rows(session(), schema, keys);
+    (schema.key().empty() ? delete_equal_rows : delete_rows)(session(), schema, keys);
   }
 
   void truncate(const TableName& table) override {
@@ -173,7 +175,7 @@ class PostgresSink final : public Sink {
 }  // namespace
 
 std::unique_ptr<Sink> make_sink(const std::string& url, const std::string& pipeline) {
-  validate_url(url);
+  std::ignore = database_of(url);
   return std::make_unique<PostgresSink>(url, pipeline);
 }
 

@@ -6,11 +6,13 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "connectors/postgres/columns.h"
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sink/retype.h"
 #include "connectors/postgres/sink/views.h"
 #include "connectors/postgres/sql.h"
+#include "core/random_id.h"
 
 namespace logwake::postgres {
 namespace {
@@ -18,7 +20,7 @@ namespace {
 struct Retyping {
   std::string column;
   std::string from;
-  Type to;
+  std::string to;
   std::string expression;
 };
 
@@ -48,8 +50,8 @@ void retype(Connection& connection, const TableName& table, const std::vector<Re
   std::vector<std::string> pins;
   for (const auto& [column, from, to, expression] : retypings) {
     columns.push_back(column);
-    actions.push_back(fmt::format("ALTER {} TYPE {} USING {}", quote(column), to.name(), expression));
-    changes.push_back(fmt::format("{} to {}", quote(column), to.name()));
+    actions.push_back(fmt::format("ALTER {} TYPE {} USING {}", quote(column), to, expression));
+    changes.push_back(fmt::format("{} to {}", quote(column), to));
     pins.push_back(fmt::format("{}: {}", quote(column), from));
   }
   DependentViews views{connection, table, columns};
@@ -89,6 +91,19 @@ void set_primary_key(Connection& connection, const Schema& schema) {
         {fmt::format("ADD CONSTRAINT logwake_key_{} PRIMARY KEY ({})", suffix, name_list(wanted))});
 }
 
+// Each by way of a name of its own, as names can be swapped.
+void rename_columns(Connection& connection, const Schema& before, const Schema& after) {
+  std::vector<std::string> steps;
+  for (const auto& column : after.columns) {
+    const Column* old = before.find(column.id);
+    if (old == nullptr || old->name == column.name) continue;
+    const auto interim = quote("logwake_" + random_id());
+    alter(connection, after.table, {fmt::format("RENAME {} TO {}", quote(old->name), interim)});
+    steps.push_back(fmt::format("RENAME {} TO {}", interim, quote(column.name)));
+  }
+  for (const auto& step : steps) alter(connection, after.table, {step});
+}
+
 void require_unused(Connection& connection, const TableName& table, const Column& column) {
   const auto used =
       fmt::format("SELECT FROM {} WHERE {} IS NOT NULL LIMIT 1", quote(table), quote(column.name));
@@ -110,7 +125,8 @@ void create_table(Connection& connection, const Schema& schema) {
   alter_table(connection, {.table = schema.table}, schema);
 }
 
-std::vector<Column> adopt_table(Connection& connection, const TableName& table) {
+std::vector<Column> adopt_table(Connection& connection, const TableName& table,
+                                std::span<const Column> known) {
   const auto found = connection.query(R"(
     SELECT attname, format_type(atttypid, atttypmod), attnotnull,
            CASE WHEN typname IN ('int2', 'int4') THEN 'bigint'
@@ -122,7 +138,6 @@ std::vector<Column> adopt_table(Connection& connection, const TableName& table) 
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
                                       {quote(table)});
-  const auto actual = column_types(connection, table);
   const auto key = primary_key(connection, table).columns;
   std::vector<Column> columns;
   std::vector<Retyping> retypings;
@@ -130,13 +145,19 @@ std::vector<Column> adopt_table(Connection& connection, const TableName& table) 
   for (int row = 0; row < found.size(); ++row) {
     Column column{.name = found.text(row, 0), .type = Type::parse(found.view(row, 3)).value_or(Type{})};
     column.key = std::ranges::contains(key, column.name);
-    if (actual.at(column.name) != column.type) {
-      retypings.emplace_back(column.name, found.text(row, 1), column.type,
-                             fmt::format("{}::{}", quote(column.name), column.type.name()));
+    const auto namesake = std::ranges::find(known, column.name, &Column::name);
+    if (namesake != known.end())
+      column = {.name = column.name, .type = namesake->type, .key = column.key, .origin = namesake->origin};
+    if (const auto type = declared_type(column);
+        type != found.view(row, 1) && (known.empty() || namesake != known.end())) {
+      retypings.emplace_back(
+          column.name, found.text(row, 1), type,
+          fmt::format("{}{}::{}", quote(column.name), known.empty() ? "" : "::text", type));
     }
     if (found.flag(row, 2) && !column.key)
       actions.push_back(fmt::format("ALTER {} DROP NOT NULL", quote(column.name)));
-    columns.push_back(std::move(column));
+    // A SQL table's mirror leaves the columns alone that are not its own.
+    if (known.empty() || namesake != known.end()) columns.push_back(std::move(column));
   }
   alter(connection, table, actions);
   retype(connection, table, retypings);
@@ -144,7 +165,6 @@ std::vector<Column> adopt_table(Connection& connection, const TableName& table) 
 }
 
 void alter_table(Connection& connection, const Schema& before, const Schema& after) {
-  const auto actual = column_types(connection, after.table);
   std::vector<std::string> dropped;
   std::vector<std::string> actions;
   std::vector<std::string> afterwards;
@@ -152,23 +172,27 @@ void alter_table(Connection& connection, const Schema& before, const Schema& aft
   for (const auto& column : before.columns) {
     if (after.find(column.id) == nullptr) dropped.push_back("DROP IF EXISTS " + quote(column.name));
   }
+  drop(connection, after.table, dropped, "a column is gone or no longer selected");
+  rename_columns(connection, before, after);
+  const auto actual = column_types(connection, after.table);
   for (const auto& column : after.columns) {
+    const auto type = declared_type(column);
     if (const Column* old = before.find(column.id)) {
-      if (old->type == column.type) continue;
-      retypings.emplace_back(column.name, old->type.name(), column.type, retyped(column, old->type));
+      if (declared_type(*old) != type)
+        retypings.emplace_back(column.name, old->type.name(), type, retyped(column, *old));
     } else if (const auto existing = actual.find(column.name); existing != actual.end()) {
       require_unused(connection, after.table, column);
-      if (existing->second == column.type && !column.initial) continue;
-      retypings.emplace_back(column.name, existing->second.value_or(column.type).name(), column.type,
+      if (existing->second == type && !column.initial) continue;
+      retypings.emplace_back(column.name, existing->second, type,
                              column.initial.transform(literal).value_or("NULL"));
     } else {
-      actions.push_back(fmt::format("ADD {} {}", quote(column.name), column.type.name()));
+      actions.push_back(fmt::format("ADD {} {}", quote(column.name), type));
       if (!column.initial) continue;
       actions.back() += " DEFAULT " + literal(*column.initial);
       afterwards.push_back(fmt::format("ALTER {} DROP DEFAULT", quote(column.name)));
     }
   }
-  drop(connection, after.table, dropped, "a column is no longer selected");
+
   alter(connection, after.table, actions);
   alter(connection, after.table, afterwards);
   retype(connection, after.table, retypings);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "connectors/postgres/connection.h"
 #include "core/schema.h"
 
@@ -9,8 +11,10 @@ namespace logwake::postgres {
 // An empty table of that name is given the schema's columns and key, and keeps its other columns.
 void create_table(Connection& connection, const Schema& schema);
 
-// Gives each column the nearest type that Logwake has, lets it be NULL, and tells them all in order.
-std::vector<Column> adopt_table(Connection& connection, const TableName& table);
+// Gives each column its type in `known` or else the nearest that documents have, lets it be NULL, and tells
+// them all in order.
+std::vector<Column> adopt_table(Connection& connection, const TableName& table,
+                                std::span<const Column> known);
 
 void alter_table(Connection& connection, const Schema& before, const Schema& after);
 void rename_table(Connection& connection, const TableName& from, const TableName& to);

@@ -13,11 +13,12 @@ namespace logwake::postgres {
 void start_append(Session& session, const Schema& schema, const Rows& rows);
 bool finish_append(Session& session);
 
-// Returns the name of a temporary table that holds just these rows, until the next write.
+// Returns a query for just these rows, which holds until the next write.
 std::string stage_rows(Session& session, std::span<const Column> columns, const Rows& rows);
 
 // These pass through a stage.
 void merge_rows(Session& session, const Schema& schema, const Rows& rows);
 void delete_rows(Session& session, const Schema& schema, const Rows& keys);
+void delete_equal_rows(Session& session, const Schema& schema, const Rows& rows);
 
 }  // namespace logwake::postgres

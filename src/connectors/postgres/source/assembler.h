@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/node_hash_map.h>
+
+#include "connectors/postgres/source/pgoutput.h"
+#include "connectors/postgres/source/position.h"
+#include "core/source.h"
+
+namespace logwake::postgres {
+
+// Turns messages into stretches of batches. No I/O.
+//
+// The server sends each transaction whole, after its commit, and in the order of the commits. So a position
+// is always a commit's, and never a row's.
+class Assembler {
+ public:
+  // Gives a column its type and origin.
+  using Typer = std::function<Column(std::uint32_t type, std::int32_t modifier)>;
+
+  Assembler(WalPosition from, Typer typer)
+      : reached_{from}, handed_over_{from.lsn}, typer_{std::move(typer)} {}
+
+  void add(const pgoutput::Message& message);
+
+  // The messages will start again from `reached`. Those that were added already are left out.
+  void rewind() { to_skip_ = seen_; }
+
+  Lsn reached() const { return reached_.lsn; }
+  bool inside_transaction() const { return begin_.has_value(); }
+  std::size_t bytes() const { return bytes_; }
+  bool has_news() const { return bytes_ > 0 || reached_.lsn > handed_over_; }
+
+  // Those with changes in the next stretch.
+  const std::vector<std::uint32_t>& transactions() const { return transactions_; }
+  Stretch finish();
+
+ private:
+  struct Table {
+    SourceTable source;
+    std::shared_ptr<const Heading> heading;
+    std::optional<BatchBuilder> batch;
+  };
+
+  void on(const pgoutput::Keepalive& keepalive);
+  void on(const pgoutput::Begin& begin);
+  void on(const pgoutput::Commit& commit);
+  void on(const pgoutput::Relation& relation);
+  void on(const pgoutput::Row& row);
+  void on(const pgoutput::Truncate& truncate);
+  void on(const pgoutput::Aside& /*aside*/) {}
+
+  bool is_new();
+  Table& table(std::uint32_t id);
+  std::string_view convert(pgoutput::Values values, const Table& table, bool only_key, std::string& tuple);
+  void append(Table& table, Change change);
+  void close_batch(Table& table, std::shared_ptr<const Heading> heading);
+
+  WalPosition reached_;
+  Lsn handed_over_;
+  Typer typer_;
+  absl::node_hash_map<std::uint32_t, Table> tables_;
+  std::optional<std::uint32_t> just_described_;
+
+  std::optional<pgoutput::Begin> begin_;
+  std::string position_;
+  std::uint64_t seen_ = 0;  // Changes of the open transaction.
+  std::uint64_t to_skip_ = 0;
+
+  Stretch stretch_;
+  std::vector<Table*> with_batches_;
+  std::vector<std::uint32_t> transactions_;
+  std::size_t bytes_ = 0;
+  std::string old_tuple_;
+  std::string new_tuple_;
+  std::string scratch_;
+};
+
+}  // namespace logwake::postgres

@@ -1,0 +1,65 @@
+#include "connectors/postgres/source/check.h"
+
+#include <fmt/format.h>
+
+#include "connectors/postgres/source/publication.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr auto read_facts = R"(
+  SELECT quote_ident(current_user), quote_ident(current_database()), current_setting('wal_level'), pg_is_in_recovery(),
+         has_database_privilege(current_database(), 'CREATE'),
+         (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user),
+         (SELECT count(*) FROM pg_replication_slots WHERE NOT coalesce(starts_with(slot_name, 'logwake_') AND database = current_database(), false))
+           >= current_setting('max_replication_slots')::int,
+         strpos(current_setting('synchronous_standby_names'), '*') > 0)";
+
+}  // namespace
+
+std::vector<Error> check_server(Server& server, const Terms& terms) {
+  const auto connection = server.lease();
+  if (!terms.follows_log) return {};
+  std::vector<Error> problems;
+  const auto report = [&](const std::string& cause, const std::string& fix) {
+    problems.emplace_back(Remedy::intervene, cause, fix);
+  };
+  const auto facts = connection->query(read_facts);
+  const auto role = facts.text(0, 0);
+  if (facts.view(0, 2) != "logical")
+    report(fmt::format("the source's wal_level is '{}'", facts.view(0, 2)),
+           "run ALTER SYSTEM SET wal_level = logical, then restart PostgreSQL; or use --read snapshot");
+  if (facts.flag(0, 3)) report("the source is a standby", "connect to the primary, or use --read snapshot");
+  if (facts.flag(0, 6))
+    report("the source has no free replication slot",
+           "drop one, or raise max_replication_slots and restart PostgreSQL");
+  if (facts.flag(0, 7))
+    report("synchronous_standby_names has a *, so the source's commits could wait for Logwake",
+           "name the standbys there");
+  if (!terms.owns_publication) {
+    if (const auto problem = check_publication(*connection, terms.publication)) problems.push_back(*problem);
+  } else if (!facts.flag(0, 4)) {
+    report(fmt::format("the role {} may not create a publication", role),
+           fmt::format("GRANT CREATE ON DATABASE {} TO {}, or name one in source.publication",
+                       facts.view(0, 1), role));
+  }
+  // Hosted servers grant this in ways of their own, so trying is the only test.
+  try {
+    server.open(Protocol::replication);
+  } catch (const Error& error) {
+    report(fmt::format("the role {} cannot open a replication connection: {}", role, error.what()),
+           facts.flag(0, 5)
+               ? "raise max_wal_senders, and connect to the server itself and not through a pooler"
+               : fmt::format("ALTER ROLE {} REPLICATION", role));
+  }
+  return problems;
+}
+
+std::vector<std::string> advise(Server& server) {
+  if (server.lease()->query("SHOW max_slot_wal_keep_size").text() != "-1") return {};
+  return {
+      "max_slot_wal_keep_size is unlimited, so while the pipeline is stopped its slot keeps WAL until the "
+      "source's disk is full; with a limit, it resyncs instead"};
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,165 @@
+#include "connectors/postgres/source/copy.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "connectors/postgres/binary.h"
+#include "connectors/postgres/source/visit.h"
+#include "connectors/postgres/wire.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr auto whole = "whole";
+constexpr std::int64_t smallest_chunk_blocks = 512;
+constexpr std::int64_t guessed_rows_a_block = 50;
+
+// A block can point to any amount of TOAST, so a piece is also cut short by its size.
+constexpr std::int64_t first_piece_blocks = 64;
+constexpr std::int64_t max_piece_blocks = 1024;
+constexpr std::size_t piece_bytes = 3 << 20;
+constexpr std::size_t max_piece_bytes = 5 << 20;
+
+// The file comes before its size, so that a rewrite between the two is noticed.
+constexpr auto list_files = R"(
+  SELECT oid, relkind = 'r', pg_relation_filenode(oid), coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int,
+         greatest(reltuples::bigint, pg_stat_get_live_tuples(oid))
+  FROM pg_class WHERE oid = ANY ($1::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid))) AND relkind <> 'p' ORDER BY 1)";
+
+// The rows after (block, offset) and before the block `end`. Later blocks hold only rows that the log brings.
+struct Range {
+  std::string relation;
+  std::string file;
+  std::int64_t block = 0;
+  int offset = 0;
+  std::int64_t end = 0;
+
+  static Range parse(const Chunk& chunk) {
+    Range range;
+    if (std::istringstream{chunk} >> range.relation >> range.file >> range.block >> range.offset >> range.end)
+      return range;
+    throw Error{Remedy::intervene, fmt::format("the stored progress of a copy, '{}', cannot be read", chunk),
+                "run 'logwake resync' on the table"};
+  }
+
+  Chunk text() const { return fmt::format("{} {} {} {} {}", relation, file, block, offset, end); }
+};
+
+class Scan {
+ public:
+  Scan(Server& server, const Projection& table, const std::function<bool(const Piece&)>& take)
+      : server_{server}, table_{table}, take_{take}, rows_{table.table} {}
+
+  void read_whole(const std::function<Position()>& head) {
+    Visit visit{server_, table_, table_.table.id};
+    if (visit.exists()) {
+      if (visit.has_retyped_column()) throw StaleChunk{table_.table.name};
+      cut_ = Start{.position = head(), .view = visit.snapshot()};
+      const auto take_row = [&](CopyRow& row) {
+        bytes_ += visit.append(rows_, row);
+        return bytes_ < piece_bytes || hand_over(whole);
+      };
+      if (!copy(visit, fmt::format("SELECT {} FROM {} t", visit.select_list(), visit.from()), take_row))
+        return;
+    }
+    hand_over(std::nullopt);
+  }
+
+  void read(Range range) {
+    for (auto blocks = first_piece_blocks;;) {
+      const auto stop = std::min(range.block + blocks, range.end);
+      const auto before = handed_over_;
+      if (!read_blocks(range, stop)) return;
+      const bool is_last = range.block >= range.end;
+      if (!hand_over(is_last ? std::nullopt : std::optional{range.text()}) || is_last) return;
+      const auto fitting =
+          static_cast<std::size_t>(blocks) * piece_bytes / std::max(handed_over_ - before, 1UZ);
+      blocks = std::clamp(static_cast<std::int64_t>(fitting), 1L, max_piece_blocks);
+    }
+  }
+
+ private:
+  // Moves the range on to `stop`, or to its end if the table is gone. False if no more is wanted.
+  bool read_blocks(Range& range, std::int64_t stop) {
+    Visit visit{server_, table_, range.relation};
+    if (!visit.exists()) {
+      range.block = range.end;
+      return true;
+    }
+    if (visit.file() != range.file || visit.has_retyped_column()) throw StaleChunk{table_.table.name};
+    const auto values = visit.select_list();
+    const auto query =
+        fmt::format("SELECT ctid{}{} FROM {} t WHERE ctid > '({},{})' AND ctid < '({},0)'",
+                    values.empty() ? "" : ", ", values, visit.from(), range.block, range.offset, stop);
+    const bool ended = copy(visit, query, [&](CopyRow& row) {
+      auto place = row().value_or("");
+      bytes_ += visit.append(rows_, row);
+      if (bytes_ < max_piece_bytes) return true;
+      range.block = take<std::uint32_t>(place);
+      range.offset = take<std::uint16_t>(place);
+      return hand_over(range.text());
+    });
+    range.block = stop;
+    range.offset = 0;
+    return ended;
+  }
+
+  static bool copy(Visit& visit, const std::string& query, const auto& take_row) {
+    bool is_first = true;
+    const bool ended = visit.connection().copy_out(
+        fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", query), [&](std::string_view bytes) {
+          auto row = CopyRow::in(bytes, std::exchange(is_first, false));
+          return !row || take_row(*row);
+        });
+    if (ended) visit.end();
+    return ended;
+  }
+
+  bool hand_over(std::optional<Chunk> rest) {
+    handed_over_ += std::exchange(bytes_, 0);
+    return take_({.rows = rows_.finish(), .rest = std::move(rest), .cut = cut_});
+  }
+
+  Server& server_;
+  const Projection& table_;
+  const std::function<bool(const Piece&)>& take_;
+  BatchBuilder rows_;
+  std::optional<Start> cut_;
+  std::size_t bytes_ = 0;
+  std::size_t handed_over_ = 0;
+};
+
+}  // namespace
+
+CopyPlan split_table(Server& server, const Projection& table, int workers) {
+  // The view comes first, so that the sizes cover every row that it sees.
+  CopyPlan plan{.start = {.view = server.snapshot()}};
+  const auto files = server.lease()->prepared(list_files, {table.table.id});
+  bool by_blocks = !table.definition->key.empty() && files.size() > 0;
+  for (int row = 0; row < files.size(); ++row) {
+    by_blocks = by_blocks && files.flag(row, 1);
+    const auto blocks = files.number<std::int64_t>(row, 3);
+    const auto rows = files.number<std::int64_t>(row, 4);
+    plan.estimated_rows += rows > 0 ? rows : blocks * guessed_rows_a_block;
+    const auto count = std::clamp(blocks / smallest_chunk_blocks, 1L, std::int64_t{workers});
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Range range{.relation = files.text(row, 0),
+                        .file = files.text(row, 2),
+                        .block = blocks * i / count,
+                        .end = blocks * (i + 1) / count};
+      if (!range.file.empty()) plan.chunks.push_back(range.text());
+    }
+  }
+  if (!by_blocks || plan.chunks.empty()) plan.chunks = {whole};
+  return plan;
+}
+
+void scan_chunk(Server& server, const Projection& table, const Chunk& chunk,
+                const std::function<Position()>& head, const std::function<bool(const Piece&)>& take) {
+  Scan scan{server, table, take};
+  chunk == whole ? scan.read_whole(head) : scan.read(Range::parse(chunk));
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,120 @@
+#include "connectors/postgres/source/fetch.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include "connectors/postgres/binary.h"
+#include "connectors/postgres/columns.h"
+#include "connectors/postgres/source/visit.h"
+#include "formats/tuple.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr std::size_t batch_bytes = 2 << 20;
+constexpr std::uint32_t text_type = 25;
+constexpr std::uint32_t numeric_type = 1700;
+
+// Empty if a part of it is gone.
+std::vector<Visit::Found> key_of(const Visit& visit, const Definition& definition) {
+  std::vector<Visit::Found> key;
+  for (const int id : definition.key) {
+    const auto* found = visit.exists() ? visit.find(id) : nullptr;
+    if (found == nullptr) return {};
+    key.push_back(*found);
+  }
+  return key;
+}
+
+std::uint32_t wire_type_id(const SourceType& type) {
+  const auto name = wire_type(type.column);
+  if (name == "numeric") return numeric_type;
+  return name == "text" ? text_type : type.base;
+}
+
+// In the column's own type and with that type's own equality, so that its index serves.
+std::string equals(Connection& connection, const Visit::Found& column, const std::string& value) {
+  const auto type = connection.prepared(
+      "SELECT format_type(oid, -1), CASE WHEN typtype = 'b' AND typelem = 0 THEN "
+      "typnamespace::regnamespace::text ELSE 'pg_catalog' END FROM pg_type WHERE oid = $1",
+      {std::to_string(column.type.base)});
+  // A cast would fail on a label that has been renamed.
+  if (column.type.is_enum)
+    return fmt::format(
+        "{0}::{1} = (SELECT label FROM unnest(enum_range(NULL::{1})) label WHERE label::text = {2})",
+        column.name, type.text(), value);
+  return fmt::format("{} OPERATOR({}.=) {}::{}", column.name, type.text(0, 1), value, type.text());
+}
+
+}  // namespace
+
+void fetch_rows(Server& server, const Projection& table, std::span<const std::string_view> keys,
+                const std::function<void(const Batch&)>& take) {
+  if (keys.empty()) return;
+  Visit visit{server, table, table.table.id};
+  const auto key = key_of(visit, *table.definition);
+  if (key.empty()) return;
+
+  std::vector<std::string> arrays;
+  std::vector<std::string> lists;
+  std::vector<std::string> names;
+  std::vector<std::string> conditions;
+  std::vector<std::string_view> rests{std::from_range, keys};
+  for (const auto& column : key) {
+    std::vector<Cell> cells;
+    for (auto& rest : rests) cells.push_back(tuple::take(rest).value_or(Cell{}));
+    arrays.push_back(encode_array(cells, wire_kind(column.type.column), wire_type_id(column.type)));
+    names.push_back(fmt::format("k{}", arrays.size()));
+    const auto element = visit.connection().prepared("SELECT format_type($1, -1)",
+                                                     {std::to_string(wire_type_id(column.type))});
+    lists.push_back(fmt::format("unnest(${}::{}[])", arrays.size(), element.text()));
+    conditions.push_back(equals(visit.connection(), column, "wanted." + names.back()));
+  }
+  const auto query =
+      fmt::format("SELECT {} FROM {} t WHERE EXISTS (SELECT FROM ROWS FROM ({}) wanted ({}) WHERE {})",
+                  visit.select_list(), visit.from(), absl::StrJoin(lists, ", "), absl::StrJoin(names, ", "),
+                  absl::StrJoin(conditions, " AND "));
+
+  BatchBuilder rows{table.table};
+  std::size_t bytes = 0;
+  visit.connection().stream(
+      query, std::vector<std::string_view>{std::from_range, arrays}, [&](const Result& chunk) {
+        for (int row = 0; row < chunk.size(); ++row) {
+          bytes += visit.append(rows, [&, column = -1] mutable {
+            return chunk.is_null(row, ++column) ? std::nullopt : std::optional{chunk.view(row, column)};
+          });
+        }
+        if (bytes < batch_bytes) return;
+        take(rows.finish());
+        bytes = 0;
+      });
+  visit.end();
+  take(rows.finish());
+}
+
+void require_key(Server& server, const Projection& table) {
+  Visit visit{server, table, table.table.id};
+  std::vector<std::string> values;
+  for (const auto& [name, type] : key_of(visit, *table.definition))
+    values.push_back(type.as_text ? output_text(name) : name);
+  if (values.empty()) return;
+  const auto fault =
+      visit.connection().query(fmt::format("SELECT ROW({0}), num_nulls({0}) > 0 FROM {1} t GROUP BY {0} "
+                                           "HAVING count(*) > 1 OR num_nulls({0}) > 0 LIMIT 1",
+                                           absl::StrJoin(values, ", "), visit.from()));
+  visit.end();
+  if (fault.size() == 0) return;
+  const auto names = absl::StrJoin(table.definition->key, ", ", [&](std::string* out, int id) {
+    *out += table.definition->find(id)->name;
+  });
+  throw Error{
+      Remedy::intervene,
+      fault.flag(0, 1)
+          ? fmt::format("{} has a row with a null in its key ({})", table.table.name.text(), names)
+          : fmt::format("{} has duplicates of the key ({})={}", table.table.name.text(), names, fault.text()),
+      "correct those rows in the source, or choose another key: for the table"};
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace logwake::postgres {
+
+using Lsn = std::uint64_t;
+
+Lsn parse_lsn(std::string_view text);
+std::string lsn_text(Lsn lsn);
+
+// Includes every transaction whose commit record starts before `lsn`. As text it is the LSN, with "@2" and so
+// on after the first timeline.
+struct WalPosition {
+  std::uint32_t timeline = 1;
+  Lsn lsn = 0;
+
+  static WalPosition parse(std::string_view text);
+  std::string text() const;
+  auto operator<=>(const WalPosition&) const = default;
+};
+
+// Which transactions a view sees. A commit is logged before it is visible: for long, if it waits for a
+// standby.
+class Snapshot {
+ public:
+  explicit Snapshot(std::string_view text);  // As `pg_current_snapshot` prints it.
+
+  bool sees(std::uint32_t committed) const;
+
+ private:
+  std::uint32_t next_ = 0;
+  std::vector<std::uint32_t> open_;
+};
+
+}  // namespace logwake::postgres

@@ -1,0 +1,167 @@
+#include "connectors/postgres/source/publication.h"
+
+#include <ranges>
+#include <thread>
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include "connectors/postgres/errors.h"
+#include "connectors/postgres/sql.h"
+#include "core/log.h"
+
+namespace logwake::postgres {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto brief_wait = 200ms;
+constexpr auto postponement = 5s;
+
+// A prepared transaction may no longer go by the name that it had.
+std::set<std::string> writers_of(Connection& connection, const std::set<std::string>& relations) {
+  const auto found = connection.prepared(R"(
+    SELECT CASE WHEN pid IS NULL THEN 'prepared' ELSE virtualtransaction END FROM pg_locks
+    WHERE relation = ANY ($1) AND granted AND mode = 'RowExclusiveLock'
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))",
+                                         {fmt::format("{{{}}}", absl::StrJoin(relations, ","))});
+  return {std::from_range, found.column()};
+}
+
+}  // namespace
+
+void Publication::create() {
+  if (!terms_.owns_publication) return;
+  const auto connection = server_.lease();
+  connection->run(fmt::format(
+      "DROP PUBLICATION IF EXISTS {0}; CREATE PUBLICATION {0} WITH (publish_via_partition_root = true{1})",
+      quote(terms_.publication),
+      connection->server_version() >= publishes_generated_since ? ", publish_generated_columns = stored"
+                                                                : ""));
+}
+
+void Publication::require_intact() {
+  const auto connection = server_.lease();
+  if (!terms_.owns_publication) {
+    if (const auto problem = check_publication(*connection, terms_.publication)) throw Error{*problem};
+    return;
+  }
+  const auto facts = read_publication(*connection, terms_.publication);
+  if (facts && facts->has_every_operation && facts->via_root &&
+      facts->has_generated == (connection->server_version() >= publishes_generated_since))
+    return;
+  throw Error{Remedy::resync,
+              fmt::format("the publication {} was {}", terms_.publication, facts ? "altered" : "dropped")};
+}
+
+// A transaction that wrote to the table before it was published is logged only in part. Once those have
+// ended, a copy sees their rows.
+bool Publication::add(const SourceTable& table) {
+  const auto relations = publish(table);
+  if (relations.empty()) return false;
+  const auto connection = server_.lease();
+  std::unique_lock lock{mutex_};
+  auto earlier = writers_.extract(table.id);
+  lock.unlock();
+
+  auto awaited = earlier ? std::move(earlier.mapped()) : writers_of(*connection, relations);
+  for (const auto deadline = Clock::now() + (earlier ? 0ms : brief_wait); !awaited.empty();
+       std::this_thread::sleep_for(2ms)) {
+    const auto writers = writers_of(*connection, relations);
+    std::erase_if(awaited, [&](const auto& writer) { return !writers.contains(writer); });
+    if (writers.contains("prepared")) awaited.insert("prepared");
+    if (Clock::now() >= deadline) break;
+  }
+  if (awaited.empty()) return true;
+  if (!earlier)
+    log::info(table.name.text() + ": waiting for the transactions that were writing to it to end");
+  lock.lock();
+  writers_[table.id] = std::move(awaited);
+  return false;
+}
+
+std::set<std::string> Publication::publish(const SourceTable& table) {
+  const auto connection = server_.lease();
+  const auto eligible_parts = [&] {
+    const auto found = describe_tables(*connection, server_.types(), terms_, table.id);
+    if (found.empty() || found.front().obstacle) return std::set<std::string>{};
+    auto parts = found.front().definition->parts;
+    parts.insert(table.id);
+    return parts;
+  };
+  auto parts = eligible_parts();
+  const auto families = read_families(*connection, terms_.publication, table.id);
+  if (parts.empty() || families.empty()) return {};
+  if (!families.front().table.membership.empty()) return parts;
+  if (!terms_.owns_publication || !alter(*connection, "ADD TABLE ONLY " + families.front().table.sql_name))
+    return {};
+
+  // Again, now that the table is locked: it may have lost its key or its name meanwhile.
+  parts = eligible_parts();
+  if (!parts.empty() &&
+      read_families(*connection, terms_.publication, table.id).at(0).table.membership.empty())
+    parts.clear();
+  connection->run(parts.empty() ? "ROLLBACK" : "COMMIT");
+  const std::scoped_lock lock{mutex_};
+  writers_.erase(table.id);
+  return parts;
+}
+
+void Publication::keep_only(const std::set<std::string>& table_ids) {
+  require_intact();
+  if (!terms_.owns_publication) return;
+  const auto connection = server_.lease();
+  const auto listed = connection->prepared(
+      "SELECT prrelid, prrelid::regclass FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid "
+      "WHERE pubname = $1",
+      {terms_.publication});
+  for (int row = 0; row < listed.size(); ++row) {
+    if (!table_ids.contains(listed.text(row, 0)) &&
+        alter(*connection, "DROP TABLE ONLY " + listed.text(row, 1)))
+      connection->run("COMMIT");
+  }
+}
+
+// Leaves its transaction open. Its lock blocks no write, but it waits for other maintenance, and the log
+// waits with it. So it gives up once an autovacuum would have made way, and is tried again later.
+bool Publication::alter(Connection& connection, const std::string& action) {
+  std::unique_lock lock{mutex_};
+  if (const auto found = postponed_.find(action); found != postponed_.end() && Clock::now() < found->second)
+    return false;
+  lock.unlock();
+  try {
+    connection.run(fmt::format("BEGIN; SET LOCAL lock_timeout = '1500ms'; ALTER PUBLICATION {} {}",
+                               quote(terms_.publication), action));
+    return true;
+  } catch (const ServerError& error) {
+    if (error.state() != state::lock_not_available && error.state() != state::undefined_object &&
+        error.state() != state::undefined_table)
+      throw;
+    connection.run("ROLLBACK");
+    lock.lock();
+    postponed_[action] = Clock::now() + postponement;
+    return false;
+  }
+}
+
+bool drop_publication(Connection& connection, const std::string& name) {
+  if (!read_publication(connection, name)) return false;
+  connection.run("DROP PUBLICATION " + quote(name));
+  return true;
+}
+
+std::optional<Error> check_publication(Connection& connection, const std::string& name) {
+  const auto facts = read_publication(connection, name);
+  if (!facts) {
+    return Error{
+        Remedy::intervene, fmt::format("the source has no publication '{}'", name),
+        fmt::format("CREATE PUBLICATION {} FOR TABLE ..., or remove source.publication", quote(name))};
+  }
+  if (facts->has_every_operation) return std::nullopt;
+  return Error{
+      Remedy::intervene, fmt::format("the publication '{}' leaves out some kinds of change", name),
+      fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')", quote(name))};
+}
+
+}  // namespace logwake::postgres

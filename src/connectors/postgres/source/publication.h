@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "connectors/postgres/source/describe.h"
+#include "connectors/postgres/source/server.h"
+
+namespace logwake::postgres {
+
+// The tables whose changes the log carries. A publication that is the user's is only read, never altered.
+class Publication {
+ public:
+  Publication(Server& server, const Terms& terms) : server_{server}, terms_{terms} {}
+
+  void create();
+
+  void require_intact();
+
+  // As in Subscription.
+  bool add(const SourceTable& table);
+  void keep_only(const std::set<std::string>& table_ids);
+
+ private:
+  // Publishes it if need be, and tells the relations that hold its rows. Empty if that cannot be done now.
+  std::set<std::string> publish(const SourceTable& table);
+  bool alter(Connection& connection, const std::string& action);
+
+  Server& server_;
+  const Terms& terms_;
+  std::mutex mutex_;
+  std::map<std::string, std::set<std::string>>
+      writers_;  // By table: the transactions that `add` is waiting for.
+  std::map<std::string, std::chrono::steady_clock::time_point> postponed_;  // By action.
+};
+
+// False if there is none.
+bool drop_publication(Connection& connection, const std::string& name);
+
+// Why Logwake cannot read through the user's publication.
+std::optional<Error> check_publication(Connection& connection, const std::string& name);
+
+}  // namespace logwake::postgres

@@ -1,0 +1,101 @@
+#include "connectors/postgres/source/relations.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace logwake::postgres {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeFacts, number, name, type, modifier, dropped, required, generated,
+                                   has_initial, initial, stamp)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexFacts, columns, primary, identity, immediate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RelationFacts, id, space, name, sql_name, kind, identity,
+                                                file, logged, owned, readable, secured, of_extension,
+                                                membership, listed, filtered, attributes, indexes, spellings)
+
+namespace {
+
+constexpr auto attributes = R"(
+  SELECT json_agg(json_build_object(
+    'number', attnum, 'name', attname, 'type', atttypid::int8, 'modifier', atttypmod, 'dropped', attisdropped,
+    'required', attnotnull, 'generated', attgenerated, 'has_initial', atthasmissing,
+    'initial', coalesce(array_to_string(attmissingval, ''), ''), 'stamp', xmin::text) ORDER BY attnum)
+  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)";
+
+constexpr auto indexes = R"(
+  SELECT json_agg(json_build_object(
+    'columns', (indkey::int2[])[0:indnkeyatts - 1], 'primary', indisprimary, 'identity', indisreplident,
+    'immediate', indimmediate) ORDER BY indexrelid)
+  FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL)";
+
+// Over the types that users made, and every type within those.
+constexpr auto spellings = R"(
+  WITH RECURSIVE used (type) AS (
+    SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND atttypid >= 16384 AND c.oid = root
+    UNION SELECT within FROM used, LATERAL (
+      SELECT unnest(ARRAY[typbasetype, typelem]) FROM pg_type WHERE oid = type
+      UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = type)
+      UNION ALL SELECT rngsubtype FROM pg_range WHERE type IN (rngtypid, rngmultitypid)) parts (within)
+    WHERE within >= 16384)
+  SELECT json_object_agg(name, spelling) FROM (
+    SELECT 'label ' || oid, enumlabel::text FROM used, LATERAL (SELECT * FROM pg_enum WHERE enumtypid = type OFFSET 0) labels
+    UNION ALL
+    SELECT 'fields ' || type, (SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE NOT attisdropped
+                               AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = type)) FROM used
+    UNION ALL
+    SELECT 'expression ' || adnum, d.oid::text FROM pg_attrdef d JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+    WHERE adrelid = c.oid AND attgenerated = 'v') found (name, spelling))";
+
+constexpr auto schema_membership =
+    "SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = relnamespace";
+
+// A table comes before its partitions.
+constexpr auto families = R"(
+  WITH RECURSIVE tree (root, member, links) AS (
+    SELECT c.oid, c.oid, '' FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND relpersistence <> 't'
+      AND nspname NOT IN ('pg_catalog', 'information_schema', '_logwake') AND {chosen}
+    UNION ALL
+    SELECT root, inhrelid, links || ' ' || i.xmin::text
+    FROM tree JOIN pg_inherits i ON inhparent = member JOIN pg_class c ON c.oid = inhrelid AND relispartition)
+  SELECT c.oid = root, json_strip_nulls(json_build_object(
+    'id', c.oid::text, 'space', nspname, 'name', relname, 'sql_name', format('%I.%I', nspname, relname),
+    'kind', relkind, 'identity', relreplident, 'file', relfilenode || links, 'logged', relpersistence = 'p',
+    'owned', pg_has_role(relowner, 'USAGE'), 'secured', row_security_active(c.oid),
+    'readable', has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
+    'of_extension', EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e' OFFSET 0),
+    'membership', p.oid || ' ' || p.xmin::text || ' ' || coalesce(CASE WHEN puballtables THEN p.oid END, ({in_schema}), r.oid),
+    'listed', r.oid IS NOT NULL, 'filtered', coalesce(to_json(r) ->> 'prqual', to_json(r) ->> 'prattrs') IS NOT NULL,
+    'attributes', ({attributes}), 'indexes', ({indexes}), 'spellings', ({spellings})))
+  FROM tree JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace
+  LEFT JOIN pg_publication p ON pubname = $1 LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = c.oid
+  WHERE c.oid = root OR relkind <> 'p' ORDER BY root, c.oid <> root, c.oid)";
+
+}  // namespace
+
+std::vector<Family> read_families(Connection& connection, const std::string& publication,
+                                  const std::optional<std::string>& id) {
+  const auto sql = fmt::format(
+      families, fmt::arg("chosen", id ? "c.oid = $2" : "c.oid > $2"),
+      fmt::arg("in_schema", connection.server_version() >= 150'000 ? schema_membership : "NULL::oid"),
+      fmt::arg("attributes", attributes), fmt::arg("indexes", indexes), fmt::arg("spellings", spellings));
+  const auto rows = connection.prepared(sql, {publication, id.value_or("0")});
+  std::vector<Family> found;
+  for (int row = 0; row < rows.size(); ++row) {
+    auto facts = nlohmann::json::parse(rows.view(row, 1)).get<RelationFacts>();
+    rows.flag(row, 0) ? found.push_back({.table = std::move(facts)})
+                      : found.back().partitions.push_back(std::move(facts));
+  }
+  return found;
+}
+
+std::optional<PublicationFacts> read_publication(Connection& connection, const std::string& name) {
+  const auto row = connection.prepared(R"(
+    SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate, pubviaroot, to_json(p) ->> 'pubgencols' = 's'
+    FROM pg_publication p WHERE pubname = $1)",
+                                       {name});
+  if (row.size() == 0) return std::nullopt;
+  return PublicationFacts{
+      .has_every_operation = row.flag(0, 0), .via_root = row.flag(0, 1), .has_generated = row.flag(0, 2)};
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/connection.h"
+#include "core/table.h"
+
+// What the source's catalog says of its tables. Reading it takes no lock on any of them.
+namespace logwake::postgres {
+
+struct AttributeFacts {
+  int number = 0;
+  std::string name;
+  std::uint32_t type = 0;
+  std::int32_t modifier = 0;
+  bool dropped = false;
+  bool required = false;
+  std::string generated;  // "s" if stored, "v" if virtual.
+  bool has_initial = false;
+  std::string initial;  // What rows read that are older than the column.
+  std::string stamp;    // Changes whenever the column is altered.
+};
+
+// A unique one, on plain columns of every row.
+struct IndexFacts {
+  std::vector<int> columns;
+  bool primary = false;
+  bool identity = false;
+  bool immediate = false;
+};
+
+struct RelationFacts {
+  std::string id;
+  std::string space;
+  std::string name;
+  std::string sql_name;
+  std::string kind;      // `pg_class.relkind`.
+  std::string identity;  // `pg_class.relreplident`.
+  std::string file;      // Changes when it is rewritten or truncated, or attached again.
+  bool logged = false;
+  bool owned = false;
+  bool readable = false;
+  bool secured = false;  // Row-level security hides rows from this role.
+  bool of_extension = false;
+  std::string membership;  // Empty unless it is in the publication. Changes if it leaves and comes back.
+  bool listed = false;     // It is in the publication by name.
+  bool filtered = false;   // With some rows or columns left out.
+  std::vector<AttributeFacts> attributes;
+  std::vector<IndexFacts> indexes;
+  std::map<std::string, std::string>
+      spellings;  // What decides the text of its values, such as an enum's labels.
+};
+
+struct Family {
+  RelationFacts table;
+  std::vector<RelationFacts> partitions;  // Those that hold rows, at any depth.
+};
+
+// All of them, or the one with this id.
+std::vector<Family> read_families(Connection& connection, const std::string& publication,
+                                  const std::optional<std::string>& id = {});
+
+inline constexpr int publishes_generated_since = 180'000;
+
+struct PublicationFacts {
+  bool has_every_operation = false;
+  bool via_root = false;
+  bool has_generated = false;  // Stored generated columns are published.
+};
+
+std::optional<PublicationFacts> read_publication(Connection& connection, const std::string& name);
+
+}  // namespace logwake::postgres

@@ -1,0 +1,42 @@
+#include "connectors/postgres/source/server.h"
+
+namespace logwake::postgres {
+namespace {
+
+// A range of a table has to be read in the order of its places, and by that range. Logwake's few writes must
+// be flushed, and must not wait for a standby. The server should notice a Logwake that has gone.
+constexpr auto settings = R"(
+  SET enable_seqscan = off;
+  SET synchronize_seqscans = off;
+  SET max_parallel_workers_per_gather = 0;
+  SET lock_timeout = 0;
+  SET synchronous_commit = local;
+  SET default_transaction_read_only = off;
+  SET wal_sender_timeout = '60s';
+  SET tcp_keepalives_idle = 30;
+  SET tcp_keepalives_interval = 10;
+  SET tcp_keepalives_count = 3)";
+
+constexpr auto read_head = R"(
+  SELECT ('x' || left(pg_walfile_name(inserted), 8))::bit(32)::bigint, inserted, inserted > pg_current_wal_flush_lsn()
+  FROM pg_current_wal_insert_lsn() inserted)";
+
+}  // namespace
+
+Server::Server(std::string url) : url_{std::move(url)}, pool_{[this] { return open(); }} {}
+
+std::unique_ptr<Connection> Server::open(Protocol protocol) const {
+  auto connection = std::make_unique<Connection>(url_, protocol);
+  connection->run(settings);
+  return connection;
+}
+
+WalPosition Server::head() {
+  const auto connection = lease();
+  const auto head = connection->prepared(read_head, {});
+  // Only flushed WAL is sent. A commit flushes it, and this one touches no table.
+  if (head.flag(0, 2)) connection->run("SELECT pg_logical_emit_message(true, 'logwake', '')");
+  return {.timeline = head.number<std::uint32_t>(0, 0), .lsn = parse_lsn(head.view(0, 1))};
+}
+
+}  // namespace logwake::postgres

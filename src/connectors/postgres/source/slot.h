@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "connectors/postgres/connection.h"
+#include "connectors/postgres/source/position.h"
+
+// A logical replication slot, by its name.
+namespace logwake::postgres {
+
+// Waits until the transactions that are writing have ended. A temporary slot lasts as long as `connection`.
+void create_slot(Connection& connection, const std::string& slot, bool temporary);
+
+// Ends the session that is using it, if there is one.
+void free_slot(Connection& connection, const std::string& slot);
+
+// False if there is none.
+bool drop_slot(Connection& connection, const std::string& slot);
+
+struct SlotFacts {
+  Lsn confirmed = 0;
+  std::int64_t retained_bytes = 0;
+};
+
+// Empty unless it exists and can still be read.
+std::optional<SlotFacts> read_slot(Connection& connection, const std::string& slot);
+
+}  // namespace logwake::postgres

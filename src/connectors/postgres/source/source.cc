@@ -1,0 +1,219 @@
+#include "connectors/postgres/source/source.h"
+
+#include <fmt/format.h>
+
+#include "connectors/postgres/source/anchor.h"
+#include "connectors/postgres/source/check.h"
+#include "connectors/postgres/source/copy.h"
+#include "connectors/postgres/source/fetch.h"
+#include "connectors/postgres/source/fingerprint.h"
+#include "connectors/postgres/source/publication.h"
+#include "connectors/postgres/source/slot.h"
+#include "connectors/postgres/source/stream.h"
+#include "core/read_ahead.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr std::size_t read_ahead_bytes = 12 << 20;
+
+class PostgresCatalog final : public Catalog {
+ public:
+  PostgresCatalog(Server& server, const Terms& terms) : server_{server}, terms_{terms} {}
+
+  std::optional<Discovered> describe(const SourceTable& table) override {
+    auto found = describe_tables(*server_.lease(), server_.types(), terms_, table.id);
+    return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
+  }
+
+  bool hides_changes(const Definition& before, const Definition& after) override {
+    return postgres::hides_changes(before.fingerprint, after.fingerprint, [&](const std::string& partition) {
+      return !server_.lease()->prepared("SELECT pg_relation_size($1::oid) = 0", {partition}).flag();
+    });
+  }
+
+  bool sees(std::string_view view, std::uint32_t transaction) const override {
+    return Snapshot{view}.sees(transaction);
+  }
+
+  void require_key(const Projection& table) override { postgres::require_key(server_, table); }
+
+ private:
+  Server& server_;
+  const Terms& terms_;
+};
+
+// A slot and a publication.
+class PostgresSubscription final : public Subscription {
+ public:
+  PostgresSubscription(Server& server, const Terms& terms, std::string name, Anchor* anchor)
+      : server_{server},
+        terms_{terms},
+        name_{std::move(name)},
+        anchor_{anchor},
+        publication_{server, terms} {}
+
+  void take_over() override {
+    is_owner_ = true;
+    if (anchor_ == nullptr) free_slot(*server_.lease(), name_);
+    drop_abandoned_publications(*server_.lease());
+  }
+
+  // The publication comes first: the slot reads the catalog as it was at each change, and has to find it
+  // there.
+  void renew() override {
+    const auto pooled = server_.lease();
+    Connection& connection = anchor_ != nullptr ? anchor_->open(name_) : *pooled;
+    drop_slot(connection, name_);
+    publication_.create();
+    create_slot(connection, name_, anchor_ != nullptr);
+  }
+
+  bool add(const SourceTable& table) override { return publication_.add(table); }
+  void keep_only(const std::set<std::string>& table_ids) override { publication_.keep_only(table_ids); }
+
+  std::optional<std::int64_t> retained_bytes() override {
+    return read_slot(*server_.lease(), name_).transform([](const SlotFacts& slot) {
+      return slot.retained_bytes;
+    });
+  }
+
+  bool remove() override {
+    const bool had_slot = drop_slot(*server_.lease(), name_);
+    return drop_publication(*server_.lease(), name_) || had_slot;
+  }
+
+  std::unique_ptr<Log> follow(WalPosition from) {
+    require_continuity(from);
+    // The pipeline may have been given the user's publication since it made its own.
+    if (is_owner_ && !terms_.owns_publication) drop_publication(*server_.lease(), name_);
+    release_.set(from.lsn);
+    StreamOptions options{
+        .slot = name_, .publication = terms_.publication, .through_copy = !is_owner_ || anchor_ != nullptr};
+    return read_ahead(open_stream(server_, from, std::move(options), release_), read_ahead_bytes);
+  }
+
+  void release(Lsn lsn) {
+    release_.set(lsn);
+    if (anchor_ != nullptr) anchor_->release(lsn);
+  }
+
+ private:
+  // A slot is only ever told of what is committed. So one that is further on is not the one that the pipeline
+  // left.
+  void require_continuity(WalPosition from) {
+    const auto gap = [&](std::string_view cause) {
+      return Error{Remedy::resync,
+                   fmt::format("{}, so the log no longer continues from {}", cause, from.text())};
+    };
+    const auto slot = read_slot(*server_.lease(), name_);
+    if (!slot) throw gap(fmt::format("the slot {} is gone or invalidated", name_));
+    if (is_owner_ && slot->confirmed > from.lsn)
+      throw gap(fmt::format("the slot {} was made anew or moved on", name_));
+    const auto head = server_.head();
+    if (head.timeline != from.timeline || head.lsn < from.lsn)
+      throw gap("the source was restored or has failed over");
+    publication_.require_intact();
+  }
+
+  Server& server_;
+  const Terms& terms_;
+  std::string name_;
+  Anchor* anchor_;
+  Publication publication_;
+  Release release_;
+  bool is_owner_ = false;
+};
+
+class PostgresSource final : public Source {
+ public:
+  PostgresSource(const SourceOptions& options, std::shared_ptr<Anchor> anchor)
+      : anchor_{std::move(anchor)},
+        server_{options.url},
+        terms_{.follows_log = !options.snapshot,
+               .publication = options.publication.value_or(""),
+               .owns_publication = !options.publication} {}
+
+  std::vector<Error> check() override { return check_server(server_, terms_); }
+  std::vector<std::string> advice() override {
+    return terms_.follows_log && !anchor_ ? advise(server_) : std::vector<std::string>{};
+  }
+
+  Catalog* catalog() const override { return catalog_.get(); }
+
+  Subscription* subscribe(const std::string& pipeline_id) override {
+    const auto name = (anchor_ ? temporary_prefix : "logwake_") + pipeline_id;
+    if (terms_.owns_publication) terms_.publication = name;
+    subscription_ = std::make_unique<PostgresSubscription>(server_, terms_, name, anchor_.get());
+    return subscription_.get();
+  }
+
+  std::string identity() override {
+    return server_.lease()
+        ->query(R"(
+      SELECT format('database %s of PostgreSQL system %s', oid, system_identifier)
+      FROM pg_control_system(), pg_database WHERE datname = current_database())")
+        .text();
+  }
+
+  bool recognizes(const Acquaintance& earlier) override { return earlier.identity == identity(); }
+
+  std::vector<Discovered> discover() override {
+    return describe_tables(*server_.lease(), server_.types(), terms_);
+  }
+
+  Position head() override { return terms_.follows_log ? server_.head().text() : ""; }
+
+  bool includes(std::string_view later, std::string_view earlier) const override {
+    return WalPosition::parse(later) >= WalPosition::parse(earlier);
+  }
+
+  CopyPlan split(const Projection& table, int workers) override {
+    auto plan = split_table(server_, table, workers);
+    plan.start.position = head();
+    return plan;
+  }
+
+  // Any view includes the floor, as the log hands over only what is visible.
+  void scan(const Projection& table, const Chunk& chunk, const Position& /*floor*/,
+            const std::function<bool(const Piece&)>& take) override {
+    scan_chunk(server_, table, chunk, [this] { return head(); }, take);
+  }
+
+  void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view /*at*/,
+             const std::function<void(const Batch&)>& take) override {
+    fetch_rows(server_, table, keys, take);
+  }
+
+  Position locate(const std::string& /*start*/) override {
+    throw Error{Remedy::reconfigure, "PostgreSQL's log can be read only from when a slot is made",
+                "remove source.start_at"};
+  }
+
+  std::unique_ptr<Log> follow(const Position& from, const Selection& /*selection*/,
+                              Detail /*detail*/) override {
+    return subscription_->follow(WalPosition::parse(from));
+  }
+
+  void release(const Position& position) override {
+    subscription_->release(WalPosition::parse(position).lsn);
+  }
+
+ private:
+  std::shared_ptr<Anchor> anchor_;
+  Server server_;
+  Terms terms_;
+  std::unique_ptr<Catalog> catalog_ = std::make_unique<PostgresCatalog>(server_, terms_);
+  std::unique_ptr<PostgresSubscription> subscription_;
+};
+
+}  // namespace
+
+std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options) {
+  auto anchor = options.temporary ? std::make_shared<Anchor>(options.url) : nullptr;
+  return [options = std::move(options), anchor = std::move(anchor)] {
+    return std::make_unique<PostgresSource>(options, anchor);
+  };
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,173 @@
+#include "connectors/postgres/source/stream.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "connectors/postgres/errors.h"
+#include "connectors/postgres/source/assembler.h"
+#include "connectors/postgres/sql.h"
+#include "core/random_id.h"
+
+namespace logwake::postgres {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A stretch ends between transactions where it can, since only there can the engine commit.
+constexpr std::size_t stretch_bytes = 512 << 10;
+constexpr std::size_t max_stretch_bytes = 2 << 20;
+
+// The server writes each message on its own. Waking for each would cost both sides more than the message
+// does.
+constexpr auto nap = 1ms;
+
+constexpr auto status_interval = 5s;
+
+// A server that shuts down waits until its readers have confirmed all that it sent. So a reader that cannot
+// go on hangs up. It waits longer the more of a transaction it would have to read again.
+constexpr auto longest_hold = 5s;
+
+class Stream final : public Log {
+ public:
+  Stream(Server& server, WalPosition from, StreamOptions options, const Release& release)
+      : server_{server},
+        options_{std::move(options)},
+        release_{release},
+        assembler_{from, [&server](std::uint32_t type, std::int32_t modifier) {
+                     return server.types().resolve(*server.lease(), type, modifier).column;
+                   }} {}
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  ~Stream() override {
+    try {
+      if (connection_ && reported_ != release_.lsn) report();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next reader reports it.
+    }
+  }
+
+  std::optional<Stretch> next(std::chrono::milliseconds wait) override {
+    const auto deadline = Clock::now() + wait;
+    try {
+      if (!is_complete_) is_complete_ = read(deadline);
+      if (is_complete_ && await_visible(deadline)) {
+        is_complete_ = false;
+        return assembler_.finish();
+      }
+      is_complete_ ? hold() : tend(!assembler_.inside_transaction());
+      return std::nullopt;
+    } catch (const ServerError& error) {
+      if (error.state() != state::undefined_object && error.state() != state::wrong_state &&
+          error.state() != state::undefined_file)
+        throw;
+      throw Error{Remedy::resync, fmt::format("the slot or the publication is lost. {}", error.what())};
+    }
+  }
+
+  void hold() override { tend(true); }
+
+ private:
+  void connect() {
+    connection_ = server_.open(Protocol::replication);
+    auto slot = options_.slot;
+    if (options_.through_copy) {
+      slot = "logwake_reader_" + random_id();
+      connection_->run(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, true)",
+                                   literal(options_.slot), literal(slot)));
+    }
+    connection_->run(
+        fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
+                    quote(slot), lsn_text(assembler_.reached()), literal(quote(options_.publication))));
+    assembler_.rewind();
+    last_data_ = Clock::now();
+    report();
+  }
+
+  // True once there is a stretch to hand over.
+  bool read(Clock::time_point deadline) {
+    if (!connection_ && !assembler_.inside_transaction() && release_.lsn < assembler_.reached()) {
+      std::this_thread::sleep_until(deadline);
+      return assembler_.has_news();
+    }
+    if (!connection_) connect();
+    while (true) {
+      const auto bytes = assembler_.bytes();
+      const bool is_full = drain();
+      if (assembler_.bytes() > bytes) last_data_ = Clock::now();
+      tend(false);
+      if (is_full || (assembler_.has_news() && !assembler_.inside_transaction())) return true;
+      if (Clock::now() >= deadline) return false;
+      connection_->await_data(std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()));
+      std::this_thread::sleep_for(nap);
+    }
+  }
+
+  // Adds what has arrived. True if that fills the stretch.
+  bool drain() {
+    while (const auto bytes = connection_->receive()) {
+      const auto message = pgoutput::decode(*bytes);
+      if (!assembler_.inside_transaction() && std::holds_alternative<pgoutput::Begin>(message))
+        transaction_began_ = Clock::now();
+      assembler_.add(message);
+      // Until it hears how far we are, the server sends no more of these.
+      if (std::holds_alternative<pgoutput::Keepalive>(message)) owes_report_ = true;
+      if (assembler_.bytes() >= (assembler_.inside_transaction() ? max_stretch_bytes : stretch_bytes))
+        return true;
+    }
+    return false;
+  }
+
+  bool await_visible(Clock::time_point deadline) {
+    while (!assembler_.transactions().empty()) {
+      const Snapshot snapshot{server_.snapshot()};
+      if (std::ranges::all_of(assembler_.transactions(), [&](auto id) { return snapshot.sees(id); })) break;
+      if (Clock::now() >= deadline) return false;
+      std::this_thread::sleep_for(nap);
+    }
+    return true;
+  }
+
+  void tend(bool may_hang_up) {
+    if (!connection_) return;
+    const auto now = Clock::now();
+    if (owes_report_ || reported_ != release_.lsn || now - last_report_ > status_interval) report();
+    const bool inside = assembler_.inside_transaction();
+    const auto patience =
+        longest_hold +
+        (inside ? std::max(last_data_ - transaction_began_, Clock::duration{}) : Clock::duration{});
+    if (may_hang_up && (inside || release_.lsn < assembler_.reached()) &&
+        now - std::max(last_data_, release_.time.load()) > patience)
+      connection_.reset();
+  }
+
+  void report() {
+    reported_ = release_.lsn;
+    connection_->send(pgoutput::encode_status(assembler_.reached(), reported_));
+    last_report_ = Clock::now();
+    owes_report_ = false;
+  }
+
+  Server& server_;
+  StreamOptions options_;
+  const Release& release_;
+  Assembler assembler_;
+  std::unique_ptr<Connection> connection_;
+  bool is_complete_ = false;
+  bool owes_report_ = false;
+  Lsn reported_ = 0;
+  Clock::time_point last_report_;
+  Clock::time_point last_data_;
+  Clock::time_point transaction_began_;
+};
+
+}  // namespace
+
+std::unique_ptr<Log> open_stream(Server& server, WalPosition from, StreamOptions options,
+                                 const Release& release) {
+  return std::make_unique<Stream>(server, from, std::move(options), release);
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "connectors/postgres/source/server.h"
+#include "core/source.h"
+
+namespace logwake::postgres {
+
+// The engine's last word on how much of the log it has committed.
+struct Release {
+  std::atomic<Lsn> lsn = 0;
+  std::atomic<std::chrono::steady_clock::time_point> time;
+
+  void set(Lsn committed) {
+    lsn = committed;
+    time = std::chrono::steady_clock::now();
+  }
+};
+
+struct StreamOptions {
+  std::string slot;
+  std::string publication;
+  bool through_copy = false;  // Reads a temporary copy of the slot, and leaves the slot alone.
+};
+
+// Hands over a transaction only once other sessions can see it, so any later read of a table includes it.
+// `server` and `release` must outlive the stream.
+std::unique_ptr<Log> open_stream(Server& server, WalPosition from, StreamOptions options,
+                                 const Release& release);
+
+}  // namespace logwake::postgres

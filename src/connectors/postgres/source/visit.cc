@@ -1,0 +1,123 @@
+#include "connectors/postgres/source/visit.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include "connectors/postgres/columns.h"
+#include "connectors/postgres/sql.h"
+#include "core/log.h"
+#include "core/pause.h"
+
+namespace logwake::postgres {
+namespace {
+
+constexpr std::chrono::milliseconds longest_blocking{250};
+constexpr std::size_t row_overhead = 64;
+
+bool is_same_kind(Type a, Type b) {
+  const auto is_numeric = [](Type type) { return type.kind == Kind::decimal || type.kind == Kind::numeric; };
+  return (a.kind == b.kind && a.element == b.element) || (is_numeric(a) && is_numeric(b));
+}
+
+}  // namespace
+
+Visit::Visit(Server& server, const Projection& table, const std::string& relation_id)
+    : server_{server}, table_{table}, connection_{server.lease()} {
+  const auto named =
+      connection_->prepared("SELECT oid::regclass, relkind FROM pg_class WHERE oid = $1", {relation_id});
+  if (named.size() == 0) return;
+  // ONLY, as a table that inherits from this one is a table of its own.
+  const auto from = (named.view(0, 1) == "p" ? "" : "ONLY ") + named.text();
+  const bool can_lock = named.view(0, 1) != "m" && named.view(0, 1) != "f";
+  // The lock comes before the snapshot, which could otherwise find a rewritten table empty.
+  connection_->run(fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}",
+                               can_lock ? fmt::format("LOCK {} IN ACCESS SHARE MODE", from) : ""));
+  watcher_ = std::jthread{
+      [this, backend = connection_->backend()](const std::stop_token& stop) { give_way(stop, backend); }};
+  const auto facts = connection_->prepared(R"(
+    SELECT $1::text::regclass = $2::oid, coalesce(pg_partition_root($2), $2)::oid, pg_relation_filenode($2), pg_current_snapshot())",
+                                           {named.text(), relation_id});
+  if (!facts.flag()) throw Error{Remedy::retry, table.table.name.text() + " was renamed while it was read"};
+  if (facts.view(0, 1) != table.table.id) return;
+  from_ = from;
+  file_ = facts.text(0, 2);
+  snapshot_ = facts.text(0, 3);
+  find_columns(table.table.id);
+}
+
+void Visit::find_columns(const std::string& table_id) {
+  const Definition& definition = *table_.definition;
+  const auto rows = connection_->prepared(
+      "SELECT attnum, attname, atttypid, atttypmod FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND "
+      "NOT attisdropped",
+      {table_id});
+  slots_.resize(definition.columns.size());
+  for (int row = 0; row < rows.size(); ++row) {
+    const Column* column = definition.find(rows.number<int>(row, 0));
+    if (column == nullptr ||
+        (!definition.wants(column->id) && !std::ranges::contains(definition.key, column->id)))
+      continue;
+    auto type = server_.types().resolve(*connection_, rows.number<std::uint32_t>(row, 2),
+                                        rows.number<std::int32_t>(row, 3));
+    if (!is_same_kind(type.column.type, column->type)) {
+      retyped_ = true;
+      continue;
+    }
+    Slot& slot = slots_[definition.index_of(column->id)];
+    slot.wire_kind = wire_kind(type.column);
+    slot.found = {.name = "t." + quote(rows.view(row, 1)), .type = std::move(type)};
+  }
+  for (const int id : definition.key) key_slots_.push_back(definition.index_of(id));
+}
+
+const Visit::Found* Visit::find(int column) const {
+  const auto& found = slots_[table_.definition->index_of(column)].found;
+  return found ? &*found : nullptr;
+}
+
+std::string Visit::select_list() const {
+  std::vector<std::string> values;
+  for (const auto& slot : slots_) {
+    if (!slot.found) continue;
+    const auto& [name, type] = *slot.found;
+    values.push_back(type.as_text ? output_text(name) : to_wire(type.column, name));
+  }
+  return absl::StrJoin(values, ", ");
+}
+
+std::size_t Visit::finish_row(BatchBuilder& rows) {
+  key_.clear();
+  for (const auto index : key_slots_)
+    key_.append(tuple_, slots_[index].start, slots_[index].end - slots_[index].start);
+  rows.append({.key = key_, .document = tuple_});
+  // Its place in a batch and a sink's cells count too, or narrow rows would fill far more memory than they
+  // seem to.
+  return tuple_.size() + key_.size() + row_overhead + (slots_.size() * sizeof(std::int32_t));
+}
+
+void Visit::end() {
+  watcher_ = {};
+  connection_->run("COMMIT");
+}
+
+void Visit::give_way(const std::stop_token& stop, int backend) const {
+  try {
+    for (pause(longest_blocking, stop); !stop.stop_requested(); pause(longest_blocking, stop)) {
+      const auto ended = server_.lease()->prepared(R"(
+        SELECT pg_terminate_backend($1)
+        WHERE EXISTS (SELECT FROM pg_locks WHERE NOT granted AND $1 = ANY (pg_blocking_pids(pid))))",
+                                                   {std::to_string(backend)});
+      if (ended.size() == 0) continue;
+      log::warn(fmt::format("giving way to a session that waits for {}", table_.table.name.text()));
+      return;
+    }
+  } catch (const Error& error) {
+    log::warn(fmt::format("cannot tell whether reading {} blocks anybody: {}", table_.table.name.text(),
+                          error.what()));
+  }
+}
+
+}  // namespace logwake::postgres

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "connectors/postgres/binary.h"
+#include "connectors/postgres/source/server.h"
+#include "core/batch.h"
+#include "core/definition.h"
+#include "formats/tuple.h"
+
+namespace logwake::postgres {
+
+// One read of a table or of a partition, in a transaction of its own. It finds the relation and its columns
+// by their ids, under a lock that keeps them so. If another session has to wait for that lock, the read is
+// ended.
+class Visit {
+ public:
+  Visit(Server& server, const Projection& table, const std::string& relation_id);
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+
+  // False if it has been dropped or detached. Then nothing else applies.
+  bool exists() const { return !from_.empty(); }
+  const std::string& from() const { return from_; }
+  const std::string& file() const { return file_; }
+  const std::string& snapshot() const { return snapshot_; }
+  Connection& connection() { return *connection_; }
+
+  struct Found {
+    std::string name;  // As SQL.
+    SourceType type;
+  };
+
+  // Null if the column has been dropped, or its values are of another kind now.
+  const Found* find(int column) const;
+  bool has_retyped_column() const { return retyped_; }
+
+  // The expressions whose binary values `append` takes, one at a time from `next`.
+  std::string select_list() const;
+  // Returns the room that the row takes.
+  std::size_t append(BatchBuilder& rows, auto&& next) {
+    tuple_.clear();
+    for (auto& slot : slots_) {
+      slot.start = tuple_.size();
+      if (!slot.found) {
+        tuple::put(tuple_, tuple::Tag::unsent);
+      } else {
+        const std::optional<std::string_view> value = next();
+        tuple::append(tuple_, value ? decode_cell(*value, slot.wire_kind, scratch_) : Cell{});
+      }
+      slot.end = tuple_.size();
+    }
+    return finish_row(rows);
+  }
+
+  void end();
+
+ private:
+  struct Slot {
+    std::optional<Found> found;
+
+    Kind wire_kind = Kind::text;
+    std::size_t start = 0;  // In the tuple being made.
+    std::size_t end = 0;
+  };
+
+  std::size_t finish_row(BatchBuilder& rows);
+  void find_columns(const std::string& table_id);
+  void give_way(const std::stop_token& stop, int backend) const;
+
+  Server& server_;
+  const Projection& table_;
+  Pool<Connection>::Lease connection_;
+  std::string from_;
+  std::string file_;
+  std::string snapshot_;
+  bool retyped_ = false;
+  std::vector<Slot> slots_;
+  std::vector<std::size_t> key_slots_;
+  std::string tuple_;
+  std::string key_;
+  std::string scratch_;
+  std::jthread watcher_;
+};
+
+}  // namespace logwake::postgres

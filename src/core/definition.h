@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/schema.h"
+#include "core/table.h"
+
+namespace logwake {
+
+// The structure of a SQL table, as its catalog tells it. Each row of the table is a tuple of these columns.
+struct Definition {
+  std::vector<Column> columns;  // Their ids outlive a rename, rise in this order, and are never used again.
+  std::vector<int> key;         // Empty if the rows are a multiset.
+
+  std::vector<std::set<int>> unique;  // In each of these no row has a NULL or a twin, at any instant.
+  std::set<int> identity;             // The log carries the old values of these.
+  std::set<int> computed;             // Generated, so the log may lack them.
+  std::set<int> unwanted;             // Left out by the user. A source need not read them.
+  std::set<std::string> parts;        // The ids of its partitions.
+
+  // Whatever else shows that rows changed without the log. Only its source can read it.
+  std::string fingerprint;
+
+  const Column* find(int id) const {
+    const auto found = std::ranges::find(columns, id, &Column::id);
+    return found == columns.end() ? nullptr : &*found;
+  }
+  const Column* find(std::string_view name) const {
+    const auto found = std::ranges::find(columns, name, &Column::name);
+    return found == columns.end() ? nullptr : &*found;
+  }
+  std::size_t index_of(int id) const { return static_cast<std::size_t>(find(id) - columns.data()); }
+  bool wants(int id) const { return !unwanted.contains(id); }
+
+  // False where two rows can share the key, for a moment or for good.
+  bool enforces_key() const {
+    const std::set<int> parts_of_key{std::from_range, key};
+    return std::ranges::any_of(unique,
+                               [&](const auto& ids) { return std::ranges::includes(parts_of_key, ids); });
+  }
+
+  bool operator==(const Definition&) const = default;
+};
+
+// A table's columns as its log named them at one moment. They have no ids, and `key` marks those whose old
+// values are logged.
+struct Heading {
+  std::vector<Column> columns;
+  std::string part;  // The partition that the rows lie in, when the log first mentions it.
+};
+
+// A table to read, in the columns that the pipeline knows it by. They may have been renamed since.
+struct Projection {
+  SourceTable table;
+  std::shared_ptr<const Definition> definition;  // Null for documents.
+};
+
+}  // namespace logwake

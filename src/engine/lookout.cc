@@ -1,0 +1,163 @@
+#include "engine/lookout.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "engine/survey.h"
+#include "shape/tuples/choose.h"
+#include "shape/tuples/define.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A large catalog is read less often, so that reading it takes a twentieth of the time at most.
+constexpr auto look_interval = 500ms;
+constexpr int rest_after_look = 20;
+
+// A sink can lock only so many tables in one transaction.
+constexpr std::size_t max_created = 100;
+
+}  // namespace
+
+bool Lookout::look() {
+  if (context_->source.catalog() == nullptr) return false;
+  const auto began = Clock::now();
+  const auto catalog = survey(context_->source, context_->settings, context_->sink.limits());
+  next_look_ =
+      Clock::now() + std::max<Clock::duration>(look_interval, (Clock::now() - began) * rest_after_look);
+  stop_carrying_others(catalog);
+  if (news_) return true;
+  News news = compare(catalog);
+  if (news.dropped.empty() && news.blocked.empty() && news.renamed.empty() && news.redefined.empty() &&
+      news.created.empty())
+    return false;
+  news.head = context_->source.head();
+  news_ = std::move(news);
+  return true;
+}
+
+void Lookout::look_if_due() {
+  if (Clock::now() >= next_look_) look();
+}
+
+// This cannot wait for the log: while a blocked table is carried, the source may refuse writes to it.
+void Lookout::stop_carrying_others(std::span<const Discovered> catalog) {
+  std::set<std::string> carried;
+  for (const auto& table : context_->state.tables | std::views::values) {
+    if (!table.detached()) carried.insert(table.source.id);
+  }
+  const auto reported = std::exchange(reported_, {});
+  for (const auto& [table, obstacle, blocked, definition] : catalog) {
+    if (!obstacle ||
+        (carried.erase(table.id) == 0 && (!blocked || !context_->settings.selection.includes(table.name))))
+      continue;
+    reported_.insert(table.id);
+    if (!reported.contains(table.id))
+      log::warn(fmt::format("blocked: {}; fix: {}", obstacle->what(), obstacle->fix()));
+  }
+  if (context_->subscription != nullptr) context_->subscription->keep_only(carried);
+}
+
+Lookout::News Lookout::compare(std::span<const Discovered> catalog) const {
+  std::map<std::string, const Discovered*> unknown;
+  for (const auto& found : catalog) unknown[found.table.id] = &found;
+  News news;
+  for (const auto& table : context_->state.tables | std::views::values) {
+    if (table.detached()) continue;
+    const auto entry = unknown.extract(table.source.id);
+    const auto& before = table.layout.definition;
+    if (!entry) {
+      news.dropped.push_back(table.source);
+    } else if (const Discovered& found = *entry.mapped(); found.obstacle) {
+      news.blocked.push_back(table.source);
+    } else if (found.table.name != table.source.name) {
+      news.renamed.push_back(found.table);
+    } else if (std::holds_alternative<Attached>(table.phase) && *found.definition != *before) {
+      news.redefined.emplace_back(table.source.id, before, found.definition,
+                                  context_->source.catalog()->hides_changes(*before, *found.definition));
+    }
+  }
+  for (const auto* found : unknown | std::views::values) {
+    if (!found->obstacle && context_->settings.selection.includes(found->table.name) &&
+        news.created.size() < max_created)
+      news.created.push_back(found->table);
+  }
+  return news;
+}
+
+bool Lookout::has_news_at(const Position& position) const {
+  return news_ && context_->source.includes(position, news_->head);
+}
+
+void Lookout::apply(const Position& position, Step& step) {
+  if (!news_ || !has_news_at(position)) return;
+  News news = std::move(*news_);
+  news_.reset();
+  for (const auto& table : news.dropped) roster_->apply({TableEvent::What::dropped, table, position}, step);
+  for (const auto& source : news.blocked) {
+    if (Table* table = roster_->find(source.id)) step.set_phase(*table, Detached{});
+  }
+  // One that makes room for another goes first.
+  std::ranges::stable_partition(
+      news.renamed, [&](const SourceTable& table) { return roster_->holder(table.name) == nullptr; });
+  for (const auto& table : news.renamed) roster_->apply({TableEvent::What::renamed, table, position}, step);
+  for (const auto& [id, before, after, hides_changes] : news.redefined) {
+    // Otherwise the log or a copy has brought a definition since, which may be the later one.
+    Table* table = roster_->find(id);
+    if (table != nullptr && table->layout.definition == before &&
+        std::holds_alternative<Attached>(table->phase))
+      redefine(*table, *after, hides_changes, step);
+  }
+  for (const auto& table : news.created) roster_->take_in(table, position, step);
+}
+
+std::optional<Places> Lookout::recognize(const Table& table, const Heading& heading) const {
+  const auto brings_part = [&](const Redefinition& change) {
+    return change.before == table.layout.definition && !change.hides_changes &&
+           change.after->parts.contains(heading.part);
+  };
+  const bool knows_part = heading.part.empty() || table.layout.definition->parts.contains(heading.part) ||
+                          (news_ && std::ranges::any_of(news_->redefined, brings_part));
+  return knows_part ? match(heading, *table.layout.definition) : std::nullopt;
+}
+
+std::optional<Places> Lookout::admit(Table& table, const Heading& heading, Step& step) {
+  const auto before = table.layout.definition;
+  const auto& options = table.layout.options;
+  const auto latest = current_definition(context_->source, table.source, options, table.layout.form);
+  const bool knows_part = heading.part.empty() || before->parts.contains(heading.part);
+  auto then = latest && knows_part ? interpolate(*before, heading, *latest) : std::nullopt;
+  auto chosen = then.transform(
+      [&](const auto& found) { return choose(found, table.source.name, options, table.layout.form); });
+  if (!latest || !chosen || !*chosen) {
+    resync(table, "its structure changed in a way that the log does not show", step);
+    return std::nullopt;
+  }
+  const bool hides_changes = context_->source.catalog()->hides_changes(*before, *latest);
+  return redefine(table, std::move(**chosen), hides_changes, step) ? match(heading, *table.layout.definition)
+                                                                   : std::nullopt;
+}
+
+bool Lookout::redefine(Table& table, Definition definition, bool hides_changes, Step& step) {
+  require_exclusions_follow(*table.layout.definition, definition, table.source.name, table.layout.options);
+  Layout layout = defined(table.layout, std::move(definition), context_->sink.limits());
+  if (hides_changes || !is_seamless(table.layout, layout)) {
+    resync(table, "its rows changed in a way that the log does not show", step);
+    return false;
+  }
+  step.set_layout(table, std::move(layout));
+  return true;
+}
+
+void Lookout::resync(Table& table, std::string_view reason, Step& step) {
+  step.set_phase(table, roster_->behind(table));
+  log::info(fmt::format("{}: {}", table.name().text(), reason));
+}
+
+}  // namespace logwake

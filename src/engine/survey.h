@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/source.h"
+#include "engine/settings.h"
+#include "shape/layout.h"
+
+// The source's catalog under the user's options. A table that they do not suit is blocked.
+namespace logwake {
+
+std::vector<Discovered> survey(Source& source, const Settings& settings, const Limits& limits);
+
+// The definition that a SQL table has now. Empty if it is gone, or cannot be followed.
+std::optional<Definition> current_definition(Source& source, const SourceTable& table,
+                                             const ColumnOptions& options, Form form);
+
+Form form_of(const Source& source, const SourceTable& table, const Settings& settings, const Limits& limits);
+
+}  // namespace logwake

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/rows.h"
+
+// A row of a SQL table, or its key, as bytes: each cell is a tag and then its value. Equal cells have equal
+// bytes, so a tuple can be hashed and compared as it is.
+namespace logwake::tuple {
+
+// Empty where the log did not send a value, which is not the same as NULL.
+using Slot = std::optional<Cell>;
+
+enum class Tag : std::uint8_t { null, no, yes, integer, real, text, unsent };
+
+inline void put(std::string& out, Tag tag) { out += static_cast<char>(tag); }
+
+template <typename Word>
+void put(std::string& out, Tag tag, Word word) {
+  struct [[gnu::packed]] Tagged {
+    Tag tag;
+    Word word;
+  };
+  const Tagged tagged{tag, word};
+  out.append(reinterpret_cast<const char*>(&tagged), sizeof tagged);
+}
+
+inline void append(std::string& out, const Cell& cell) {
+  if (const auto* text = std::get_if<std::string_view>(&cell)) {
+    put(out, Tag::text, static_cast<std::uint32_t>(text->size()));
+    out += *text;
+  } else if (const auto* integer = std::get_if<std::int64_t>(&cell)) {
+    put(out, Tag::integer, *integer);
+  } else if (const auto* real = std::get_if<double>(&cell)) {
+    put(out, Tag::real, std::isnan(*real) ? std::numeric_limits<double>::quiet_NaN() : *real);
+  } else if (const auto* flag = std::get_if<bool>(&cell)) {
+    put(out, *flag ? Tag::yes : Tag::no);
+  } else {
+    put(out, Tag::null);
+  }
+}
+
+inline void append_slot(std::string& out, const Slot& slot) {
+  slot ? append(out, *slot) : put(out, Tag::unsent);
+}
+
+template <typename Word>
+Word take_word(std::string_view& bytes) {
+  Word word{};
+  const auto rest = bytes.substr(sizeof word);
+  std::memcpy(&word, bytes.data(), sizeof word);
+  bytes = rest;
+  return word;
+}
+
+// Reads one slot, and moves `bytes` past it.
+inline Slot take(std::string_view& bytes) {
+  switch (take_word<Tag>(bytes)) {
+    case Tag::null: return Cell{};
+    case Tag::no: return false;
+    case Tag::yes: return true;
+    case Tag::integer: return take_word<std::int64_t>(bytes);
+    case Tag::real: return take_word<double>(bytes);
+    case Tag::text: {
+      const auto size = take_word<std::uint32_t>(bytes);
+      return std::exchange(bytes, bytes.substr(size)).substr(0, size);
+    }
+    default: return std::nullopt;
+  }
+}
+
+inline void split(std::string_view bytes, std::vector<Slot>& slots) {
+  slots.clear();
+  while (!bytes.empty()) slots.push_back(take(bytes));
+}
+
+inline bool has_null(std::string_view bytes) {
+  while (!bytes.empty()) {
+    if (take(bytes) == Cell{}) return true;
+  }
+  return false;
+}
+
+}  // namespace logwake::tuple

@@ -1,0 +1,119 @@
+#include "shape/tuples/choose.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/nearest.h"
+#include "shape/prune.h"
+
+namespace logwake {
+namespace {
+
+class Chooser {
+ public:
+  Chooser(Definition definition, const TableName& table, const ColumnOptions& options)
+      : chosen_{std::move(definition)}, table_{table.text()}, options_{options} {}
+
+  Definition run(Form form) && {
+    choose_key();
+    chosen_.unwanted.clear();
+    for (const auto& column : chosen_.columns) {
+      const bool is_key = std::ranges::contains(chosen_.key, column.id);
+      if (!wants(column, is_key)) chosen_.unwanted.insert(column.id);
+      if (is_key && !chosen_.wants(column.id) && (!form.lines || form.changelog)) {
+        fail(column, "is in the key, which only a mirror in files or on standard output can do without",
+             "take it out of exclude:");
+      }
+      if (is_key || (chosen_.key.empty() && chosen_.wants(column.id))) require_old_values(column);
+      if (options_.types.contains(column.name) && !form.lines) check_pin(column, is_key);
+    }
+    if (chosen_.unwanted.size() == chosen_.columns.size())
+      throw Error{Remedy::intervene, table_ + " has no column to carry",
+                  "name some in columns:, or leave it out of tables:"};
+    return std::move(chosen_);
+  }
+
+ private:
+  void choose_key() {
+    if (!options_.key.empty()) chosen_.key.clear();
+    for (const auto& name : options_.key) {
+      const Column* column = chosen_.find(name);
+      if (column == nullptr) {
+        const std::vector<std::string> names{std::from_range,
+                                             chosen_.columns | std::views::transform(&Column::name)};
+        throw Error{Remedy::intervene, fmt::format("{} has no column '{}' for its key", table_, name),
+                    names.empty() ? "remove key:"
+                                  : fmt::format("correct key: (the nearest is '{}')", nearest(name, names))};
+      }
+      chosen_.key.push_back(column->id);
+    }
+  }
+
+  bool wants(const Column& column, bool is_key) const {
+    const auto is_inside = [&](const auto& path) {
+      return path.starts_with(column.name + ".") && chosen_.find(path) == nullptr;
+    };
+    if (is_excluded(column.name, options_)) return false;
+    if (!is_key && options_.columns && !options_.columns->contains(column.name)) return false;
+    if (std::ranges::any_of(options_.exclude, is_inside))
+      fail(column, "cannot be left out in part", "exclude the whole column");
+    return true;
+  }
+
+  void require_old_values(const Column& column) const {
+    if (chosen_.identity.contains(column.id)) return;
+    if (chosen_.computed.contains(column.id)) {
+      fail(column, "is generated, and the log does not carry it, so it cannot tell rows apart",
+           "give the table a key without it, or leave the column out with exclude:");
+    }
+    fail(column, "is in the key, and the log does not carry its old values",
+         fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL, or remove key:", table_));
+  }
+
+  void check_pin(const Column& column, bool is_key) const {
+    const Type pin = options_.types.at(column.name);
+    const bool is_opaque = pin.kind == Kind::json || pin.kind == Kind::bytes;
+    if ((is_opaque && column.type_name() != pin.name()) ||
+        (is_key && pin != column.type && !widens(column.type, pin))) {
+      fail(column, fmt::format("is {}, and cannot be pinned as {}", column.type_name(), pin.name()),
+           "pin it as text, or take it out of types:");
+    }
+  }
+
+  [[noreturn]] void fail(const Column& column, std::string_view cause, const std::string& fix) const {
+    throw Error{Remedy::intervene, fmt::format("the column \"{}\" of {} {}", column.name, table_, cause),
+                fix};
+  }
+
+  Definition chosen_;
+  std::string table_;
+  const ColumnOptions& options_;
+};
+
+}  // namespace
+
+std::expected<Definition, Error> choose(Definition definition, const TableName& table,
+                                        const ColumnOptions& options, Form form) {
+  try {
+    return Chooser{std::move(definition), table, options}.run(form);
+  } catch (const Error& error) {
+    return std::unexpected{error};
+  }
+}
+
+void require_exclusions_follow(const Definition& before, const Definition& after, const TableName& table,
+                               const ColumnOptions& options) {
+  for (const auto& column : after.columns) {
+    const Column* old = before.find(column.id);
+    if (old == nullptr || !after.wants(column.id) || !options.exclude.contains(old->name)) continue;
+    throw Error{Remedy::intervene,
+                fmt::format("the excluded column \"{}\" of {} was renamed to \"{}\"", old->name, table.text(),
+                            column.name),
+                fmt::format("add '{}' to exclude:, or take '{}' out of it to carry the column", column.name,
+                            old->name)};
+  }
+}
+
+}  // namespace logwake

@@ -1,0 +1,146 @@
+#include "shape/tuples/place.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "formats/tuple.h"
+#include "shape/filler.h"
+#include "shape/tuples/objects.h"
+#include "shape/tuples/recast.h"
+
+namespace logwake {
+namespace {
+
+// Text in place of a date or a time.
+bool is_odd(const Cell& cell, Kind kind) {
+  return (kind == Kind::date || kind == Kind::timestamp || kind == Kind::instant) &&
+         std::holds_alternative<std::string_view>(cell);
+}
+
+class Placer {
+ public:
+  Placer(Layout& layout, const Limits& limits) : layout_{layout}, filler_{layout, limits} {
+    const Definition& definition = *layout.definition;
+    row_.resize(definition.columns.size());
+    for (auto& field : layout.fields) {
+      const Column& column = layout.column(field.column);
+      row_[definition.index_of(field.source)] = {
+          .field = &field,
+          .from = definition.find(field.source)->type,
+          .is_key = column.key,
+          .is_native = !limits.system.empty() && column.origin.system == limits.system};
+    }
+    for (const int id : definition.key) key_.push_back(row_[definition.index_of(id)]);
+    if (layout.form.changelog) objects_.emplace(layout);
+  }
+
+  void add(const Change& change, std::int64_t sequence) {
+    if (objects_) put_change(*objects_, change, sequence);
+    if (const auto row = change.key.empty() && !change.document ? change.before : change.document) {
+      put(*row, row_);
+    } else if (!change.key.empty()) {
+      put(change.key, key_);
+    }
+    filler_.end_row();
+  }
+
+  Shaped finish() { return filler_.finish(); }
+
+ private:
+  struct Target {
+    Field* field = nullptr;  // Null if the column is not wanted.
+    Type from;
+    bool is_key = false;
+    bool is_native = false;  // The sink declares it as the source did, and so holds every value.
+  };
+
+  void put(std::string_view tuple, const std::vector<Target>& targets) {
+    for (const auto& target : targets) {
+      const Cell cell = tuple::take(tuple).value_or(Cell{});
+      if (target.field == nullptr) continue;
+      if (target.is_key && std::holds_alternative<std::monostate>(cell)) refuse_key(target, "null");
+      target.is_native ? filler_.set(target.field->column, cell) : fit(target, cell);
+    }
+  }
+
+  void fit(const Target& target, const Cell& cell) {
+    const Type to = filler_.type(*target.field);
+    const auto fitted = recast(cell, target.from, to, scratch_);
+    if (fitted && !is_odd(*fitted, to.kind)) {
+      filler_.set(target.field->column, *fitted);
+      return;
+    }
+    std::string json;
+    append_json(json, cell, target.from);
+    if (target.is_key) refuse_key(target, json);
+    filler_.set_raw(*target.field, json);
+  }
+
+  [[noreturn]] void refuse_key(const Target& target, std::string_view value) const {
+    throw Error{Remedy::intervene,
+                fmt::format("the key column \"{}\" of {} cannot hold {}", target.field->name,
+                            layout_.schema.table.text(), value),
+                "correct that row in the source, or choose another key: or types: for the table"};
+  }
+
+  void put_change(const ObjectWriter& objects, const Change& change, std::int64_t sequence) {
+    filler_.set_change(change, sequence);
+    if (change.before) {
+      scratch_.clear();
+      objects.row(scratch_, *change.before);
+      filler_.set(filler_.own(meta::before, Kind::json).column, std::string_view{scratch_});
+    }
+    if (const auto names = objects.missing(change); !names.empty())
+      filler_.set(filler_.own(meta::missing, Kind::text).column, std::string_view{names});
+  }
+
+  Layout& layout_;
+  Filler filler_;
+  std::vector<Target> row_;
+  std::vector<Target> key_;
+  std::optional<ObjectWriter> objects_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+Shaped place(Layout& layout, std::span<const Change> changes, const Limits& limits,
+             std::int64_t first_sequence) {
+  Placer placer{layout, limits};
+  for (const auto& change : changes) placer.add(change, first_sequence++);
+  return placer.finish();
+}
+
+Rows place_keys(const Layout& layout, std::span<const std::string_view> keys) {
+  const Definition& definition = *layout.definition;
+  const auto columns = layout.id_columns();
+  RowsBuilder rows{columns};
+  std::string scratch;
+  for (auto key : keys) {
+    // A cell that does not fit is NULL, which no row's key equals.
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const Type from = definition.find(definition.key[i])->type;
+      rows.set(i, recast(tuple::take(key).value_or(Cell{}), from, columns[i].type, scratch).value_or(Cell{}));
+    }
+    rows.end_row();
+  }
+  return rows.finish();
+}
+
+std::optional<std::string> unplace_key(const Layout& layout, const Rows& row) {
+  const Definition& definition = *layout.definition;
+  std::string key;
+  std::string scratch;
+  for (std::size_t i = 0; const auto& column : layout.id_columns()) {
+    const auto cell = recast(row.at(0, i), column.type, definition.find(definition.key[i])->type, scratch);
+    if (!cell) return std::nullopt;
+    tuple::append(key, *cell);
+    ++i;
+  }
+  return key;
+}
+
+}  // namespace logwake

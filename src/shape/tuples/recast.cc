@@ -1,0 +1,76 @@
+#include "shape/tuples/recast.h"
+
+#include <algorithm>
+
+#include "formats/cell_text.h"
+#include "formats/number.h"
+
+namespace logwake {
+namespace {
+
+bool is_number(Kind kind) {
+  using enum Kind;
+  return std::ranges::contains(std::array{int16, int32, int64, float32, float64, decimal, numeric}, kind);
+}
+
+bool is_moment(Kind kind) { return kind == Kind::timestamp || kind == Kind::instant; }
+
+std::string spelled(const Cell& cell, Kind kind) {
+  std::string text;
+  append_text(text, cell, kind);
+  return text;
+}
+
+std::string as_plain(const Cell& cell, Kind kind) {
+  std::string text = spelled(cell, kind);
+  if (!std::holds_alternative<double>(cell)) return text;
+  std::ranges::replace(text, 'e', 'E');
+  return number::plain(text);
+}
+
+std::optional<Cell> to_number(const std::string& plain, Type to, std::string& scratch) {
+  if (!number::is_plain(plain) || (plain.size() > 1 && plain[0] == '0' && plain[1] != '.'))
+    return std::nullopt;
+  if (to.kind == Kind::numeric) return scratch = plain;
+  const auto digits = number::without_trailing_zeros(plain);
+  if (to.kind != Kind::decimal) {
+    const auto cell = parse_cell(digits, to.kind, scratch);
+    return cell && as_plain(*cell, to.kind) == digits ? cell : std::nullopt;
+  }
+  if (!number::fits(digits, to.precision, to.scale)) return std::nullopt;
+  scratch = digits;
+  if (to.scale == 0) return scratch;
+  if (!scratch.contains('.')) scratch += '.';
+  scratch.resize(scratch.find('.') + 1 + static_cast<std::size_t>(to.scale), '0');
+  return scratch;
+}
+
+std::optional<Cell> between_times(std::int64_t value, Kind from, Kind to, std::string& scratch) {
+  if (from == Kind::date)
+    return moment_cell(calendar::Moment{value} * calendar::microseconds_a_day, to, scratch);
+  if (to != Kind::date) return value;
+  if (value % calendar::microseconds_a_day != 0) return std::nullopt;
+  return value / calendar::microseconds_a_day;
+}
+
+}  // namespace
+
+std::optional<Cell> recast(const Cell& cell, Type from, Type to, std::string& scratch) {
+  if (std::holds_alternative<std::monostate>(cell) || (from.kind == to.kind && to.kind != Kind::decimal))
+    return cell;
+  if (from == to && cell == Cell{std::string_view{"NaN"}}) return cell;
+  if (to.kind == Kind::text) return scratch = spelled(cell, from.kind);
+  if (is_number(to.kind) && is_number(from.kind)) return to_number(as_plain(cell, from.kind), to, scratch);
+  if (const auto* value = std::get_if<std::int64_t>(&cell)) {
+    const auto is_dated = [](Kind kind) { return kind == Kind::date || is_moment(kind); };
+    return is_dated(from.kind) && is_dated(to.kind) ? between_times(*value, from.kind, to.kind, scratch)
+                                                    : std::nullopt;
+  }
+  if (from.kind != Kind::text) return std::nullopt;
+  const auto text = std::get<std::string_view>(cell);
+  if (to.kind == Kind::decimal || to.kind == Kind::numeric) return to_number(std::string{text}, to, scratch);
+  const auto parsed = parse_cell(text, to.kind, scratch);
+  return parsed && spelled(*parsed, to.kind) == text ? parsed : std::nullopt;
+}
+
+}  // namespace logwake

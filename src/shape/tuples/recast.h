@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/rows.h"
+#include "core/schema.h"
+
+namespace logwake {
+
+// The same value in another type, for a column that is pinned. Empty if that type cannot hold it exactly. The
+// result points into `cell` or `scratch`.
+std::optional<Cell> recast(const Cell& cell, Type from, Type to, std::string& scratch);
+
+}  // namespace logwake

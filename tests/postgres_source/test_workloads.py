@@ -1,0 +1,119 @@
+"""pgbench and Chinook, through kills and restarts."""
+
+import json
+import random
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import psycopg
+
+from lab import logwake
+from lab.host import server_program
+from lab.postgres import connect
+from tests.conformance.test_crash import KILLS
+
+BALANCES = """SELECT (SELECT sum(abalance) FROM pgbench_accounts), (SELECT sum(tbalance) FROM pgbench_tellers),
+    (SELECT sum(bbalance) FROM pgbench_branches), (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
+
+# Runs inside each of the sink's commits, so none goes unseen.
+AUDIT = f"""
+    CREATE SCHEMA audit;
+    CREATE TABLE audit.balances (accounts bigint, tellers bigint, branches bigint, history bigint);
+    CREATE FUNCTION audit.note() RETURNS trigger LANGUAGE plpgsql SET search_path = public AS
+        $$ BEGIN INSERT INTO audit.balances {BALANCES}; RETURN NULL; END $$;
+    CREATE TRIGGER audit AFTER UPDATE ON _logwake.pipelines FOR EACH ROW EXECUTE FUNCTION audit.note();
+    ALTER TABLE _logwake.pipelines ENABLE ALWAYS TRIGGER audit"""
+
+
+@contextmanager
+def repeating(action):
+    stopping = threading.Event()
+
+    def repeat():
+        while not stopping.is_set():
+            action()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+        assert thread.is_alive()
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def kill_often(capture, sink_server, after_kill=lambda kill: None):
+    rng = random.Random(1)
+    restarts = dict(zip(rng.sample(range(3, KILLS), 2), [capture.origin, sink_server], strict=True))
+    for kill in range(KILLS):
+        with logwake.Running(*capture.arguments("run")) as running:
+            if kill in restarts or rng.random() < 0.8:
+                running.wait_for_log("is running")
+            if kill in restarts:
+                restarts[kill].restart()
+                capture.reconnect()
+            time.sleep(rng.uniform(0, 0.15 if kill < 8 else 0.7))
+            assert running.process.poll() is None, running.log
+            assert "resyncing" not in running.log
+        after_kill(kill)
+
+
+def test_pgbench_mirrors_exactly_and_its_balances_agree_at_every_commit(own_capture, postgres, long):
+    capture = own_capture
+    pgbench = [server_program("pgbench"), capture.source_url]
+    subprocess.run([*pgbench, "-iq", "-s", "10" if long else "2"], check=True, capture_output=True)
+    capture.run("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
+
+    def audit_once_caught_up(kill):
+        if kill == KILLS // 3:
+            capture.catch_up()
+            capture.sink.execute(AUDIT)
+
+    with repeating(
+        lambda: subprocess.run([*pgbench, "-n", "-c2", "-T2", "-R500"], capture_output=True, check=False)
+    ):
+        kill_often(capture, postgres, audit_once_caught_up)
+        with capture.running():
+            assert [table["unsettled"] for table in capture.report("verify")["tables"]] == [0] * 4
+    capture.catch_up()
+
+    audited = capture.in_sink("SELECT DISTINCT * FROM audit.balances")
+    assert len(audited) > 20
+    assert [balances for balances in audited if len(set(balances)) != 1] == []
+    capture.assert_equal(
+        *(f"public.pgbench_{name}" for name in ("accounts", "tellers", "branches", "history"))
+    )
+
+
+SALES = [
+    "UPDATE track SET unit_price = unit_price + 0.01, composer = reverse(composer) WHERE track_id % 500 = {n} % 500",
+    "UPDATE customer SET company = city, fax = NULL WHERE customer_id = {n} % 59",
+    "UPDATE invoice_line SET invoice_line_id = -invoice_line_id WHERE invoice_id = {n} % 412",
+    "DELETE FROM playlist_track WHERE track_id = {n}",
+    "INSERT INTO playlist_track VALUES ({n} % 18 + 1, {n}) ON CONFLICT DO NOTHING",
+    "UPDATE invoice SET invoice_date = now(), total = total + 1 WHERE invoice_id = {n} % 412",
+]
+
+
+def test_chinook_mirrors_exactly_under_writes(own_capture, postgres, data):
+    capture = own_capture
+    script = (data / "chinook" / "Chinook_PostgreSql.sql").read_text(encoding="utf-8-sig")
+    capture.run(script.partition("\\c chinook;")[2])
+    rng = random.Random(1)
+
+    def sell():
+        with suppress(psycopg.OperationalError), connect(capture.source_url) as shop:
+            for _ in range(20):
+                shop.execute("; ".join(rng.sample(SALES, 3)).format(n=rng.randint(1, 3503)))
+        time.sleep(0.02)
+
+    with repeating(sell):
+        kill_often(capture, postgres)
+    capture.catch_up()
+    tables = [table["table"] for table in json.loads(capture.attempt("status", "--json").stdout)["tables"]]
+    assert len(tables) == 11
+    assert capture.in_sink("SELECT count(*) > 0 FROM invoice_line WHERE invoice_line_id < 0") == [(True,)]
+    capture.assert_equal(*tables)
