@@ -6,15 +6,16 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import backlog, copy, latency
+from bench import backlog, copy, from_postgres, latency
 from bench.rig import Result, Rig
 from lab.mongo import ReplicaSet
-from lab.postgres import Postgres, connect
+from lab.postgres import LOGICAL, Postgres, connect
 
 MEMORY_LIMIT = 300
 
 # Large enough that no checkpoint or oplog wrap falls inside a measurement.
 POSTGRES_SETTINGS = ["max_wal_size=16GB", "shared_buffers=1GB", "checkpoint_timeout=1h"]
+POSTGRES_SETTINGS += ["wal_retrieve_retry_interval=10ms"]  # So that a subscription starts at once.
 MONGO_ARGUMENTS = ["--oplogSize", "20000"]
 
 
@@ -32,6 +33,11 @@ def main() -> None:
             rig, int(300_000 * scale), int(1_000_000 * min(scale, 1))
         ),
         "latency": lambda rig, _: latency.measure(rig, seconds=20),
+        "postgres-copy": lambda rig, scale: from_postgres.copy(rig, int(3_000_000 * scale)),
+        "postgres-backlog": lambda rig, scale: from_postgres.backlog(
+            rig, int(1_000_000 * scale), int(3_000_000 * min(scale, 1))
+        ),
+        "debezium": lambda rig, scale: from_postgres.beside_debezium(rig, int(1_000_000 * scale)),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("workload", nargs="*", choices=workloads, help="default: all")
@@ -45,10 +51,11 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         ReplicaSet(Path(folder), arguments=MONGO_ARGUMENTS) as mongo,
+        Postgres([*POSTGRES_SETTINGS, *LOGICAL]) as origin,
         Postgres(POSTGRES_SETTINGS) as postgres,
         connect(postgres.create_database("warehouse")) as warehouse,
     ):
-        rig = Rig(Path(folder), mongo, postgres, warehouse, options.repeats)
+        rig = Rig(Path(folder), mongo, origin, postgres, warehouse, options.repeats)
         for name in options.workload or workloads:
             print(f"measuring: {name}", file=sys.stderr)
             rows += map(row, workloads[name](rig, options.scale))

@@ -34,6 +34,7 @@ class Run:
 class Rig:
     folder: Path
     mongo: ReplicaSet
+    origin: Postgres  # The source, where that is PostgreSQL.
     postgres: Postgres
     warehouse: Connection
     repeats: int
@@ -44,6 +45,7 @@ class Rig:
     def settle(self) -> None:
         """Keeps one measurement's writing-out away from the next."""
         self.mongo.client.admin.command("fsync")
+        self.origin.run("CHECKPOINT")
         self.warehouse.execute("CHECKPOINT")
         os.sync()
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import socket
 import time
 from collections.abc import Callable
@@ -25,6 +26,12 @@ def free_port() -> int:
             except OSError:
                 continue
         return port
+
+
+def peak_mebibytes(process_id: int) -> float:
+    """Zero once the process is ending."""
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process_id}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:

@@ -1,15 +1,13 @@
 """The program under test, as a process."""
 
 import os
-import re
 import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Self
 
-from lab.host import ROOT, wait_until
+from lab.host import ROOT, peak_mebibytes, wait_until
 
 PROGRAM = os.environ.get("LOGWAKE_PROGRAM", str(ROOT / "build" / "logwake"))
 
@@ -47,9 +45,7 @@ class Running:
         self.wait_until(lambda: text in self.log, f"'{text}' in the log", seconds)
 
     def peak_mebibytes(self) -> float:
-        """Zero once the process is ending."""
-        found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{self.process.pid}/status").read_text())
-        return int(found[1]) / 1024 if found else 0
+        return peak_mebibytes(self.process.pid)
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         self.process.send_signal(how)

@@ -51,7 +51,8 @@ struct Definition {
 // values are logged.
 struct Heading {
   std::vector<Column> columns;
-  std::string part;  // The partition that the rows lie in, when the log first mentions it.
+  std::string part;        // The partition that the rows lie in, when the log first mentions it.
+  bool respelled = false;  // They hold a value that the source spells differently by now.
 };
 
 // A table to read, in the columns that the pipeline knows it by. They may have been renamed since.

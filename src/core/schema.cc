@@ -121,6 +121,9 @@ bool widens(Type from, Type to) {
 
 bool widens(const Column& from, const Column& to) {
   if (from.has_type_of(to)) return true;
+  // A document's column takes this step only while its integers all fit.
+  if (from.type.kind == Kind::int64 && to.type.kind == Kind::float64 && !from.origin.system.empty())
+    return false;
   const bool is_plain = to.origin.declared.empty() || to.origin.declared == to.type.name();
   if (from.type != to.type) return widens(from.type, to.type) && (is_plain || to.type.kind == Kind::decimal);
   if (to.type.kind == Kind::text && is_plain) return true;

@@ -158,7 +158,7 @@ class Source {
   // Everything after `from`. Rows of tables outside `selection` may be left out.
   virtual std::unique_ptr<Log> follow(const Position& from, const Selection& selection, Detail detail) = 0;
 
-  // The log up to `position` will not be asked for again.
+  // This reader will not ask for the log up to `position` again.
   virtual void release(const Position& position) = 0;
 };
 

@@ -114,7 +114,7 @@ void Follower::apply(Table& table, std::span<const Batch* const> batches) {
       documents.append_range(changes);
       continue;
     }
-    auto places = lookout_.recognize(table, *heading);
+    auto places = Lookout::recognize(table, *heading);
     if (!places) {
       write(table, tuples.take());
       places = lookout_.admit(table, *heading, step());

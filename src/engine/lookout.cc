@@ -34,9 +34,7 @@ bool Lookout::look() {
   stop_carrying_others(catalog);
   if (news_) return true;
   News news = compare(catalog);
-  if (news.dropped.empty() && news.blocked.empty() && news.renamed.empty() && news.redefined.empty() &&
-      news.created.empty())
-    return false;
+  if (news.empty()) return false;
   news.head = context_->source.head();
   news_ = std::move(news);
   return true;
@@ -69,6 +67,7 @@ Lookout::News Lookout::compare(std::span<const Discovered> catalog) const {
   for (const auto& found : catalog) unknown[found.table.id] = &found;
   News news;
   for (const auto& table : context_->state.tables | std::views::values) {
+    if (table.layout.used && roster_->is_abandoned(table, catalog)) news.abandoned.push_back(table.number);
     if (table.detached()) continue;
     const auto entry = unknown.extract(table.source.id);
     const auto& before = table.layout.definition;
@@ -99,6 +98,11 @@ void Lookout::apply(const Position& position, Step& step) {
   if (!news_ || !has_news_at(position)) return;
   News news = std::move(*news_);
   news_.reset();
+  // All at once, before attaching a table forgets which one it had.
+  for (const auto& table : news.renamed) {
+    if (context_->settings.selection.includes(table.name)) roster_->require_exclusions_follow(table);
+  }
+  for (const int number : news.abandoned) step.truncate(context_->state.tables.at(number), position);
   for (const auto& table : news.dropped) roster_->apply({TableEvent::What::dropped, table, position}, step);
   for (const auto& source : news.blocked) {
     if (Table* table = roster_->find(source.id)) step.set_phase(*table, Detached{});
@@ -117,27 +121,30 @@ void Lookout::apply(const Position& position, Step& step) {
   for (const auto& table : news.created) roster_->take_in(table, position, step);
 }
 
-std::optional<Places> Lookout::recognize(const Table& table, const Heading& heading) const {
-  const auto brings_part = [&](const Redefinition& change) {
-    return change.before == table.layout.definition && !change.hides_changes &&
-           change.after->parts.contains(heading.part);
-  };
-  const bool knows_part = heading.part.empty() || table.layout.definition->parts.contains(heading.part) ||
-                          (news_ && std::ranges::any_of(news_->redefined, brings_part));
-  return knows_part ? match(heading, *table.layout.definition) : std::nullopt;
+std::optional<Places> Lookout::recognize(const Table& table, const Heading& heading) {
+  const Definition& definition = *table.layout.definition;
+  const bool knows_part = heading.part.empty() || definition.parts.contains(heading.part);
+  return knows_part && !heading.respelled ? match(heading, definition) : std::nullopt;
 }
 
 std::optional<Places> Lookout::admit(Table& table, const Heading& heading, Step& step) {
   const auto before = table.layout.definition;
   const auto& options = table.layout.options;
   const auto latest = current_definition(context_->source, table.source, options, table.layout.form);
-  const bool knows_part = heading.part.empty() || before->parts.contains(heading.part);
-  auto then = latest && knows_part ? interpolate(*before, heading, *latest) : std::nullopt;
+  auto then = latest ? interpolate(*before, heading, *latest) : std::nullopt;
   auto chosen = then.transform(
       [&](const auto& found) { return choose(found, table.source.name, options, table.layout.form); });
   if (!latest || !chosen || !*chosen) {
     resync(table, "its structure changed in a way that the log does not show", step);
     return std::nullopt;
+  }
+  // A partition that was empty at the last look has hidden nothing, though it has rows by now.
+  const auto is_vouched_for = [&](const Redefinition& change) {
+    return change.before == before && !change.hides_changes && *change.after == *latest;
+  };
+  if (news_ && !heading.part.empty() && std::ranges::any_of(news_->redefined, is_vouched_for)) {
+    if (const auto places = match(heading, *latest))
+      return redefine(table, *latest, false, step) ? places : std::nullopt;
   }
   const bool hides_changes = context_->source.catalog()->hides_changes(*before, *latest);
   return redefine(table, std::move(**chosen), hides_changes, step) ? match(heading, *table.layout.definition)
@@ -145,7 +152,7 @@ std::optional<Places> Lookout::admit(Table& table, const Heading& heading, Step&
 }
 
 bool Lookout::redefine(Table& table, Definition definition, bool hides_changes, Step& step) {
-  require_exclusions_follow(*table.layout.definition, definition, table.source.name, table.layout.options);
+  require_columns_stay_out(*table.layout.definition, definition, table.source.name, table.layout.options);
   Layout layout = defined(table.layout, std::move(definition), context_->sink.limits());
   if (hides_changes || !is_seamless(table.layout, layout)) {
     resync(table, "its rows changed in a way that the log does not show", step);

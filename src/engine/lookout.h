@@ -33,7 +33,7 @@ class Lookout {
   void apply(const Position& position, Step& step);
 
   // Empty if the table's definition has to change first.
-  std::optional<Places> recognize(const Table& table, const Heading& heading) const;
+  static std::optional<Places> recognize(const Table& table, const Heading& heading);
 
   // Alters the table to suit the heading, or else has it resynced and returns nothing.
   std::optional<Places> admit(Table& table, const Heading& heading, Step& step);
@@ -54,9 +54,15 @@ class Lookout {
     Position head;
     std::vector<SourceTable> dropped;
     std::vector<SourceTable> blocked;
+    std::vector<int> abandoned;  // By number: dropped while they were blocked.
     std::vector<SourceTable> renamed;
     std::vector<Redefinition> redefined;
     std::vector<SourceTable> created;
+
+    bool empty() const {
+      return dropped.empty() && blocked.empty() && abandoned.empty() && renamed.empty() &&
+             redefined.empty() && created.empty();
+    }
   };
 
   News compare(std::span<const Discovered> catalog) const;

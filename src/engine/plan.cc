@@ -20,8 +20,15 @@ std::optional<Layout> current_layout(const Context& context, const Table& table)
   if (!definition && context.settings.snapshot)
     throw Error{Remedy::retry, table.source.name.text() + " changed in the source"};
   if (!definition) return std::nullopt;
-  require_exclusions_follow(*table.layout.definition, *definition, table.source.name, table.layout.options);
+  require_columns_stay_out(*table.layout.definition, *definition, table.source.name, table.layout.options);
   return defined(table.layout, std::move(*definition), context.sink.limits());
+}
+
+// A column that was added before the start has values that neither the copy nor the log would bring.
+bool is_current(const Context& context, const Table& table, const Layout& layout) {
+  if (!layout.form.tuples) return true;
+  const auto now = current_definition(context.source, table.source, layout.options, layout.form);
+  return now && now->columns == layout.definition->columns;
 }
 
 void replace_whole(const Context& context, Table& table, Layout layout, const CopyPlan& plan) {
@@ -40,6 +47,8 @@ void replace_whole(const Context& context, Table& table, Layout layout, const Co
     });
   }
   if (context.stop.stop_requested()) return;
+  if (!is_current(context, table, table.layout))
+    throw Error{Remedy::retry, table.source.name.text() + " was altered while it was copied"};
   step.set_phase(table, Attached{.start = start});
   step.commit();
   log::info(fmt::format("{}: copied {} rows", table.name().text(), rows));
@@ -64,6 +73,7 @@ bool plan(const Context& context, Table& table) {
   if (!layout) return false;
   const Projection projection{.table = table.source, .definition = layout->definition};
   const auto plan = context.source.split(projection, context.settings.workers);
+  if (!is_current(context, table, *layout)) return false;
   // From here on, the log shows every row that takes a key.
   if (!layout->options.key.empty() && !layout->form.changelog && !layout->definition->enforces_key())
     context.source.catalog()->require_key(projection);

@@ -70,9 +70,7 @@ void Roster::reconcile(std::span<const Discovered> catalog, const Position& head
   }
   // These were dropped while the pipeline was not watching.
   for (auto& table : state.tables | std::views::values) {
-    const auto is_its_source = [&](const Discovered& found) { return found.table.name == table.source.name; };
-    if (std::holds_alternative<Detached>(table.phase) && is_selected(table) &&
-        std::ranges::none_of(catalog, is_its_source) && has_rows(table)) {
+    if (is_abandoned(table, catalog) && has_rows(table)) {
       commit([&](Step& step) { empty(table, state.position, step); });
     }
   }
@@ -137,6 +135,12 @@ bool Roster::is_new(const Discovered& found, std::span<const Discovered> catalog
   const bool log_brings_it = watched && watched->includes(source.name) &&
                              watched->destination(source.name) == selection.destination(source.name);
   return !log_brings_it;
+}
+
+bool Roster::is_abandoned(const Table& table, std::span<const Discovered> catalog) const {
+  const auto is_its_source = [&](const Discovered& found) { return found.table.name == table.source.name; };
+  return std::holds_alternative<Detached>(table.phase) && is_selected(table) &&
+         std::ranges::none_of(catalog, is_its_source);
 }
 
 bool Roster::is_selected(const Table& table) const {
@@ -228,9 +232,14 @@ Phase Roster::behind(const Table& table) const {
 Definition Roster::definition_of(const SourceTable& source, const Table& table) const {
   const auto& settings = context_->settings;
   const auto form = form_of(context_->source, source, settings, context_->sink.limits());
-  if (auto current =
-          current_definition(context_->source, source, settings.selection.options(source.name), form))
+  const auto options = settings.selection.options(source.name);
+  if (auto current = current_definition(context_->source, source, options, form)) {
+    for (const auto& other : context_->state.tables | std::views::values) {
+      if (other.source.id == source.id)
+        require_columns_stay_out(*other.layout.definition, *current, source.name, options);
+    }
     return *current;
+  }
   if (table.layout.definition && table.source.id == source.id) return *table.layout.definition;
   throw Error{Remedy::retry, source.name.text() + " changed in the source"};
 }
@@ -325,15 +334,17 @@ void Roster::require_exclusions_follow(const SourceTable& source) const {
   };
   if (std::ranges::any_of(selection.rules, names_it)) return;
   for (const auto& table : context_->state.tables | std::views::values) {
-    if (table.source.id != source.id ||
+    const bool was_its_part = table.layout.definition && table.layout.definition->parts.contains(source.id);
+    if ((table.source.id != source.id && !was_its_part) ||
         selection.options(source.name).hides_all_of(selection.options(table.source.name)))
       continue;
-    throw Error{Remedy::intervene,
-                fmt::format("{} was renamed to {}, which would bring in fields that were left out",
-                            table.source.name.text(), source.name.text()),
-                fmt::format("add '- name: {0}' to tables: with the options that it should have, or leave it "
-                            "out with \"!{0}\"",
-                            source.name.name)};
+    throw Error{
+        Remedy::intervene,
+        fmt::format("{} {} {}, which would bring in fields that were left out", table.source.name.text(),
+                    was_its_part ? "has parted with" : "was renamed to", source.name.text()),
+        fmt::format("add '- name: {0}' to tables: with the options that it should have, or leave it "
+                    "out with \"!{0}\"",
+                    source.name.name)};
   }
 }
 

@@ -35,6 +35,11 @@ class Roster {
   // The sink's table for this name, whatever it mirrors now.
   Table* holder(const TableName& source) const;
 
+  void require_exclusions_follow(const SourceTable& source) const;
+
+  // Whether it is detached, and its source is selected and gone.
+  bool is_abandoned(const Table& table, std::span<const Discovered> catalog) const;
+
   // The phase of a table that has rows to catch up on.
   Phase behind(const Table& table) const;
 
@@ -57,8 +62,6 @@ class Roster {
 
   // Points the destination of `source` at it, making that table if it is new. The caller sets the phase.
   Table& attach(const SourceTable& source, const Position& named_at, Step& step);
-
-  void require_exclusions_follow(const SourceTable& source) const;
 
   bool knows_better(const Table* table, const TableEvent& event) const;
 

@@ -111,6 +111,8 @@ void Step::remove_rows(Table& table, std::span<const Change> changes) {
 void Step::truncate(Table& table, std::string_view position) {
   if (!table.layout.form.only_appends()) {
     transaction_->truncate(table.name());
+    table.layout.used = false;
+    ledger::put_table(progress_, table);
   } else if (table.layout.used) {
     write(table, std::array{Change{.op = Op::truncate, .position = position, .time = now()}},
           Expect::new_keys);

@@ -30,6 +30,7 @@ bool Witness::tell(const Sides& sides, const Position& position, const std::stop
         if (batch.table().id == sides.table.id && !tell_batch(batch)) return false;
       }
       reached_ = stretch.end.value_or(reached_);
+      sides.source.release(reached_);
     }
   } catch (const Error& error) {
     log::warn(std::string{"rows that keep changing cannot be compared: "} + error.what());

@@ -189,3 +189,28 @@ def test_rows_with_large_values_are_copied_within_the_memory_limit(capture):
         capture.run("UPDATE t SET n = 1")
         running.wait_until(lambda: capture.in_sink(summary) == capture.in_source(summary), "the update")
         assert 0 < running.peak_mebibytes() <= 300
+
+
+def test_a_snapshot_has_each_row_once_though_updates_move_them(capture):
+    capture.run(
+        "CREATE TABLE t (id int PRIMARY KEY, v text)",
+        "INSERT INTO t SELECT n, md5(n::text) FROM generate_series(1, 200000) n",
+    )
+    arguments = ["run", "--from", capture.source_url, "--read", "snapshot"]
+    with logwake.Running(*arguments, output=subprocess.PIPE) as running, running.process.stdout as lines:
+        next(lines)
+        capture.run("UPDATE t SET v = v || v WHERE id % 1000 = 0")
+        assert sum(1 for _ in lines) == 199_999
+
+
+def test_text_that_the_log_cannot_send_is_got_past_once_it_is_corrected(capture):
+    capture.origin.run(f"CREATE DATABASE {capture.name}_bytes ENCODING SQL_ASCII TEMPLATE template0")
+    capture.source_url = capture.origin.url(f"{capture.name}_bytes") + "?client_encoding=UTF8"
+    capture.run("CREATE TABLE t (id int PRIMARY KEY, v text)")
+    capture.catch_up()
+    capture.run("INSERT INTO t VALUES (1, E'caf\\xe9')")
+    assert "correct that text" in capture.refusal()
+    capture.run("UPDATE t SET v = 'café'")
+    capture.catch_up()
+    capture.assert_equal()
+    assert capture.attempt("drop").returncode == 0

@@ -205,6 +205,12 @@ def test_without_a_copy_only_changes_arrive_and_a_gap_stops_it(table):
     table.run("UPDATE t SET v = 9 WHERE id = 2")
     files.catch_up()
     assert [line["after"] for line in files.lines()] == [{"id": 2, "v": 9}]
+    table.configure(source={"copy": False})
+    table.run("CREATE TABLE u (id int PRIMARY KEY)", "INSERT INTO u VALUES (1)")
+    table.catch_up()
+    table.run("DROP TABLE u", "CREATE TABLE u (id int PRIMARY KEY)", "INSERT INTO u VALUES (2)")
+    table.catch_up()
+    assert table.is_equal("public.u")
     table.run("ALTER TABLE t ALTER v TYPE int USING v + 1")
     assert "copy: false" in files.refusal()
 

@@ -1,5 +1,6 @@
 import pytest
 
+from lab import logwake
 from lab.postgres import connect
 from tests.capture import fold
 
@@ -42,6 +43,8 @@ UNLOGGED = {
         "ALTER TABLE t DROP c, ADD c int",
     ],
     "swap names": ["ALTER TABLE t RENAME v TO x; ALTER TABLE t RENAME id TO v; ALTER TABLE t RENAME x TO id"],
+    "drop the key's column": ["ALTER TABLE t DROP id, ADD PRIMARY KEY (v)"],
+    "round": ["ALTER TABLE t ALTER v TYPE bigint", "ALTER TABLE t ALTER v TYPE double precision"],
     "change the key": [
         "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (v)",
         "DELETE FROM t WHERE v = 2",
@@ -217,6 +220,10 @@ def test_a_partitioned_table_arrives_as_its_root(partitioned):
             "INSERT INTO more VALUES (30)",
             "ALTER TABLE t ATTACH PARTITION more DEFAULT",
         ],
+        ["CREATE TABLE brief PARTITION OF t DEFAULT", "INSERT INTO t VALUES (30)", "TRUNCATE brief"],
+        [
+            "CREATE TABLE more (LIKE low INCLUDING ALL); INSERT INTO more VALUES (30); ALTER TABLE t ATTACH PARTITION more DEFAULT"
+        ],
         ["CREATE TABLE brief PARTITION OF t DEFAULT", "INSERT INTO t VALUES (30)", "DROP TABLE brief"],
         [
             "ALTER TABLE t DETACH PARTITION low",
@@ -224,7 +231,16 @@ def test_a_partitioned_table_arrives_as_its_root(partitioned):
             "ALTER TABLE t ATTACH PARTITION low FOR VALUES FROM (0) TO (10)",
         ],
     ],
-    ids=["truncated", "dropped", "detached", "attached", "come and gone", "gone and back"],
+    ids=[
+        "truncated",
+        "dropped",
+        "detached",
+        "attached",
+        "come and truncated",
+        "attached at once",
+        "come and gone",
+        "gone and back",
+    ],
 )
 def test_rows_come_and_go_with_their_partition(partitioned, statements):
     partitioned.run(*statements)
@@ -302,6 +318,8 @@ def test_a_transaction_that_wrote_before_the_table_was_published_is_waited_for(t
             running.wait_until(table.is_equal, "the other table")
             writer.execute("INSERT INTO u VALUES (2); COMMIT")
             running.wait_until(lambda: table.is_equal("public.u"), "both rows")
+            writer.execute("INSERT INTO u VALUES (3)")
+            running.wait_until(lambda: table.is_equal("public.u"), "a later row")
 
 
 def test_a_table_that_is_adopted_keeps_its_types_and_other_columns(capture):
@@ -316,3 +334,95 @@ def test_a_table_that_is_adopted_keeps_its_types_and_other_columns(capture):
     capture.catch_up("--adopt", "t")
     assert capture.in_sink("SELECT id, v, s FROM t ORDER BY id") == [(1, 1, "a"), (2, 2, "b")]
     assert capture.types()["mine"] == "date"
+
+
+def test_an_enum_label_that_came_and_went_unseen_is_noticed(capture):
+    capture.run("CREATE TYPE mood AS ENUM ('sad')", "CREATE TABLE t (id int PRIMARY KEY, m mood)")
+    capture.catch_up()
+    capture.run(
+        "ALTER TYPE mood ADD VALUE 'gald'",
+        "INSERT INTO t VALUES (1, 'gald')",
+        "ALTER TYPE mood RENAME VALUE 'gald' TO 'glad'",
+    )
+    capture.catch_up()
+    capture.assert_equal()
+
+
+def test_rows_are_not_lost_while_the_key_is_away(table):
+    table.run("ALTER TABLE t REPLICA IDENTITY FULL")
+    table.catch_up()
+    table.run(
+        "ALTER TABLE t DROP CONSTRAINT t_pkey; UPDATE t SET id = id + 1; ALTER TABLE t ADD PRIMARY KEY (id)"
+    )
+    table.catch_up()
+    table.assert_equal()
+
+
+def test_a_partition_that_is_created_and_filled_at_once_needs_no_resync(partitioned):
+    partitioned.run("CREATE TABLE later PARTITION OF t DEFAULT; INSERT INTO t VALUES (50)")
+    assert "resyncing" not in partitioned.catch_up()
+    partitioned.assert_equal()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ALTER TABLE t DETACH PARTITION low",
+        "ALTER TABLE t RENAME TO x; ALTER TABLE a RENAME TO t; ALTER TABLE x RENAME TO a",
+    ],
+)
+def test_an_excluded_column_does_not_arrive_in_another_table(partitioned, statement):
+    partitioned.run("CREATE TABLE a (id int PRIMARY KEY)")
+    files = partitioned.files()
+    files.configure(tables=["*", {"name": "t", "exclude": ["v"]}])
+    files.catch_up()
+    partitioned.run(statement)
+    assert "fields that were left out" in files.refusal()
+
+
+def test_a_pin_that_lapses_with_a_rename_gives_its_values_back(capture):
+    capture.run("CREATE TABLE t (id int PRIMARY KEY, v bigint)", "INSERT INTO t VALUES (1, 5000000000)")
+    capture.configure(tables=[{"name": "t", "types": {"v": "integer"}}])
+    capture.catch_up()
+    capture.run("ALTER TABLE t RENAME v TO w")
+    capture.catch_up()
+    assert capture.in_sink("SELECT w FROM t") == [(5_000_000_000,)]
+
+
+def test_a_key_that_is_equal_and_spelled_anew_keeps_its_row(capture):
+    capture.run("CREATE TABLE t (id numeric PRIMARY KEY)", "INSERT INTO t VALUES (1.0)")
+    capture.catch_up()
+    capture.run("ALTER TABLE t ALTER id TYPE numeric USING round(id, 2)")
+    capture.catch_up()
+    capture.assert_equal()
+
+
+def test_a_column_added_as_a_keyless_copy_starts_has_its_values(capture):
+    capture.run("CREATE TABLE t (v int)", "ALTER TABLE t REPLICA IDENTITY FULL", "INSERT INTO t VALUES (1)")
+    capture.catch_up()
+    with connect(capture.sink_url) as blocker:
+        blocker.execute("BEGIN; LOCK t IN SHARE MODE")
+        with logwake.Running(*capture.arguments("resync", "t")) as resync:
+            resync.wait_until(lambda: capture.in_sink("SELECT 1 FROM pg_locks WHERE NOT granted"), "the copy")
+            capture.run("ALTER TABLE t ADD c int; UPDATE t SET c = 5")
+            blocker.execute("COMMIT")
+            assert resync.process.wait(60) == 0
+    capture.assert_equal()
+
+
+def test_a_blocked_table_that_is_dropped_is_emptied(table):
+    with table.running() as running:
+        table.run("ALTER TABLE t DROP CONSTRAINT t_pkey")
+        running.wait_until(
+            lambda: table.in_sink("SELECT 1 FROM _logwake.progress WHERE value ~ 'detached'"), "the block"
+        )
+        table.run("DROP TABLE t")
+        running.wait_until(lambda: not table.in_sink("TABLE t"), "its rows to go")
+
+
+def test_a_table_that_moves_out_of_reach_does_not_stop_the_rest(table):
+    table.run("CREATE TABLE u (id int PRIMARY KEY)")
+    table.catch_up()
+    table.as_superuser("CREATE SCHEMA archive; ALTER TABLE u SET SCHEMA archive; UPDATE t SET v = 0")
+    table.catch_up("--table", "public.*")
+    assert table.is_equal()

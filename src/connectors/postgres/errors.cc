@@ -33,6 +33,8 @@ std::string fix_for(std::string_view state, const std::string& hint) {
     return "grant that to Logwake's role; 'logwake check' lists what it needs";
   if (state.starts_with("23"))
     return "drop that constraint: while changes land, a mirror can keep none but its key";
+  if (state == state::not_in_encoding || state == state::untranslatable)
+    return "correct that text in the source, or leave its table out";
   if (state == "54000")
     return "leave some fields out with exclude: or columns:, or drop an index that you added";
   return hint.empty() ? "see the server's log for this error, then run Logwake again" : hint;

@@ -11,6 +11,8 @@ namespace logwake::postgres {
 
 // The SQLSTATEs that are told apart.
 namespace state {
+inline constexpr std::string_view not_in_encoding = "22021";
+inline constexpr std::string_view untranslatable = "22P05";
 inline constexpr std::string_view unique_violation = "23505";
 inline constexpr std::string_view dependent_objects = "2BP01";
 inline constexpr std::string_view insufficient_privilege = "42501";

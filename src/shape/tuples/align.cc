@@ -55,11 +55,11 @@ class Aligned::Pass {
   }
 
  private:
-  // What was not sent is unchanged.
+  // What was not sent is unchanged. It is never NULL, which an old row can have for want of a value.
   bool fill_from_old() {
     bool filled = false;
     for (std::size_t i = 0; i < old_.size(); ++i) {
-      if (new_[i] || !old_[i]) continue;
+      if (new_[i] || !old_[i] || old_[i] == Cell{}) continue;
       new_[i] = old_[i];
       filled = true;
     }

@@ -103,8 +103,8 @@ std::expected<Definition, Error> choose(Definition definition, const TableName& 
   }
 }
 
-void require_exclusions_follow(const Definition& before, const Definition& after, const TableName& table,
-                               const ColumnOptions& options) {
+void require_columns_stay_out(const Definition& before, const Definition& after, const TableName& table,
+                              const ColumnOptions& options) {
   for (const auto& column : after.columns) {
     const Column* old = before.find(column.id);
     if (old == nullptr || !after.wants(column.id) || !options.exclude.contains(old->name)) continue;

@@ -14,7 +14,7 @@ std::expected<Definition, Error> choose(Definition definition, const TableName& 
                                         const ColumnOptions& options, Form form);
 
 // Options go by name, so a rename could otherwise carry a secret into the sink.
-void require_exclusions_follow(const Definition& before, const Definition& after, const TableName& table,
-                               const ColumnOptions& options);
+void require_columns_stay_out(const Definition& before, const Definition& after, const TableName& table,
+                              const ColumnOptions& options);
 
 }  // namespace logwake

@@ -132,6 +132,7 @@ bool is_seamless(const Layout& before, const Layout& after) {
   if (old.key != now.key || (old.enforces_key() && !now.enforces_key()) ||
       (!lines && !keeps_rows(before, after)))
     return false;
+  if (!std::ranges::includes(now.parts, old.parts)) return false;
   // A line cannot be rewritten.
   const auto is_lost = [&](const Column& column) {
     return old.wants(column.id) && (now.find(column.id) == nullptr || !now.wants(column.id));
@@ -145,7 +146,11 @@ bool is_seamless(const Layout& before, const Layout& after) {
       return false;
     const Column* was = old.find(column.id);
     if (was == nullptr) return can_add(after, column);
-    return old.wants(column.id) && is_spelled_alike(*was, column) && (!lines || was->name == column.name);
+    // Pins go by name.
+    const bool pins_differ =
+        after.options.types.contains(was->name) || after.options.types.contains(column.name);
+    return old.wants(column.id) && is_spelled_alike(*was, column) &&
+           (was->name == column.name || (!lines && !pins_differ));
   });
 }
 

@@ -36,7 +36,10 @@ std::optional<Places> match(const Heading& heading, const Definition& definition
 
 std::optional<Definition> interpolate(const Definition& earlier, const Heading& heading,
                                       const Definition& later) {
+  if (heading.respelled || (!heading.part.empty() && !later.parts.contains(heading.part)))
+    return std::nullopt;
   Definition then = earlier;
+  if (!heading.part.empty()) then.parts.insert(heading.part);
   then.columns.clear();
   for (const auto& logged : heading.columns) {
     const auto column = identify(logged, earlier, later);

@@ -50,13 +50,17 @@ void Assembler::on(const pgoutput::Commit& commit) {
 
 void Assembler::on(const pgoutput::Relation& relation) {
   Heading heading;
+  std::vector<Enum> enums;
   for (const auto& attribute : relation.attributes) {
-    auto& column = heading.columns.emplace_back(typer_(attribute.type, attribute.modifier));
+    const auto type = glossary_.type(attribute.type, attribute.modifier);
+    if (type.is_enum) enums.emplace_back(heading.columns.size(), type.base);
+    auto& column = heading.columns.emplace_back(type.column);
     column.name = attribute.name;
     column.key = attribute.in_identity;
   }
   just_described_ = relation.id;
   Table& table = tables_[relation.id];
+  table.enums = std::move(enums);
   if (table.heading && table.heading->columns == heading.columns) return;
   close_batch(table, table.heading);
   table.source = {.name = {.space = std::string{relation.space}, .name = std::string{relation.name}},
@@ -72,10 +76,29 @@ void Assembler::on(const pgoutput::Row& row) {
   Change change{.op = row.op};
   if (row.old_values) change.before = convert(*row.old_values, target, row.old_is_key, old_tuple_);
   if (row.new_values) change.document = convert(*row.new_values, target, false, new_tuple_);
-  if (part != row.relation) close_batch(target, target.heading);
+  const bool respelled = row.new_values && has_lost_label(target, *row.new_values);
+  if (part == row.relation && !respelled) {
+    append(target, change);
+    return;
+  }
+  close_batch(target, target.heading);
   append(target, change);
-  if (part != row.relation)
-    close_batch(target, std::make_shared<const Heading>(target.heading->columns, std::to_string(part)));
+  close_batch(target,
+              std::make_shared<const Heading>(target.heading->columns,
+                                              part == row.relation ? "" : std::to_string(part), respelled));
+}
+
+// A label that was added, used and renamed between two looks at the catalog leaves no other trace.
+bool Assembler::has_lost_label(Table& table, pgoutput::Values values) const {
+  bool lost = false;
+  for (std::size_t taken = 0; auto& [column, type, labels] : table.enums) {
+    pgoutput::Value value{};
+    for (; taken <= column; ++taken) value = values.take();
+    if (value.is == pgoutput::Value::Is::text && labels.emplace(value.text).second &&
+        !glossary_.has_label(type, std::string{value.text}))
+      lost = true;
+  }
+  return lost;
 }
 
 void Assembler::on(const pgoutput::Truncate& truncate) {

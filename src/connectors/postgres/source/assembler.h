@@ -7,13 +7,21 @@
 #include <string>
 #include <vector>
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
 #include "connectors/postgres/source/pgoutput.h"
 #include "connectors/postgres/source/position.h"
+#include "connectors/postgres/source/source_type.h"
 #include "core/source.h"
 
 namespace logwake::postgres {
+
+// What the catalog says now of the types that the log names.
+struct Glossary {
+  std::function<SourceType(std::uint32_t type, std::int32_t modifier)> type;
+  std::function<bool(std::uint32_t enum_type, const std::string& label)> has_label;
+};
 
 // Turns messages into stretches of batches. No I/O.
 //
@@ -21,11 +29,8 @@ namespace logwake::postgres {
 // is always a commit's, and never a row's.
 class Assembler {
  public:
-  // Gives a column its type and origin.
-  using Typer = std::function<Column(std::uint32_t type, std::int32_t modifier)>;
-
-  Assembler(WalPosition from, Typer typer)
-      : reached_{from}, handed_over_{from.lsn}, typer_{std::move(typer)} {}
+  Assembler(WalPosition from, Glossary glossary)
+      : reached_{from}, handed_over_{from.lsn}, glossary_{std::move(glossary)} {}
 
   void add(const pgoutput::Message& message);
 
@@ -42,8 +47,15 @@ class Assembler {
   Stretch finish();
 
  private:
+  struct Enum {
+    std::size_t column;
+    std::uint32_t type;
+    absl::flat_hash_set<std::string> labels;  // That have been looked up.
+  };
+
   struct Table {
     SourceTable source;
+    std::vector<Enum> enums;
     std::shared_ptr<const Heading> heading;
     std::optional<BatchBuilder> batch;
   };
@@ -59,12 +71,13 @@ class Assembler {
   bool is_new();
   Table& table(std::uint32_t id);
   std::string_view convert(pgoutput::Values values, const Table& table, bool only_key, std::string& tuple);
+  bool has_lost_label(Table& table, pgoutput::Values values) const;
   void append(Table& table, Change change);
   void close_batch(Table& table, std::shared_ptr<const Heading> heading);
 
   WalPosition reached_;
   Lsn handed_over_;
-  Typer typer_;
+  Glossary glossary_;
   absl::node_hash_map<std::uint32_t, Table> tables_;
   std::optional<std::uint32_t> just_described_;
 

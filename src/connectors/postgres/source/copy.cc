@@ -55,7 +55,7 @@ class Scan {
   void read_whole(const std::function<Position()>& head) {
     Visit visit{server_, table_, table_.table.id};
     if (visit.exists()) {
-      if (visit.has_retyped_column()) throw StaleChunk{table_.table.name};
+      if (visit.is_outdated()) throw StaleChunk{table_.table.name};
       cut_ = Start{.position = head(), .view = visit.snapshot()};
       const auto take_row = [&](CopyRow& row) {
         bytes_ += visit.append(rows_, row);
@@ -88,7 +88,7 @@ class Scan {
       range.block = range.end;
       return true;
     }
-    if (visit.file() != range.file || visit.has_retyped_column()) throw StaleChunk{table_.table.name};
+    if (visit.file() != range.file || visit.is_outdated()) throw StaleChunk{table_.table.name};
     const auto values = visit.select_list();
     const auto query =
         fmt::format("SELECT ctid{}{} FROM {} t WHERE ctid > '({},{})' AND ctid < '({},0)'",
@@ -133,11 +133,11 @@ class Scan {
 
 }  // namespace
 
-CopyPlan split_table(Server& server, const Projection& table, int workers) {
+CopyPlan split_table(Server& server, const Projection& table, int workers, bool follows_log) {
   // The view comes first, so that the sizes cover every row that it sees.
   CopyPlan plan{.start = {.view = server.snapshot()}};
   const auto files = server.lease()->prepared(list_files, {table.table.id});
-  bool by_blocks = !table.definition->key.empty() && files.size() > 0;
+  bool by_blocks = follows_log && !table.definition->key.empty() && files.size() > 0;
   for (int row = 0; row < files.size(); ++row) {
     by_blocks = by_blocks && files.flag(row, 1);
     const auto blocks = files.number<std::int64_t>(row, 3);

@@ -1,5 +1,7 @@
 #include "connectors/postgres/source/publication.h"
 
+#include <algorithm>
+#include <array>
 #include <ranges>
 #include <thread>
 
@@ -73,7 +75,7 @@ bool Publication::add(const SourceTable& table) {
     if (writers.contains("prepared")) awaited.insert("prepared");
     if (Clock::now() >= deadline) break;
   }
-  if (awaited.empty()) return true;
+  if (awaited.empty()) return refresh(table);
   if (!earlier)
     log::info(table.name.text() + ": waiting for the transactions that were writing to it to end");
   lock.lock();
@@ -108,6 +110,21 @@ std::set<std::string> Publication::publish(const SourceTable& table) {
   return parts;
 }
 
+// Before 14.18, 15.13, 16.9 and 17.5, such a transaction also leaves the decoder believing that the table is
+// not published, until it hears of the table again.
+bool Publication::refresh(const SourceTable& table) {
+  const auto connection = server_.lease();
+  const auto families = read_families(*connection, terms_.publication, table.id);
+  if (families.empty()) return false;
+  const auto& facts = families.front().table;
+  if (!terms_.owns_publication || !facts.owned) return true;
+  const auto again = fmt::format("DROP TABLE ONLY {0}; ALTER PUBLICATION {1} ADD TABLE ONLY {0}",
+                                 facts.sql_name, quote(terms_.publication));
+  if (!alter(*connection, again)) return false;
+  connection->run("COMMIT");
+  return true;
+}
+
 void Publication::keep_only(const std::set<std::string>& table_ids) {
   require_intact();
   if (!terms_.owns_publication) return;
@@ -135,11 +152,13 @@ bool Publication::alter(Connection& connection, const std::string& action) {
                                quote(terms_.publication), action));
     return true;
   } catch (const ServerError& error) {
-    if (error.state() != state::lock_not_available && error.state() != state::undefined_object &&
-        error.state() != state::undefined_table)
-      throw;
+    constexpr std::array hindrances{state::lock_not_available, state::undefined_object,
+                                    state::undefined_table, state::insufficient_privilege};
+    if (!std::ranges::contains(hindrances, error.state())) throw;
     connection.run("ROLLBACK");
     lock.lock();
+    if (!postponed_.contains(action))
+      log::warn(fmt::format("cannot alter the publication yet: {}: {}", action, error.what()));
     postponed_[action] = Clock::now() + postponement;
     return false;
   }

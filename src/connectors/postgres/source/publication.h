@@ -27,6 +27,7 @@ class Publication {
  private:
   // Publishes it if need be, and tells the relations that hold its rows. Empty if that cannot be done now.
   std::set<std::string> publish(const SourceTable& table);
+  bool refresh(const SourceTable& table);
   bool alter(Connection& connection, const std::string& action);
 
   Server& server_;

@@ -9,8 +9,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeFacts, number, name, type, modifier,
                                    has_initial, initial, stamp)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexFacts, columns, primary, identity, immediate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RelationFacts, id, space, name, sql_name, kind, identity,
-                                                file, logged, owned, readable, secured, of_extension,
-                                                membership, listed, filtered, attributes, indexes, spellings)
+                                                file, pristine, born_attached, logged, owned, readable,
+                                                secured, of_extension, membership, listed, filtered,
+                                                attributes, indexes, marks)
 
 namespace {
 
@@ -27,8 +28,9 @@ constexpr auto indexes = R"(
     'immediate', indimmediate) ORDER BY indexrelid)
   FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL)";
 
-// Over the types that users made, and every type within those.
-constexpr auto spellings = R"(
+// What spells its values: the types that users made, every type within those, and virtual columns. And what
+// kept its rows apart, where they could be updated without it.
+constexpr auto marks = R"(
   WITH RECURSIVE used (type) AS (
     SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND atttypid >= 16384 AND c.oid = root
     UNION SELECT within FROM used, LATERAL (
@@ -36,36 +38,44 @@ constexpr auto spellings = R"(
       UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = type)
       UNION ALL SELECT rngsubtype FROM pg_range WHERE type IN (rngtypid, rngmultitypid)) parts (within)
     WHERE within >= 16384)
-  SELECT json_object_agg(name, spelling) FROM (
+  SELECT json_object_agg(name, mark) FROM (
     SELECT 'label ' || oid, enumlabel::text FROM used, LATERAL (SELECT * FROM pg_enum WHERE enumtypid = type OFFSET 0) labels
     UNION ALL
-    SELECT 'fields ' || type, (SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE NOT attisdropped
-                               AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = type)) FROM used
+    SELECT 'fields ' || type, (SELECT string_agg(attisdropped::int::text, '' ORDER BY attnum) FROM pg_attribute
+                               WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = type)) FROM used
+    UNION ALL
+    SELECT 'unique ' || conkey::text, min(oid)::text FROM pg_constraint
+    WHERE conrelid = c.oid AND contype IN ('p', 'u') AND relreplident = 'f' GROUP BY conkey
     UNION ALL
     SELECT 'expression ' || adnum, d.oid::text FROM pg_attrdef d JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
-    WHERE adrelid = c.oid AND attgenerated = 'v') found (name, spelling))";
+    WHERE adrelid = c.oid AND attgenerated = 'v') found (name, mark))";
 
 constexpr auto schema_membership =
     "SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = relnamespace";
 
-// A table comes before its partitions.
+// A table comes before its partitions. ATTACH PARTITION alters every column but the system's, so one that
+// dates from the same command as those proves that there was none.
 constexpr auto families = R"(
-  WITH RECURSIVE tree (root, member, links) AS (
-    SELECT c.oid, c.oid, '' FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WITH RECURSIVE tree (root, member, links, born) AS (
+    SELECT c.oid, c.oid, '', true FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND relpersistence <> 't'
       AND nspname NOT IN ('pg_catalog', 'information_schema', '_logwake') AND {chosen}
     UNION ALL
-    SELECT root, inhrelid, links || ' ' || i.xmin::text
+    SELECT root, inhrelid, links || ' ' || i.xmin::text, born AND EXISTS (
+      SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
+      WHERE attrelid = inhrelid AND own.attnum > 0 AND system.attname = 'tableoid'
+        AND own.xmin = system.xmin AND own.cmin = system.cmin OFFSET 0)
     FROM tree JOIN pg_inherits i ON inhparent = member JOIN pg_class c ON c.oid = inhrelid AND relispartition)
   SELECT c.oid = root, json_strip_nulls(json_build_object(
     'id', c.oid::text, 'space', nspname, 'name', relname, 'sql_name', format('%I.%I', nspname, relname),
     'kind', relkind, 'identity', relreplident, 'file', relfilenode || links, 'logged', relpersistence = 'p',
+    'pristine', relfilenode = c.oid, 'born_attached', born,
     'owned', pg_has_role(relowner, 'USAGE'), 'secured', row_security_active(c.oid),
     'readable', has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
     'of_extension', EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e' OFFSET 0),
     'membership', p.oid || ' ' || p.xmin::text || ' ' || coalesce(CASE WHEN puballtables THEN p.oid END, ({in_schema}), r.oid),
     'listed', r.oid IS NOT NULL, 'filtered', coalesce(to_json(r) ->> 'prqual', to_json(r) ->> 'prattrs') IS NOT NULL,
-    'attributes', ({attributes}), 'indexes', ({indexes}), 'spellings', ({spellings})))
+    'attributes', ({attributes}), 'indexes', ({indexes}), 'marks', ({marks})))
   FROM tree JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace
   LEFT JOIN pg_publication p ON pubname = $1 LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = c.oid
   WHERE c.oid = root OR relkind <> 'p' ORDER BY root, c.oid <> root, c.oid)";
@@ -77,7 +87,7 @@ std::vector<Family> read_families(Connection& connection, const std::string& pub
   const auto sql = fmt::format(
       families, fmt::arg("chosen", id ? "c.oid = $2" : "c.oid > $2"),
       fmt::arg("in_schema", connection.server_version() >= 150'000 ? schema_membership : "NULL::oid"),
-      fmt::arg("attributes", attributes), fmt::arg("indexes", indexes), fmt::arg("spellings", spellings));
+      fmt::arg("attributes", attributes), fmt::arg("indexes", indexes), fmt::arg("marks", marks));
   const auto rows = connection.prepared(sql, {publication, id.value_or("0")});
   std::vector<Family> found;
   for (int row = 0; row < rows.size(); ++row) {

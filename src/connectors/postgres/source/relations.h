@@ -38,9 +38,11 @@ struct RelationFacts {
   std::string space;
   std::string name;
   std::string sql_name;
-  std::string kind;      // `pg_class.relkind`.
-  std::string identity;  // `pg_class.relreplident`.
-  std::string file;      // Changes when it is rewritten or truncated, or attached again.
+  std::string kind;            // `pg_class.relkind`.
+  std::string identity;        // `pg_class.relreplident`.
+  std::string file;            // Changes when it is rewritten or truncated, or attached again.
+  bool pristine = false;       // It still has the file that it was created with.
+  bool born_attached = false;  // It was created as a partition, so the log has all of its rows.
   bool logged = false;
   bool owned = false;
   bool readable = false;
@@ -51,8 +53,7 @@ struct RelationFacts {
   bool filtered = false;   // With some rows or columns left out.
   std::vector<AttributeFacts> attributes;
   std::vector<IndexFacts> indexes;
-  std::map<std::string, std::string>
-      spellings;  // What decides the text of its values, such as an enum's labels.
+  std::map<std::string, std::string> marks;  // Each has to stay as it is, such as an enum's label.
 };
 
 struct Family {

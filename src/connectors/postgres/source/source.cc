@@ -169,7 +169,7 @@ class PostgresSource final : public Source {
   }
 
   CopyPlan split(const Projection& table, int workers) override {
-    auto plan = split_table(server_, table, workers);
+    auto plan = split_table(server_, table, workers, terms_.follows_log);
     plan.start.position = head();
     return plan;
   }

@@ -30,15 +30,31 @@ constexpr auto status_interval = 5s;
 // go on hangs up. It waits longer the more of a transaction it would have to read again.
 constexpr auto longest_hold = 5s;
 
+Glossary glossary(Server& server) {
+  return {.type =
+              [&server](std::uint32_t type, std::int32_t modifier) {
+                return server.types().resolve(*server.lease(), type, modifier);
+              },
+          .has_label =
+              [&server](std::uint32_t type, const std::string& label) {
+                return server.lease()
+                           ->prepared("SELECT FROM pg_enum WHERE enumtypid = $1 AND enumlabel = $2",
+                                      {std::to_string(type), label})
+                           .size() > 0;
+              }};
+}
+
+// The slot, the publication or the WAL is gone, or a change holds text that cannot be sent.
+constexpr std::array dead_ends{state::undefined_object, state::wrong_state, state::undefined_file,
+                               state::not_in_encoding, state::untranslatable};
+
 class Stream final : public Log {
  public:
   Stream(Server& server, WalPosition from, StreamOptions options, const Release& release)
       : server_{server},
         options_{std::move(options)},
         release_{release},
-        assembler_{from, [&server](std::uint32_t type, std::int32_t modifier) {
-                     return server.types().resolve(*server.lease(), type, modifier).column;
-                   }} {}
+        assembler_{from, glossary(server)} {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
@@ -60,10 +76,8 @@ class Stream final : public Log {
       is_complete_ ? hold() : tend(!assembler_.inside_transaction());
       return std::nullopt;
     } catch (const ServerError& error) {
-      if (error.state() != state::undefined_object && error.state() != state::wrong_state &&
-          error.state() != state::undefined_file)
-        throw;
-      throw Error{Remedy::resync, fmt::format("the slot or the publication is lost. {}", error.what())};
+      if (!std::ranges::contains(dead_ends, error.state())) throw;
+      throw Error{Remedy::resync, fmt::format("the log cannot be read any further. {}", error.what())};
     }
   }
 

@@ -59,16 +59,12 @@ SourceType array_of(const SourceType& element, bool has_commas, std::uint32_t ba
 
 }  // namespace
 
-std::optional<SourceType> Types::known(std::uint32_t type, std::int32_t modifier) const {
-  const std::scoped_lock lock{mutex_};
-  const auto found = known_.find({type, modifier});
-  return found == known_.end() ? std::nullopt : std::optional{found->second};
-}
-
 SourceType Types::resolve(Connection& connection, std::uint32_t type, std::int32_t modifier) {
-  if (auto found = known(type, modifier)) return *found;
+  std::unique_lock lock{mutex_};
+  if (const auto found = known_.find({type, modifier}); found != known_.end()) return found->second;
+  lock.unlock();
   auto resolved = look_up(connection, type, modifier);
-  const std::scoped_lock lock{mutex_};
+  lock.lock();
   return known_[{type, modifier}] = std::move(resolved);
 }
 

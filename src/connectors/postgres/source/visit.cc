@@ -32,11 +32,12 @@ Visit::Visit(Server& server, const Projection& table, const std::string& relatio
   // ONLY, as a table that inherits from this one is a table of its own.
   const auto from = (named.view(0, 1) == "p" ? "" : "ONLY ") + named.text();
   const bool can_lock = named.view(0, 1) != "m" && named.view(0, 1) != "f";
+  watcher_ = std::jthread{
+      [this, backend = connection_->backend()](const std::stop_token& stop) { give_way(stop, backend); }};
   // The lock comes before the snapshot, which could otherwise find a rewritten table empty.
   connection_->run(fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}",
                                can_lock ? fmt::format("LOCK {} IN ACCESS SHARE MODE", from) : ""));
-  watcher_ = std::jthread{
-      [this, backend = connection_->backend()](const std::stop_token& stop) { give_way(stop, backend); }};
+
   const auto facts = connection_->prepared(R"(
     SELECT $1::text::regclass = $2::oid, coalesce(pg_partition_root($2), $2)::oid, pg_relation_filenode($2), pg_current_snapshot())",
                                            {named.text(), relation_id});
@@ -63,14 +64,17 @@ void Visit::find_columns(const std::string& table_id) {
     auto type = server_.types().resolve(*connection_, rows.number<std::uint32_t>(row, 2),
                                         rows.number<std::int32_t>(row, 3));
     if (!is_same_kind(type.column.type, column->type)) {
-      retyped_ = true;
+      outdated_ = true;
       continue;
     }
     Slot& slot = slots_[definition.index_of(column->id)];
     slot.wire_kind = wire_kind(type.column);
     slot.found = {.name = "t." + quote(rows.view(row, 1)), .type = std::move(type)};
   }
-  for (const int id : definition.key) key_slots_.push_back(definition.index_of(id));
+  for (const int id : definition.key) {
+    key_slots_.push_back(definition.index_of(id));
+    if (find(id) == nullptr) outdated_ = true;
+  }
 }
 
 const Visit::Found* Visit::find(int column) const {

@@ -37,7 +37,8 @@ class Visit {
 
   // Null if the column has been dropped, or its values are of another kind now.
   const Found* find(int column) const;
-  bool has_retyped_column() const { return retyped_; }
+  // A column has another type now, or a part of the key is gone.
+  bool is_outdated() const { return outdated_; }
 
   // The expressions whose binary values `append` takes, one at a time from `next`.
   std::string select_list() const;
@@ -78,7 +79,7 @@ class Visit {
   std::string from_;
   std::string file_;
   std::string snapshot_;
-  bool retyped_ = false;
+  bool outdated_ = false;
   std::vector<Slot> slots_;
   std::vector<std::size_t> key_slots_;
   std::string tuple_;

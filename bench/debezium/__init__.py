@@ -1,0 +1,74 @@
+"""Debezium's embedded engine, from PostgreSQL to JSON Lines. It needs a JDK 17 or later, and Maven."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from bench.rig import Run
+from lab.host import LOOPBACK, peak_mebibytes
+
+HERE = Path(__file__).parent
+
+# The heap that Kafka Connect starts with.
+JAVA = ["java", "-Xms256M", "-Xmx2G"]
+
+# Larger batches than its defaults, and no schema in each event: both make it faster.
+SETTINGS = {
+    "name": "peer",
+    "topic.prefix": "peer",
+    "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+    "plugin.name": "pgoutput",
+    "database.hostname": LOOPBACK,
+    "database.user": "postgres",
+    "offset.storage": "org.apache.kafka.connect.storage.FileOffsetBackingStore",
+    "offset.flush.interval.ms": "1000",
+    "converter.schemas.enable": "false",
+    "tombstones.on.delete": "false",
+    "max.batch.size": "8192",
+    "max.queue.size": "32768",
+    "poll.interval.ms": "10",
+}
+
+
+def is_available() -> bool:
+    return all(map(shutil.which, ["java", "javac", "mvn"]))
+
+
+class Debezium:
+    def __init__(self, folder: Path, port: int, database: str):
+        self._folder = folder
+        folder.mkdir()
+        listing = folder / "classpath"
+        goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
+        subprocess.run(
+            ["mvn", "-q", "-B", "-f", HERE / "pom.xml", *goal], check=True, stdout=subprocess.DEVNULL
+        )
+        self._classes = ["-cp", f"{folder}:{listing.read_text()}"]
+        subprocess.run(["javac", *self._classes, "-d", folder, HERE / "ToLines.java"], check=True)
+        own = {
+            "database.port": port,
+            "database.dbname": database,
+            "offset.storage.file.filename": folder / "offsets",
+        }
+        (folder / "settings").write_text(
+            "".join(f"{key}={value}\n" for key, value in (SETTINGS | own).items())
+        )
+
+    def read(self, events: int) -> Run:
+        """Its start-up and shutdown do not count."""
+        lines = self._folder / "lines"
+        command = [*JAVA, *self._classes, "ToLines", str(self._folder / "settings"), str(lines), str(events)]
+        peak = 0.0
+        with (
+            (self._folder / "log").open("w+") as log,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as java,
+        ):
+            while java.poll() is None:
+                peak = max(peak, peak_mebibytes(java.pid))
+                time.sleep(0.05)
+            if java.returncode != 0:
+                raise RuntimeError((self._folder / "log").read_text())
+            seconds = float(java.communicate()[0].split()[-1])
+        lines.unlink()
+        return Run(seconds, peak)

@@ -1,0 +1,152 @@
+"""PostgreSQL as the source: beside its own COPY and subscriptions, and beside Debezium."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bench import debezium, orders
+from bench.rig import Result, Rig, Run, against
+from lab import logwake
+from lab.host import server_program, wait_until
+from lab.postgres import Connection, Postgres, connect
+
+DATABASE = "shop"
+
+
+@contextmanager
+def database(server: Postgres, name: str = DATABASE) -> Iterator[Connection]:
+    with connect(server.create_database(name)) as connection:
+        yield connection
+    server.drop_database(name)
+
+
+def require_equal(source: Connection, sink: Connection) -> None:
+    if source.execute(orders.SUMMARY).fetchall() != sink.execute(orders.SUMMARY).fetchall():
+        raise RuntimeError("the copy differs from its source")
+
+
+def pipe_copy(rig: Rig) -> None:
+    def psql(server: Postgres, direction: str) -> list[str]:
+        return [
+            server_program("psql"),
+            "-Xq",
+            server.url(DATABASE),
+            "-c",
+            f"COPY orders {direction} (FORMAT binary)",
+        ]
+
+    with subprocess.Popen(psql(rig.origin, "TO STDOUT"), stdout=subprocess.PIPE) as reading:
+        subprocess.run(psql(rig.postgres, "FROM STDIN"), stdin=reading.stdout, check=True)
+
+
+def pipeline(rig: Rig, sink: str | None = None) -> list[str]:
+    return ["--from", rig.origin.url(DATABASE), "--to", sink or rig.postgres.url(DATABASE)]
+
+
+def copy(rig: Rig, count: int) -> list[Result]:
+    runs, limits = [], []
+    with database(rig.origin) as source:
+        orders.load(source, count)
+        for _ in range(rig.repeats):
+            with database(rig.postgres) as sink:
+                sink.execute(orders.TABLE)
+                limits.append(rig.timed(lambda: pipe_copy(rig)))
+            with database(rig.postgres) as sink:
+                runs.append(rig.run("run", "--once", *pipeline(rig)))
+                require_equal(source, sink)
+                logwake.run("drop", *pipeline(rig)).check_returncode()
+    return [
+        against(
+            f"Copy of {count:,} rows, PostgreSQL to PostgreSQL", count, runs, "piped binary COPY", limits, 1.0
+        )
+    ]
+
+
+def backlog(rig: Rig, count: int, loaded: int) -> list[Result]:
+    runs, limits = [], []
+    with (
+        database(rig.origin) as source,
+        database(rig.postgres) as sink,
+        database(rig.postgres, "native") as native,
+    ):
+
+        def last_order(connection: Connection) -> object:
+            return connection.execute("SELECT max(id) FROM orders").fetchall()
+
+        def subscribe() -> None:
+            native.execute("ALTER SUBSCRIPTION native ENABLE")
+            wait_until(lambda: last_order(native) == last_order(source), "the subscription", 3600)
+
+        orders.load(source, loaded)
+        source.execute("CREATE PUBLICATION native FOR TABLE orders")
+        native.execute(orders.TABLE)
+        native.execute(
+            f"CREATE SUBSCRIPTION native CONNECTION '{rig.origin.url(DATABASE)}' PUBLICATION native"
+        )
+        wait_until(
+            lambda: native.execute("SELECT 1 FROM pg_subscription_rel WHERE srsubstate = 'r'").fetchall(),
+            "its copy",
+            3600,
+        )
+        rig.run("run", "--once", *pipeline(rig))
+        for _ in range(rig.repeats):
+            native.execute("ALTER SUBSCRIPTION native DISABLE")
+            orders.change(source, count, loaded)
+            for connection in (source, sink, native):
+                connection.execute("VACUUM ANALYZE orders")
+            limits.append(rig.timed(subscribe))
+            runs.append(rig.run("run", "--once", *pipeline(rig)))
+        require_equal(source, sink)
+        native.execute("DROP SUBSCRIPTION native")
+    return [
+        against(
+            f"Backlog of {count:,} changes, PostgreSQL to PostgreSQL",
+            count,
+            runs,
+            "native subscription",
+            limits,
+            1.0,
+        )
+    ]
+
+
+def beside_debezium(rig: Rig, count: int) -> list[Result]:
+    if not debezium.is_available():
+        print("Debezium is left out, as java, javac and mvn are not all on PATH", file=sys.stderr)
+        return []
+    folder = rig.folder / "lines"
+    copies: list[tuple[Run, Run]] = []
+    backlogs: list[tuple[Run, Run]] = []
+    for _ in range(rig.repeats):
+        with database(rig.origin) as source:
+            orders.load(source, count)
+            peer = debezium.Debezium(rig.folder / "debezium", rig.origin.port, DATABASE)
+            for runs in (copies, backlogs):
+                if runs is backlogs:
+                    orders.change(source, count, count)
+                runs.append((rig.run("run", "--once", *pipeline(rig, f"file:{folder}")), peer.read(count)))
+        lines = sum(file.read_bytes().count(b"\n") for file in folder.glob("*/*.jsonl"))
+        if lines != 2 * count:
+            raise RuntimeError(f"{lines} lines hold {count} rows and as many changes")
+        shutil.rmtree(folder)
+        shutil.rmtree(rig.folder / "debezium")
+
+    results = []
+    for workload, runs in [(f"Copy of {count:,} rows", copies), (f"Backlog of {count:,} changes", backlogs)]:
+        result = against(
+            f"{workload}, PostgreSQL to files",
+            count,
+            [own for own, _ in runs],
+            "Debezium",
+            [other.seconds for _, other in runs],
+            3.0,
+        )
+        memory = max(other.mebibytes for _, other in runs)
+        result.reference += f" in {memory:.0f} MiB"
+        result.ratio += f" in {result.mebibytes / memory:.2f}x the memory"
+        result.target += " in 0.2x"
+        result.met &= result.mebibytes <= memory / 5
+        results.append(result)
+    return results

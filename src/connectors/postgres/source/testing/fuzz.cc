@@ -1,0 +1,55 @@
+// The fuzz target of the pgoutput decoder, and of what is done with its results. `./dev fuzz` runs it under
+// libFuzzer, and the unit tests run it on seeded mutations.
+
+#include "connectors/postgres/source/testing/fuzz.h"
+
+#include <string>
+
+#include "connectors/postgres/source/assembler.h"
+#include "connectors/postgres/wire.h"
+#include "formats/tuple.h"
+
+namespace logwake::postgres::testing {
+
+Glossary glossary() {
+  constexpr auto kinds = std::to_underlying(Kind::other) + 1U;
+  return {
+      .type =
+          [](std::uint32_t type, std::int32_t /*modifier*/) {
+            return SourceType{.column = {.type = {static_cast<Kind>(type % kinds)}},
+                              .is_enum = type >= kinds};
+          },
+      .has_label = [](std::uint32_t /*type*/, const std::string& label) { return label.size() % 2 == 0; }};
+}
+
+std::size_t count_changes(std::string_view input) {
+  Assembler assembler{{}, glossary()};
+  try {
+    // A copy of its own, so that a sanitizer sees a read past its end.
+    while (!input.empty())
+      assembler.add(pgoutput::decode(std::string{take_bytes(input, take<std::uint16_t>(input))}));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): that is the right answer to bad input.
+  }
+  std::size_t changes = 0;
+  std::vector<tuple::Slot> slots;
+  for (const auto& entry : assembler.finish().entries) {
+    const auto& batch = std::get<Batch>(entry);
+    for (const auto& change : batch.changes()) {
+      ++changes;
+      for (const auto& row : {change.document, change.before}) {
+        tuple::split(row.value_or(""), slots);
+        if (row && slots.size() != batch.heading()->columns.size())
+          throw std::logic_error{"a row does not fit its heading"};
+      }
+    }
+  }
+  return changes;
+}
+
+}  // namespace logwake::postgres::testing
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  logwake::postgres::testing::count_changes({data, size});
+  return 0;
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "connectors/postgres/source/assembler.h"
+
+namespace logwake::postgres::testing {
+
+// In which a type is the number of its kind.
+Glossary glossary();
+
+// `input` is messages, each after its size in two bytes. Counts the changes before the first bad one.
+std::size_t count_changes(std::string_view input);
+
+}  // namespace logwake::postgres::testing
