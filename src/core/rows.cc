@@ -40,41 +40,56 @@ std::shared_ptr<arrow::DataType> arrow_type(Kind kind) {
 
 template <typename Builder, typename Value>
 void append(arrow::ArrayBuilder& builder, Value value) {
-  must(static_cast<Builder&>(builder).Append(value));
+  auto& typed = static_cast<Builder&>(builder);
+  if constexpr (std::is_arithmetic_v<Value>) {
+    if (typed.Builder::length() < typed.capacity()) [[likely]] {
+      typed.UnsafeAppend(value);
+      return;
+    }
+  }
+  must(typed.Append(value));
+}
+
+template <typename Value>
+Value load(const std::uint8_t* values, std::size_t index) {
+  return reinterpret_cast<const Value*>(values)[index];
 }
 
 }  // namespace
+
+Rows::Rows(std::shared_ptr<arrow::RecordBatch> columns, OddValues odd)
+    : columns_{std::move(columns)}, odd_{std::move(odd)} {
+  for (const auto& data : columns_->column_data()) {
+    views_.emplace_back(data->type->id(), data->GetValues<std::uint8_t>(0), data->GetValues<std::uint8_t>(1),
+                        data->buffers.size() > 2 ? data->GetValues<char>(2) : nullptr);
+  }
+}
 
 std::size_t Rows::size() const { return static_cast<std::size_t>(columns_->num_rows()); }
 
 std::size_t Rows::bytes() const { return static_cast<std::size_t>(arrow::util::TotalBufferSize(*columns_)); }
 
 Cell Rows::at(std::size_t row, std::size_t column) const {
-  const auto& data = *columns_->column_data()[column];
-  const auto index = static_cast<std::int64_t>(row) + data.offset;
-  if (data.buffers[0] &&
-      !arrow::bit_util::GetBit(data.buffers[0]->data(), static_cast<std::uint64_t>(index))) {
+  const auto& [type, validity, values, text] = views_[column];
+  if (validity != nullptr && !arrow::bit_util::GetBit(validity, row)) {
     const auto odd = odd_.find({row, column});
     return odd == odd_.end() ? Cell{} : std::string_view{odd->second};
   }
-  switch (data.type->id()) {
-    case arrow::Type::BOOL:
-      return arrow::bit_util::GetBit(data.buffers[1]->data(), static_cast<std::uint64_t>(index));
-    case arrow::Type::INT16: return std::int64_t{data.GetValues<std::int16_t>(1)[row]};
-    case arrow::Type::FLOAT: return double{data.GetValues<float>(1)[row]};
+  switch (type) {
+    case arrow::Type::BOOL: return arrow::bit_util::GetBit(values, row);
+    case arrow::Type::INT16: return std::int64_t{load<std::int16_t>(values, row)};
     case arrow::Type::INT32:
-    case arrow::Type::DATE32: return std::int64_t{data.GetValues<std::int32_t>(1)[row]};
+    case arrow::Type::DATE32: return std::int64_t{load<std::int32_t>(values, row)};
     case arrow::Type::INT64:
     case arrow::Type::TIME64:
-    case arrow::Type::TIMESTAMP: return data.GetValues<std::int64_t>(1)[row];
-    case arrow::Type::DOUBLE: return data.GetValues<double>(1)[row];
+    case arrow::Type::TIMESTAMP: return load<std::int64_t>(values, row);
+    case arrow::Type::FLOAT: return double{load<float>(values, row)};
+    case arrow::Type::DOUBLE: return load<double>(values, row);
     case arrow::Type::FIXED_SIZE_BINARY:
-      return std::string_view{data.GetValues<char>(1, index * uuid_bytes), uuid_bytes};
-    default: {
-      const auto* offsets = data.GetValues<std::int32_t>(1) + row;
-      return std::string_view{data.GetValues<char>(2, offsets[0]),
-                              static_cast<std::size_t>(offsets[1] - offsets[0])};
-    }
+      return std::string_view{reinterpret_cast<const char*>(values) + (row * uuid_bytes), uuid_bytes};
+    default:
+      return std::string_view{text + load<std::int32_t>(values, row),
+                              text + load<std::int32_t>(values, row + 1)};
   }
 }
 
@@ -89,12 +104,14 @@ void RowsBuilder::add_column(const Column& column) {
                         must(arrow::MakeBuilder(arrow_type(column.type.kind), arrow_pool())));
 }
 
-bool RowsBuilder::is_set(std::size_t column) const { return columns_[column].builder->length() > rows_; }
+bool RowsBuilder::is_set(std::size_t column) const { return columns_[column].filled > rows_; }
 
 void RowsBuilder::set(std::size_t column, const Cell& cell) {
-  auto& builder = *columns_[column].builder;
-  if (builder.length() < rows_) must(builder.AppendNulls(rows_ - builder.length()));
-  const Kind kind = columns_[column].kind;
+  Entry& entry = columns_[column];
+  auto& builder = *entry.builder;
+  const Kind kind = entry.kind;
+  if (const auto gap = rows_ - std::exchange(entry.filled, rows_ + 1); gap > 0)
+    must(builder.AppendNulls(gap));
   const bool is_odd = (kind == Kind::date || kind == Kind::timestamp || kind == Kind::instant) &&
                       std::holds_alternative<std::string_view>(cell);
   if (is_odd || std::holds_alternative<std::monostate>(cell)) {
@@ -124,8 +141,8 @@ void RowsBuilder::set(std::size_t column, const Cell& cell) {
 Rows RowsBuilder::finish() {
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
-  for (const auto& [name, kind, builder] : columns_) {
-    if (builder->length() < rows_) must(builder->AppendNulls(rows_ - builder->length()));
+  for (const auto& [name, kind, builder, filled] : columns_) {
+    if (filled < rows_) must(builder->AppendNulls(rows_ - filled));
     fields.push_back(arrow::field(name, builder->type()));
     arrays.push_back(must(builder->Finish()));
   }

@@ -29,15 +29,23 @@ using OddValues = std::map<std::pair<std::size_t, std::size_t>, std::string>;
 // Whole rows in a sink's columns, held in Arrow arrays.
 class Rows {
  public:
-  Rows(std::shared_ptr<arrow::RecordBatch> columns, OddValues odd)
-      : columns_{std::move(columns)}, odd_{std::move(odd)} {}
+  Rows(std::shared_ptr<arrow::RecordBatch> columns, OddValues odd);
 
   std::size_t size() const;
   std::size_t bytes() const;
   Cell at(std::size_t row, std::size_t column) const;
 
  private:
+  // An array's buffers, looked up once and not for each cell.
+  struct View {
+    int type;
+    const std::uint8_t* validity;
+    const std::uint8_t* values;
+    const char* text;
+  };
+
   std::shared_ptr<arrow::RecordBatch> columns_;
+  std::vector<View> views_;
   OddValues odd_;
 };
 
@@ -62,6 +70,7 @@ class RowsBuilder {
     std::string name;
     Kind kind;
     std::unique_ptr<arrow::ArrayBuilder> builder;
+    std::int64_t filled = 0;
   };
 
   std::vector<Entry> columns_;

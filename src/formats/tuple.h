@@ -62,10 +62,9 @@ Word take_word(std::string_view& bytes) {
   return word;
 }
 
-// Reads one slot, and moves `bytes` past it.
-inline Slot take(std::string_view& bytes) {
+// Reads one cell, and moves `bytes` past it. One that was not sent is NULL.
+inline Cell take_cell(std::string_view& bytes) {
   switch (take_word<Tag>(bytes)) {
-    case Tag::null: return Cell{};
     case Tag::no: return false;
     case Tag::yes: return true;
     case Tag::integer: return take_word<std::int64_t>(bytes);
@@ -74,8 +73,18 @@ inline Slot take(std::string_view& bytes) {
       const auto size = take_word<std::uint32_t>(bytes);
       return std::exchange(bytes, bytes.substr(size)).substr(0, size);
     }
-    default: return std::nullopt;
+    default: return {};
   }
+}
+
+inline bool skip_unsent(std::string_view& bytes) {
+  const bool is_unsent = bytes.starts_with(static_cast<char>(Tag::unsent));
+  if (is_unsent) bytes.remove_prefix(1);
+  return is_unsent;
+}
+
+inline Slot take(std::string_view& bytes) {
+  return skip_unsent(bytes) ? std::nullopt : Slot{take_cell(bytes)};
 }
 
 inline void split(std::string_view bytes, std::vector<Slot>& slots) {

@@ -132,8 +132,7 @@ Rows key_cells(const Layout& layout, std::span<const std::string_view> keys, std
   RowsBuilder rows{std::span{columns}.first(width)};
   for (auto key : keys) {
     if (key.starts_with(foreign)) continue;
-    for (std::size_t column = 0; column < width; ++column)
-      rows.set(column, tuple::take(key).value_or(Cell{}));
+    for (std::size_t column = 0; column < width; ++column) rows.set(column, tuple::take_cell(key));
     rows.end_row();
   }
   return rows.finish();
@@ -154,7 +153,7 @@ std::string describe_key(const Layout& layout, std::string_view key, std::string
   }
   constexpr std::size_t max_bytes = 200;
   Cell cell = key.substr(1);
-  if (!key.starts_with(foreign)) cell = tuple::take(key).value_or(Cell{});
+  if (!key.starts_with(foreign)) cell = tuple::take_cell(key);
   const auto* bytes = std::get_if<std::string_view>(&cell);
   bson::append_json_string(json, text::prefix(text::cleaned(bytes == nullptr ? "" : *bytes), max_bytes));
   return json;

@@ -69,7 +69,7 @@ std::optional<std::string> LinePrinter::source_key(const Layout& layout, std::st
   std::string cells;
   std::string scratch;
   for (const int id : layout.definition->key) {
-    const auto json = std::get<std::string_view>(tuple::take(key).value_or(Cell{}));
+    const auto json = std::get<std::string_view>(tuple::take_cell(key));
     const auto cell = parse_json_cell(json, layout.definition->find(id)->type.kind, scratch);
     if (!cell) return std::nullopt;
     tuple::append(cells, *cell);

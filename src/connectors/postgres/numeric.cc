@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "connectors/postgres/wire.h"
 #include "formats/number.h"
@@ -39,13 +40,16 @@ void encode_numeric(std::string& out, std::string_view plain) {
   const auto& [is_negative, whole, fraction] = *parts;
   put_header(out, groups(whole) + groups(fraction), groups(whole), is_negative ? negative : positive,
              fraction.size());
-  std::string digits((groups(whole) * group) - whole.size(), '0');
-  digits.append(whole).append(fraction).resize((groups(whole) + groups(fraction)) * group, '0');
-  for (std::size_t i = 0; i < digits.size(); i += group) {
-    int value = 0;
-    for (const char digit : std::string_view{digits}.substr(i, group)) value = (value * 10) + (digit - '0');
-    put(out, static_cast<std::int16_t>(value));
-  }
+  // The first group is padded on the left, and the last on the right.
+  std::size_t filled = (groups(whole) * group) - whole.size();
+  int value = 0;
+  const auto add = [&](char digit) {
+    value = (value * 10) + (digit - '0');
+    if (++filled % group == 0) put(out, static_cast<std::int16_t>(std::exchange(value, 0)));
+  };
+  std::ranges::for_each(whole, add);
+  std::ranges::for_each(fraction, add);
+  while (filled % group != 0) add('0');
 }
 
 std::string_view decode_numeric(std::string_view bytes, std::string& scratch) {

@@ -23,12 +23,13 @@ ObjectWriter::ObjectWriter(const Layout& layout) {
 void ObjectWriter::write(std::string& out, std::string_view tuple, const std::vector<Member>& members) {
   char separator = '{';
   for (const auto& [name, type, nesting] : members) {
-    const auto slot = tuple::take(tuple);
-    if (!slot || name.empty()) continue;
+    if (tuple::skip_unsent(tuple)) continue;
+    const Cell cell = tuple::take_cell(tuple);
+    if (name.empty()) continue;
     out += std::exchange(separator, ',');
     out += name;
     out += ':';
-    append_json(out, *slot, type, nesting);
+    append_json(out, cell, type, nesting);
   }
   out += separator == '{' ? "{}" : "}";
 }

@@ -59,7 +59,7 @@ class Placer {
 
   void put(std::string_view tuple, const std::vector<Target>& targets) {
     for (const auto& target : targets) {
-      const Cell cell = tuple::take(tuple).value_or(Cell{});
+      const Cell cell = tuple::take_cell(tuple);
       if (target.field == nullptr) continue;
       if (target.is_key && std::holds_alternative<std::monostate>(cell)) refuse_key(target, "null");
       target.is_native ? filler_.set(target.field->column, cell) : fit(target, cell);
@@ -123,7 +123,7 @@ Rows place_keys(const Layout& layout, std::span<const std::string_view> keys) {
     // A cell that does not fit is NULL, which no row's key equals.
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const Type from = definition.find(definition.key[i])->type;
-      rows.set(i, recast(tuple::take(key).value_or(Cell{}), from, columns[i].type, scratch).value_or(Cell{}));
+      rows.set(i, recast(tuple::take_cell(key), from, columns[i].type, scratch).value_or(Cell{}));
     }
     rows.end_row();
   }

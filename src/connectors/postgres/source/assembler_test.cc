@@ -55,7 +55,7 @@ class Pgoutput : public ::testing::Test {
     for (const auto& entry : stretch.entries) {
       for (const auto& change : std::get<Batch>(entry).changes()) {
         auto bytes = change.document.value_or("");
-        found.push_back(std::get<std::int64_t>(tuple::take(bytes).value_or(Cell{})));
+        found.push_back(std::get<std::int64_t>(tuple::take_cell(bytes)));
       }
     }
     return found;

@@ -19,8 +19,8 @@ constexpr std::int64_t guessed_rows_a_block = 50;
 // A block can point to any amount of TOAST, so a piece is also cut short by its size.
 constexpr std::int64_t first_piece_blocks = 64;
 constexpr std::int64_t max_piece_blocks = 1024;
-constexpr std::size_t piece_bytes = 3 << 20;
-constexpr std::size_t max_piece_bytes = 5 << 20;
+constexpr std::size_t piece_bytes = 6 << 20;
+constexpr std::size_t max_piece_bytes = 8 << 20;
 
 // The file comes before its size, so that a rewrite between the two is noticed.
 constexpr auto list_files = R"(

@@ -64,7 +64,7 @@ void fetch_rows(Server& server, const Projection& table, std::span<const std::st
   std::vector<std::string_view> rests{std::from_range, keys};
   for (const auto& column : key) {
     std::vector<Cell> cells;
-    for (auto& rest : rests) cells.push_back(tuple::take(rest).value_or(Cell{}));
+    for (auto& rest : rests) cells.push_back(tuple::take_cell(rest));
     arrays.push_back(encode_array(cells, wire_kind(column.type.column), wire_type_id(column.type)));
     names.push_back(fmt::format("k{}", arrays.size()));
     const auto element = visit.connection().prepared("SELECT format_type($1, -1)",
