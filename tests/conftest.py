@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from lab.mongo import ReplicaSet
-from lab.postgres import Postgres
+from lab.postgres import LOGICAL, Postgres
+from tests.capture import Capture
 from tests.mirror import Mirror
 
 
@@ -56,6 +57,24 @@ def own_mongo(tmp_path):
     """For tests that harm the server."""
     with ReplicaSet(tmp_path / "mongo") as replica_set:
         yield replica_set
+
+
+@pytest.fixture(scope="session")
+def origin():
+    with Postgres(LOGICAL) as server:
+        yield server
+
+
+@pytest.fixture
+def capture_from(postgres, tmp_path):
+    return lambda server: Capture(server, postgres, f"db_{uuid.uuid4().hex[:8]}", tmp_path)
+
+
+@pytest.fixture
+def capture(capture_from, origin):
+    made = capture_from(origin)
+    yield made
+    made.close()
 
 
 @pytest.fixture

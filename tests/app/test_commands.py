@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from lab import logwake
-from lab.host import LOOPBACK, ROOT, free_port
+from lab.host import LOOPBACK, free_port
 from tests.mirror import failing
 
 SOURCE = f"mongodb://{LOOPBACK}:1/shop"
@@ -113,16 +113,3 @@ def test_wrong_usage_has_status_two_names_the_cause_and_shows_no_password(argume
     assert message in result.stderr
     assert "hunter2" not in result.stderr
     assert result.stdout == ""
-
-
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").iterdir()), ids=lambda path: path.name)
-def test_each_example_runs(mirror, example, monkeypatch, tmp_path):
-    for variable in re.findall(r"\$\{(\w+)\}", example.read_text()):
-        monkeypatch.setenv(variable, "secret")
-    for name in ("orders", "users"):
-        mirror.source[name].insert_one({"_id": 1})
-    monkeypatch.chdir(tmp_path)
-    sink = [] if "file:" in example.read_text() else ["--to", mirror.sink_url]
-    result = logwake.run("run", "--once", "-c", str(example), "--from", mirror.source_url, *sink)
-    assert result.returncode == 0, result.stderr
-    assert "copied 1 rows" in result.stderr

@@ -1,27 +1,6 @@
-import uuid
-
 import pytest
 
 from lab.postgres import LOGICAL, Postgres
-from tests.capture import Capture
-
-
-@pytest.fixture(scope="session")
-def origin():
-    with Postgres(LOGICAL) as server:
-        yield server
-
-
-@pytest.fixture
-def capture_from(postgres, tmp_path):
-    return lambda server: Capture(server, postgres, f"db_{uuid.uuid4().hex[:8]}", tmp_path)
-
-
-@pytest.fixture
-def capture(capture_from, origin):
-    made = capture_from(origin)
-    yield made
-    made.close()
 
 
 @pytest.fixture

@@ -1,0 +1,27 @@
+import re
+
+import pytest
+
+from lab import logwake
+from lab.host import ROOT
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").iterdir()), ids=lambda path: path.name)
+def test_each_example_runs(request, example, monkeypatch, tmp_path):
+    text = example.read_text()
+    for variable in re.findall(r"\$\{(\w+)\}", text):
+        monkeypatch.setenv(variable, "secret")
+    pipeline = request.getfixturevalue("mirror" if "mongodb" in text else "capture")
+    for name in ("orders", "users"):
+        if "mongodb" in text:
+            pipeline.source[name].insert_one({"_id": 1})
+        else:
+            pipeline.run(
+                f"CREATE TABLE {name} AS SELECT 'a' AS email, 'b' AS password, now() AS placed_at",
+                f"ALTER TABLE {name} REPLICA IDENTITY FULL",
+            )
+    monkeypatch.chdir(tmp_path)
+    sink = [] if "file:" in text else ["--to", pipeline.sink_url]
+    result = logwake.run("run", "--once", "-c", str(example), "--from", pipeline.source_url, *sink)
+    assert result.returncode == 0, result.stderr
+    assert "copied 1 rows" in result.stderr
