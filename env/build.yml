@@ -34,6 +34,7 @@ dependencies:
   - cmake=4.4.4=hff7ac6b_0
   - compiler-rt22=22.1.5=hb700be7_1
   - compiler-rt22_linux-64=22.1.5=hffcefe0_1
+  - croaring=4.7.0=hecca717_0
   - cyrus-sasl=2.1.28=hac629b4_1
   - fmt=12.1.0=h76c4fd7_1
   - gcc_impl_linux-64=15.3.0=h6ad849d_7
@@ -63,6 +64,7 @@ dependencies:
   - libcurl=8.23.0=ha042cf0_0
   - libedit=3.1.20260512=pl5321h373387f_0
   - libev=4.33=h280c20c_3
+  - libevent=2.1.12=h5348a74_2
   - libexpat=2.8.5=hd2095e1_0
   - libgcc=16.2.0=ha9f2e26_7
   - libgcc-devel_linux-64=15.3.0=h2b852eb_107
@@ -82,15 +84,18 @@ dependencies:
   - libntlm=1.8=hb9d3cd8_0
   - libopentelemetry-cpp=1.27.0=h3133023_1
   - libopentelemetry-cpp-headers=1.27.0=ha770c72_1
+  - libparquet=25.0.0=h7376487_4_cpu
   - libpq=18.6=h3883810_3
   - libprotobuf=7.35.1=h622638d_3
   - libpsl=0.23.1=hd9e3e90_1
   - libre2-11=2025.11.05=h60473fc_2
   - libsanitizer=15.3.0=h54950a5_7
+  - libsqlite=3.54.1=h13e7031_0
   - libssh2=1.11.1=h6154650_1
   - libstdcxx=16.2.0=h934c35e_7
   - libstdcxx-devel_linux-64=15.3.0=hb2c5482_107
   - libstdcxx-ng=16.2.0=hdf11a46_7
+  - libthrift=0.22.0=h7d032f7_2
   - libuv=1.52.1=h280c20c_1
   - libxcrypt=4.4.38=h280c20c_0
   - libxml2=2.15.4=h7df9aa5_1

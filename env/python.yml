@@ -2,52 +2,164 @@ channels:
   - conda-forge
 dependencies:
   - _openmp_mutex=4.5=20_gnu
+  - _python_abi3_support=1.0=hd8ed1ab_3
+  - annotated-types=0.8.0=pyhd8ed1ab_0
+  - aws-c-auth=0.10.4=hb7a77c6_1
+  - aws-c-cal=0.9.14=h2aa3ae6_4
+  - aws-c-common=0.14.2=hb03c661_0
+  - aws-c-compression=0.3.2=h720e601_4
+  - aws-c-event-stream=0.7.1=h6ffeea8_4
+  - aws-c-http=0.11.0=h38ae05a_4
+  - aws-c-io=0.27.3=h6f4d18d_1
+  - aws-c-mqtt=0.16.0=h21f4ec5_2
+  - aws-c-s3=0.12.8=h46fcd08_1
+  - aws-c-sdkutils=0.2.7=h720e601_2
+  - aws-checksums=0.2.10=h720e601_4
+  - aws-crt-cpp=0.40.1=h102d43b_3
+  - aws-sdk-cpp=1.11.833=hc7390e0_9
+  - azure-core-cpp=1.16.3=h206d751_0
+  - azure-identity-cpp=1.13.3=h71f81a8_2
+  - azure-storage-blobs-cpp=12.18.0=h74b55db_1
+  - azure-storage-common-cpp=12.14.0=hf596fc9_1
+  - azure-storage-files-datalake-cpp=12.16.0=h1f05bef_1
+  - backports.zstd=1.8.0=py313h8f72f4d_0
+  - boto3=1.43.107=pyhd8ed1ab_0
+  - botocore=1.43.107=pyhd8ed1ab_0
+  - brotli-python=1.2.1=py313h2fc2bef_0
   - bzip2=1.0.8=hda65f42_10
+  - c-ares=1.34.8=hebe6cf0_2
   - ca-certificates=2026.10.18=hbd8a1cb_0
+  - cachetools=6.2.6=pyhd8ed1ab_0
+  - certifi=2026.10.18=pyhd8ed1ab_1
+  - cffi=2.1.1=py313ha52865f_3
+  - charset-normalizer=3.5.2=h1114479_0
+  - click=8.5.0=pyh5ded981_0
   - colorama=0.4.6=pyhd8ed1ab_1
+  - cpython=3.13.16=py313hd8ed1ab_102
   - dnspython=2.8.0=pyhcf101f3_0
   - exceptiongroup=1.3.1=pyhd8ed1ab_0
   - execnet=2.1.2=pyhd8ed1ab_0
+  - fsspec=2026.9.0=pyhd8ed1ab_0
+  - gflags=2.3.1=h54a6638_0
+  - glog=0.7.1=hb7133d2_1
+  - h2=4.4.1=pyhcf101f3_0
+  - hpack=4.2.0=pyhd8ed1ab_0
+  - hyperframe=6.1.0=pyhd8ed1ab_0
+  - idna=3.20=pyh5ded981_0
   - iniconfig=2.3.1=pyhd8ed1ab_0
+  - jmespath=1.1.0=pyhcf101f3_1
   - keyutils=1.6.3=h7cc23a3_1
   - krb5=1.22.2=hbc21106_2
   - ld_impl_linux-64=2.46.1=default_hbd61a6d_103
+  - libabseil=20260526.0=cxx17_h0dc7533_3
+  - libarrow=25.0.0=hcc2f0d9_4_cpu
+  - libarrow-acero=25.0.0=h635bf11_4_cpu
+  - libarrow-compute=25.0.0=h53684a4_4_cpu
+  - libarrow-dataset=25.0.0=h635bf11_4_cpu
+  - libarrow-substrait=25.0.0=h66fbfdd_4_cpu
+  - libblas=3.11.0=11_h4a7cf45_openblas
+  - libbrotlicommon=1.2.1=h39a168f_0
+  - libbrotlidec=1.2.1=ha411449_0
+  - libbrotlienc=1.2.1=h018ffa1_0
+  - libcblas=3.11.0=11_h0358290_openblas
+  - libcrc32c=1.1.2=h9c3ff4c_0
+  - libcurl=8.21.0=hcf29cc6_1
   - libedit=3.1.20260512=pl5321h373387f_0
+  - libev=4.33=h280c20c_3
+  - libevent=2.1.12=h5348a74_2
   - libexpat=2.8.5=hd2095e1_0
   - libffi=3.7.0=h81df57d_1
   - libgcc=16.2.0=ha9f2e26_7
+  - libgcc-ng=16.2.0=h69a702a_7
+  - libgfortran=16.2.0=h69a702a_7
+  - libgfortran5=16.2.0=h6b99dfc_7
   - libgomp=16.2.0=he0feb66_7
+  - libgoogle-cloud=3.8.0=hbc29df5_0
+  - libgoogle-cloud-storage=3.8.0=hdbdcf42_0
+  - libgrpc=1.82.1=h284dbb2_1
+  - libiconv=1.18=h0cb94f2_3
+  - liblapack=3.11.0=11_h47877c9_openblas
   - liblzma=5.8.3=hb03c661_1
   - libmpdec=4.0.0=hb03c661_2
+  - libnghttp2=1.68.1=h74cf4be_1
+  - libopenblas=0.3.34=pthreads_hf13c14d_2
+  - libopentelemetry-cpp=1.27.0=h3133023_1
+  - libopentelemetry-cpp-headers=1.27.0=ha770c72_1
+  - libparquet=25.0.0=h7376487_4_cpu
   - libpq=16.15=hb2dfd55_0
+  - libprotobuf=7.35.1=h622638d_3
   - libpython=3.13.16=hd51c5da_102_cp313
+  - libre2-11=2025.11.05=h60473fc_2
   - libsqlite=3.54.1=h0737f62_100
+  - libssh2=1.11.1=h6154650_1
   - libstdcxx=16.2.0=h934c35e_7
+  - libstdcxx-ng=16.2.0=hdf11a46_7
+  - libthrift=0.22.0=h7d032f7_2
+  - libutf8proc=2.11.3=hfe17d71_0
   - libuuid=2.42.4=hcfc3c73_0
+  - libxml2=2.15.4=ha7a5771_1
+  - libxml2-16=2.15.4=hbdfff7e_1
   - libzlib=1.3.2=h25fd6f3_3
+  - lz4-c=1.10.0=hee9eb32_2
+  - markdown-it-py=4.2.0=pyhd8ed1ab_0
+  - mdurl=0.1.2=pyhd8ed1ab_1
+  - mmh3=5.2.1=py313h7033f15_0
   - mypy=1.20.0=py313h07c4f96_0
   - mypy_extensions=1.1.0=pyha770c72_0
   - ncurses=6.6=hdb14827_1
+  - nlohmann_json=3.12.0=h54a6638_2
+  - numpy=2.5.4=py313hb5f73ae_0
   - openssl=3.6.5=h781a0a9_0
+  - orc=2.3.1=h443056b_0
   - packaging=26.3=pyhc364b38_0
   - pathspec=1.1.1=pyhd8ed1ab_0
   - pip=26.2.1=pyh145f28c_0
   - pluggy=1.7.0=pyh5ded981_0
+  - prometheus-cpp=1.3.0=ha5d0236_0
   - psutil=7.2.2=py313hd42f317_3
   - psycopg=3.2.3=py313h8957e5f_0
   - psycopg-c=3.2.3=py313h92e1b36_0
+  - pyarrow=25.0.0=py313h78bf25f_0
+  - pyarrow-core=25.0.0=py313h98bfbea_0_cpu
+  - pycparser=3.11=pyh5ded981_0
+  - pydantic=2.13.4=pyhcf101f3_0
+  - pydantic-core=2.46.4=py313h843e2db_0
   - pygments=2.21.0=pyhcf101f3_0
+  - pyiceberg=0.11.1=np2py313h73dcb5b_0
   - pymongo=4.17.0=py313h7033f15_0
+  - pyparsing=3.3.3=pyh5ded981_0
+  - pyroaring=1.0.4=py313h7033f15_0
+  - pysocks=1.7.1=pyha55dd90_7
   - pytest=9.1.1=pyhc364b38_2
   - pytest-xdist=3.8.0=pyhd8ed1ab_0
   - python=3.13.16=hf47f18c_102_cp313
+  - python-dateutil=2.9.0.post0=pyhe01879c_2
+  - python-gil=3.13.16=h4df99d1_102
   - python-librt=0.8.1=py313h54dd161_0
   - python_abi=3.13=9_cp313
+  - re2=2025.11.05=h94463f1_2
   - readline=8.3=hd6e31c0_1
+  - requests=2.34.2=pyhcf101f3_0
+  - rich=14.3.4=pyhcf101f3_0
+  - ruamel.yaml=0.19.1=pyhcf101f3_0
+  - ruamel.yaml.clib=0.2.15=py313hd42f317_5
   - ruff=0.16.9=hbcb56a7_0
+  - s2n=1.7.5=h7e3ee7f_1
+  - s3transfer=0.19.2=pyhd8ed1ab_0
+  - six=1.17.0=pyhe01879c_1
+  - snappy=1.2.2=h34e00bb_2
   - sniffio=1.3.1=pyhd8ed1ab_2
+  - sortedcontainers=2.4.0=pyhd8ed1ab_1
+  - sqlalchemy=2.1.4=py313hd42f317_0
+  - strictyaml=1.7.3=pyhd8ed1ab_1
+  - tenacity=9.2.1=pyh5ded981_0
   - tk=8.6.13=noxft_h1df4ec4_4
   - tomli=2.5.0=pyh5ded981_0
+  - typing-extensions=4.16.0=h69aa097_0
+  - typing-inspection=0.4.4=pyhcf101f3_0
   - typing_extensions=4.16.0=pyhcf101f3_0
   - tzdata=2026c=h151e31d_0
+  - urllib3=2.8.0=pyhd8ed1ab_0
+  - zlib=1.3.2=h25fd6f3_3
+  - zstandard=0.25.0=py313hd42f317_4
   - zstd=1.5.7=hb78ec9c_7

@@ -2,39 +2,88 @@ channels:
   - conda-forge
 dependencies:
   - _openmp_mutex=4.5=20_gnu
+  - alsa-lib=1.2.16.1=h7cc23a3_1
+  - bzip2=1.0.8=hda65f42_10
   - c-ares=1.34.8=hebe6cf0_2
   - ca-certificates=2026.10.18=hbd8a1cb_0
+  - cairo=1.18.6=h3c89d7e_0
   - cyrus-sasl=2.1.28=hac629b4_1
+  - font-ttf-dejavu-sans-mono=2.37=hab24e00_0
+  - font-ttf-inconsolata=3.000=h77eed37_0
+  - font-ttf-source-code-pro=2.038=h77eed37_0
+  - font-ttf-ubuntu=0.83=h77eed37_3
+  - fontconfig=2.18.3=h4db4eae_1
+  - fonts-conda-ecosystem=1=0
+  - fonts-conda-forge=1=hc364b38_1
+  - freetype=2.14.3=ha770c72_2
+  - giflib=5.2.2=ha257d8a_1
+  - graphite2=1.3.15=h54a6638_1
+  - harfbuzz=14.6.0=ha770c72_2
   - icu=78.3=py310h44b86e0_2
   - keyutils=1.6.3=h7cc23a3_1
   - krb5=1.22.2=hbc21106_2
+  - lcms2=2.19.1=h9073bf1_3
+  - lerc=4.2.0=hdb68285_0
+  - libcups=2.3.3=h7a8fb5f_6
   - libcurl=8.23.0=ha042cf0_0
+  - libdeflate=1.25=hd45a770_1
   - libedit=3.1.20260512=pl5321h373387f_0
   - libev=4.33=h280c20c_3
+  - libexpat=2.8.5=hd2095e1_0
+  - libffi=3.7.0=h81df57d_1
+  - libfreetype=2.14.3=ha770c72_2
+  - libfreetype6=2.14.3=h5e6c136_2
   - libgcc=16.2.0=ha9f2e26_7
+  - libglib=2.90.0=h569388d_0
   - libgomp=16.2.0=he0feb66_7
+  - libharfbuzz=14.6.0=h23af247_2
+  - libharfbuzz-devel=14.6.0=h23af247_2
   - libiconv=1.18=h0cb94f2_3
+  - libjpeg-turbo=3.2.0=hb03c661_1
   - liblzma=5.8.3=hb03c661_1
   - libnghttp2=1.68.1=h74cf4be_1
   - libntlm=1.8=hb9d3cd8_0
+  - libpng=1.6.59=h922cc85_0
   - libpq=18.6=h3883810_3
   - libpsl=0.23.1=hd9e3e90_1
   - libssh2=1.11.1=h6154650_1
   - libstdcxx=16.2.0=h934c35e_7
+  - libtiff=4.7.2=hcc2c06a_1
   - liburing=2.14=hb700be7_0
+  - libuuid=2.42.4=hcfc3c73_0
+  - libwebp-base=1.6.0=hd42ef1d_1
+  - libxcb=1.17.0=hb83e432_2
   - libxcrypt=4.4.38=h280c20c_0
   - libxml2=2.15.4=h7df9aa5_1
   - libxml2-16=2.15.4=hf3af7cc_1
   - libxslt=1.1.45=h8e12856_1
   - libzlib=1.3.2=h25fd6f3_3
   - lz4-c=1.10.0=hee9eb32_2
+  - maven=3.9.16=ha770c72_0
   - mongo-tools=100.13.0=ha770c72_0
   - mongodb=8.0.23=h8ca7601_0
   - ncurses=6.6=hdb14827_1
+  - openjdk=21.0.10=ha668962_0
   - openldap=2.6.13=hbde042b_0
   - openssl=3.6.5=h781a0a9_0
+  - pcre2=10.47=h8b3dc9c_1
+  - pixman=0.46.4=h54a6638_3
   - postgresql=18.6=hcb5e64f_3
+  - pthread-stubs=0.4=h7cc23a3_1004
   - readline=8.3=hd6e31c0_1
+  - seaweedfs=4.18=hfc2019e_0
   - tzcode=2026e=hebe6cf0_0
   - tzdata=2026c=h151e31d_0
+  - xorg-libice=1.1.2=h280c20c_0
+  - xorg-libsm=1.2.6=h0d788c3_1
+  - xorg-libx11=1.8.13=he1eb515_1
+  - xorg-libxau=1.0.12=h7cc23a3_2
+  - xorg-libxdmcp=1.1.5=h7cc23a3_2
+  - xorg-libxext=1.3.7=h7cc23a3_1
+  - xorg-libxfixes=6.0.2=h7cc23a3_1
+  - xorg-libxi=1.8.3=h7cc23a3_1
+  - xorg-libxrandr=1.5.5=h7cc23a3_1
+  - xorg-libxrender=0.9.12=hb03c661_1
+  - xorg-libxt=1.3.1=h7cc23a3_1
+  - xorg-libxtst=1.2.6=h7cc23a3_0
   - zstd=1.5.7=hb78ec9c_7

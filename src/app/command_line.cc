@@ -28,7 +28,10 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       .add_option("--from", flags.from,
                   "The source: mongodb://HOST/DATABASE?replicaSet=NAME or postgresql://HOST/DATABASE")
       ->type_name("URL");
-  command.add_option("--to", flags.to, "The sink: postgresql://HOST/DATABASE, file:FOLDER, or - (default)")
+  command
+      .add_option("--to", flags.to,
+                  "The sink: postgresql://HOST/DATABASE, iceberg:FOLDER, iceberg+https://HOST/PATH, "
+                  "file:FOLDER, or - (default)")
       ->type_name("URL");
   command
       .add_option("--table", flags.tables, "A table, 'events_*' or '!debug'; may be repeated (default: all)")

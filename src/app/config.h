@@ -4,6 +4,7 @@
 #include <string>
 
 #include "connectors/files/sink/sink.h"
+#include "connectors/iceberg/options.h"
 #include "engine/settings.h"
 
 namespace logwake {
@@ -15,12 +16,15 @@ struct Config {
   std::optional<bool> changelog;  // Empty for the sink's default.
   std::optional<std::string> state_file;
   std::optional<std::string> publication;
+  std::optional<std::chrono::milliseconds> commit_interval;
   files::Rolling rolling;
+  iceberg::Options iceberg;
   Settings settings;
 
   // What is wrong unless the sink turns out to be of a certain kind.
   std::optional<Error> unless_mirror_stream;  // Or the source to be a SQL one, where `_id` is any column.
   std::optional<Error> unless_files;
+  std::optional<Error> unless_iceberg;
 
   // These throw for a value that there is no such thing as.
   void set_mode(const std::string& mode);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "app/iceberg_settings.h"
 #include "app/yaml.h"
 #include "shape/names.h"
 
@@ -62,6 +63,7 @@ void read_table(const Setting& entry, Config& config) {
   std::string name;
   std::optional<std::string> as;
   ColumnOptions options;
+  std::vector<PartitionTerm> partition_by;
   entry.read({
       {"name", [&](const Setting& value) { name = value.text(); }},
       {"as", [&](const Setting& value) { as = value.text(); }},
@@ -74,6 +76,7 @@ void read_table(const Setting& entry, Config& config) {
          if (options.key.empty()) value.fail("'key' is empty", "list its columns, or remove the line");
        }},
       {"types", [&](const Setting& value) { read_types(value, options); }},
+      {"partition_by", [&](const Setting& value) { partition_by = read_partitioning(value, config); }},
       {"where",
        [](const Setting& value) { value.fail("this version of Logwake has no where:", "remove the line"); }},
   });
@@ -91,7 +94,8 @@ void read_table(const Setting& entry, Config& config) {
                     "take it out of exclude:");
   }
   selection.add(name);
-  selection.rules.push_back({.pattern = Pattern{name}, .as = as, .options = options});
+  selection.rules.push_back(
+      {.pattern = Pattern{name}, .as = as, .options = options, .partition_by = partition_by});
 }
 
 void read_tables(const Setting& setting, Config& config) {
@@ -122,7 +126,8 @@ void read_sink(const Setting& setting, Config& config) {
     config.unless_files = value.error("only a sink of files rolls", "remove the line");
     return config.rolling;
   };
-  setting.read({
+  auto keys = iceberg_keys(config);
+  keys.insert({
       {"roll_size", [&](const Setting& value) { rolling(value).bytes = value.size(); }},
       {"roll_interval",
        [&](const Setting& value) {
@@ -132,8 +137,9 @@ void read_sink(const Setting& setting, Config& config) {
       {"url", [&](const Setting& value) { config.sink_url = value.text(); }},
       {"mode", set_by(config, &Config::set_mode)},
       {"namespace", [&](const Setting& value) { config.settings.selection.space = value.text(); }},
-      {"commit_interval", [&](const Setting& value) { config.settings.commit_interval = value.duration(); }},
+      {"commit_interval", [&](const Setting& value) { config.commit_interval = value.duration(); }},
   });
+  setting.read(keys);
 }
 
 }  // namespace

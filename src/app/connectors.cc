@@ -4,9 +4,11 @@
 
 #include <fmt/format.h>
 
+#include "app/iceberg_settings.h"
 #include "app/url.h"
 #include "connectors/files/sink/output.h"
 #include "connectors/files/sink/sink.h"
+#include "connectors/iceberg/sink/sink.h"
 #include "connectors/mongodb/source/source.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/sink/sink.h"
@@ -17,7 +19,8 @@ namespace {
 
 constexpr auto source_forms = "give --from or source.url a URL that starts with mongodb:// or postgresql://";
 constexpr auto sink_forms =
-    "give --to or sink.url a URL that starts with postgresql://, or file:FOLDER, or - for standard output";
+    "give --to or sink.url a URL that starts with postgresql:// or iceberg+https://, or iceberg:FOLDER, "
+    "file:FOLDER, or - for standard output";
 
 // The URL with its scheme in lower case, as the drivers want it; or nothing, if it has another scheme.
 std::optional<std::string> server_url(const std::string& url, std::string_view side,
@@ -37,29 +40,26 @@ Error unknown(const std::string& url, std::string_view side, const char* fix) {
           fix};
 }
 
-std::filesystem::path folder_of(std::string_view url) {
-  auto path = url.substr(url.find(':') + 1);
-  if (path.starts_with("///")) path.remove_prefix(2);
-  if (path.empty() || path.starts_with("//") || path.starts_with('~')) {
-    throw Error{Remedy::reconfigure, fmt::format("'{}' names no folder for certain", url),
-                "write file:relative/path or file:/absolute/path, with $HOME in place of ~"};
-  }
-  return std::filesystem::path{path}.lexically_normal();
-}
-
-std::function<std::unique_ptr<Sink>()> choose_sink(const Config& config) {
+std::function<std::unique_ptr<Sink>()> choose_sink(Config& config) {
   const auto& url = config.sink_url;
   const auto& name = config.settings.name;
   if (config.state_file && url != "-") {
     throw Error{Remedy::reconfigure, "--state is for standard output; other sinks store their own progress",
                 "remove it"};
   }
-  if (scheme_of(url) == "file") {
+  const auto scheme = scheme_of(url);
+  const bool is_iceberg = scheme == "iceberg" || scheme == "iceberg+http" || scheme == "iceberg+https";
+  config.settings.commit_interval =
+      config.commit_interval.value_or(std::chrono::seconds{is_iceberg ? 10 : 1});
+  if (config.unless_iceberg && !is_iceberg) throw Error{*config.unless_iceberg};
+  if (scheme == "file") {
     return [folder = folder_of(url), name, rolling = config.rolling] {
       return files::make_sink(folder, name, rolling);
     };
   }
   if (config.unless_files) throw Error{*config.unless_files};
+  if (is_iceberg)
+    return [options = iceberg_options(config), name] { return iceberg::make_sink(options, name); };
   if (url == "-") return files::output_factory(config.state_file, name);
   if (const auto postgres = server_url(url, "sink", {"postgresql", "postgres"})) {
     return [url = *postgres, name] { return postgres::make_sink(url, name); };

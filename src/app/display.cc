@@ -9,6 +9,7 @@
 #include <indicators/progress_bar.hpp>
 #include <unistd.h>
 
+#include "app/report.h"
 #include "core/log.h"
 #include "core/pause.h"
 
@@ -22,8 +23,6 @@ constexpr auto redraw_interval = 200ms;
 constexpr auto log_interval = 10s;
 constexpr auto rate_window = 5s;
 constexpr std::size_t max_bars = 8;
-
-std::string count(std::int64_t value) { return fmt::to_string(fmt::group_digits(value)); }
 
 // The readings of the last few seconds, from which rates come.
 class History {

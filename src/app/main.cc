@@ -1,3 +1,6 @@
+#include <cstdio>
+#include <cstdlib>
+
 #include <malloc.h>
 
 #include "app/commands.h"
@@ -7,5 +10,7 @@ int main(int argc, char** argv) {
   // clears its pages again, took a quarter of the time of a copy to files.
   mallopt(M_MMAP_THRESHOLD, 12 << 20);  // NOLINT(concurrency-mt-unsafe)
   mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
-  return logwake::execute(argc, argv);
+  const int status = logwake::execute(argc, argv);
+  // AWS's library does not survive the destruction of statics, and none has anything left to do.
+  std::_Exit(std::fflush(nullptr) == 0 ? status : EXIT_FAILURE);
 }

@@ -16,8 +16,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Grid = std::vector<std::vector<std::string>>;
 
-std::string count(std::int64_t value) { return fmt::to_string(fmt::group_digits(value)); }
-
 // The first `words` columns are set to the left, and the rest to the right.
 std::string aligned(const Grid& grid, std::size_t words) {
   std::vector<std::size_t> widths(grid.front().size());
@@ -55,6 +53,8 @@ std::string printed(const Json& json) {
 }
 
 }  // namespace
+
+std::string count(std::int64_t value) { return fmt::to_string(fmt::group_digits(value)); }
 
 std::string as_text(const Verification& verification) {
   Grid grid{{"table", "compared", "missing", "extra", "different"}};

@@ -13,4 +13,7 @@ std::string as_json(const Verification& verification);
 std::string as_text(const Status& status, const std::string& pipeline);
 std::string as_json(const Status& status, const std::string& pipeline);
 
+// With commas between its thousands.
+std::string count(std::int64_t number);
+
 }  // namespace logwake

@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
+#include <arrow/util/uri.h>
 #include <fmt/format.h>
 
 #include "core/error.h"
@@ -12,7 +13,7 @@
 namespace logwake {
 
 std::string scheme_of(std::string_view url) {
-  const auto end = url.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+");
+  const auto end = url.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+");
   return end != std::string_view::npos && url[end] == ':' ? absl::AsciiStrToLower(url.substr(0, end)) : "";
 }
 
@@ -36,6 +37,20 @@ void require_escaped_password(std::string_view url, std::string_view side) {
               fmt::format("the {} URL has an @, /, ? or : in its user or password", side),
               "percent-encode them: @ is %40, / is %2F, ? is %3F, : is %3A and % is %25"};
 }
+
+std::filesystem::path folder_of(std::string_view url) {
+  const auto scheme = url.substr(0, url.find(':'));
+  auto path = url.substr(scheme.size() + 1);
+  if (path.starts_with("///")) path.remove_prefix(2);
+  if (path.empty() || path.starts_with("//") || path.starts_with('~') || path.contains("://")) {
+    throw Error{
+        Remedy::reconfigure, fmt::format("'{}' names no folder for certain", url),
+        fmt::format("write {0}:relative/path or {0}:/absolute/path, with $HOME in place of ~", scheme)};
+  }
+  return std::filesystem::path{path}.lexically_normal();
+}
+
+std::string percent_decoded(std::string_view text) { return arrow::util::UriUnescape(text); }
 
 std::string without_passwords(std::string url, std::string_view prefix) {
   const auto start = url.find("://");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -13,5 +14,10 @@ void require_escaped_password(std::string_view url, std::string_view side);
 
 // With ${PREFIX_PASSWORD} for the password, and the like for each option that holds a secret.
 std::string without_passwords(std::string url, std::string_view prefix);
+
+// From SCHEME:PATH.
+std::filesystem::path folder_of(std::string_view url);
+
+std::string percent_decoded(std::string_view text);
 
 }  // namespace logwake

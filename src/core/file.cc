@@ -1,10 +1,12 @@
 #include "core/file.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -68,6 +70,13 @@ std::string File::read(std::size_t offset, std::size_t bytes) const {
   return data;
 }
 
+std::shared_ptr<const char> File::map() const {
+  const auto bytes = size();
+  void* const start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (start == MAP_FAILED) throw file_error("read", path_);
+  return {static_cast<const char*>(start), [start, bytes](const char*) { munmap(start, bytes); }};
+}
+
 void File::write(std::size_t offset, std::string_view bytes) const {
   while (!bytes.empty()) {
     const auto written = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
@@ -89,6 +98,26 @@ bool File::lock(int operation) const {
   if (flock(descriptor_, operation) == 0) return true;
   if (errno == EWOULDBLOCK) return false;
   throw file_error("lock", path_);
+}
+
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::vector<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator{folder, error}) paths.push_back(entry.path());
+  errno = error.value();
+  if (error && error != std::errc::no_such_file_or_directory) throw file_error("list", folder);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (folder.empty() || std::filesystem::is_directory(folder, error)) return;
+  make_folder(folder.parent_path());
+  std::filesystem::create_directory(folder, error);
+  errno = error.value();
+  if (error) throw file_error("create", folder);
+  sync_folder(folder.parent_path());
 }
 
 void sync_folder(const std::filesystem::path& folder) {

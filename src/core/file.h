@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/error.h"
 
@@ -34,6 +36,7 @@ class File {
   std::size_t size() const;
   std::string read(std::size_t offset, std::size_t bytes) const;  // Less at the end of the file.
   std::string read_all() const { return read(0, size()); }
+  std::shared_ptr<const char> map() const;  // The whole of it, to read.
   void write(std::size_t offset, std::string_view bytes) const;
   void resize(std::size_t bytes) const;
   void sync() const;
@@ -47,6 +50,10 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+// A folder's entries by name, or none if it does not exist.
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
+void make_folder(const std::filesystem::path& folder);
 
 // Makes the folder's entries durable.
 void sync_folder(const std::filesystem::path& folder);

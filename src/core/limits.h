@@ -16,10 +16,15 @@ struct Limits {
   bool holds_lines = false;
   bool keeps_rows = true;  // So that they can be read back, and any process can write them.
 
+  // Its commits are dear. So it keeps transactions back until `settle`, which comes once an interval.
+  bool gathers_commits = false;
+  bool keys_changelogs = true;  // By `_seq`. Otherwise a changelog's rows are only appended.
+
   std::string system;  // It holds every value of a column that has this origin.
 
   std::size_t name_bytes = none;
   std::string forbidden_characters;  // In the name of a table.
+  bool folds_case = false;           // Its readers take column names for the same that differ only so.
   std::vector<std::string> reserved_columns;
   std::vector<std::string> reserved_space_prefixes;
 
@@ -31,6 +36,9 @@ struct Limits {
   std::size_t pointer_bytes = 0;
 
   std::int64_t earliest_instant = std::numeric_limits<std::int64_t>::min();  // In microseconds.
+
+  // It has no decimal NaN and no 24:00, and its lists have one dimension.
+  bool plain_values = false;
 
   // Whether a JSON column reorders and spaces its text, as PostgreSQL's jsonb does.
   bool normalizes_json = false;

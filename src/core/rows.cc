@@ -13,6 +13,25 @@ namespace {
 
 constexpr int uuid_bytes = 16;
 
+template <typename Builder, typename Value>
+void append(arrow::ArrayBuilder& builder, Value value) {
+  auto& typed = static_cast<Builder&>(builder);
+  if constexpr (std::is_arithmetic_v<Value>) {
+    if (typed.Builder::length() < typed.capacity()) [[likely]] {
+      typed.UnsafeAppend(value);
+      return;
+    }
+  }
+  must(typed.Append(value));
+}
+
+template <typename Value>
+Value load(const std::uint8_t* values, std::size_t index) {
+  return reinterpret_cast<const Value*>(values)[index];
+}
+
+}  // namespace
+
 std::shared_ptr<arrow::DataType> arrow_type(Kind kind) {
   switch (kind) {
     case Kind::boolean: return arrow::boolean();
@@ -37,25 +56,6 @@ std::shared_ptr<arrow::DataType> arrow_type(Kind kind) {
   }
   std::unreachable();
 }
-
-template <typename Builder, typename Value>
-void append(arrow::ArrayBuilder& builder, Value value) {
-  auto& typed = static_cast<Builder&>(builder);
-  if constexpr (std::is_arithmetic_v<Value>) {
-    if (typed.Builder::length() < typed.capacity()) [[likely]] {
-      typed.UnsafeAppend(value);
-      return;
-    }
-  }
-  must(typed.Append(value));
-}
-
-template <typename Value>
-Value load(const std::uint8_t* values, std::size_t index) {
-  return reinterpret_cast<const Value*>(values)[index];
-}
-
-}  // namespace
 
 Rows::Rows(std::shared_ptr<arrow::RecordBatch> columns, OddValues odd)
     : columns_{std::move(columns)}, odd_{std::move(odd)} {

@@ -13,6 +13,7 @@
 
 namespace arrow {
 class ArrayBuilder;
+class DataType;
 class RecordBatch;
 }  // namespace arrow
 
@@ -26,6 +27,9 @@ using Cell = std::variant<std::monostate, bool, std::int64_t, double, std::strin
 // By row and column, the few values that their Arrow type cannot hold.
 using OddValues = std::map<std::pair<std::size_t, std::size_t>, std::string>;
 
+// In which cells of this kind are held.
+std::shared_ptr<arrow::DataType> arrow_type(Kind kind);
+
 // Whole rows in a sink's columns, held in Arrow arrays.
 class Rows {
  public:
@@ -34,6 +38,7 @@ class Rows {
   std::size_t size() const;
   std::size_t bytes() const;
   Cell at(std::size_t row, std::size_t column) const;
+  const arrow::RecordBatch& arrays() const { return *columns_; }
 
  private:
   // An array's buffers, looked up once and not for each cell.

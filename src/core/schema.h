@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/partitioning.h"
 #include "core/table.h"
 
 namespace logwake {
@@ -76,7 +77,8 @@ bool widens(const Column& from, const Column& to);
 struct Schema {
   TableName table;
   std::vector<Column> columns;
-  std::vector<int> key_order;  // The ids of the key's columns, if not in the order above.
+  std::vector<int> key_order;               // The ids of the key's columns, if not in the order above.
+  std::vector<PartitionTerm> partition_by;  // It can name columns that have yet to appear.
 
   const Column* find(int id) const;
   std::vector<Column> key() const;  // Empty if rows are only appended.

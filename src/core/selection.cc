@@ -57,6 +57,14 @@ TableName Selection::destination(const TableName& table) const {
   return destination;
 }
 
+std::vector<PartitionTerm> Selection::partitioning(const TableName& table) const {
+  std::vector<PartitionTerm> terms;
+  for (const auto& rule : rules) {
+    if (!rule.partition_by.empty() && rule.pattern.matches(table)) terms = rule.partition_by;
+  }
+  return terms;
+}
+
 ColumnOptions Selection::options(const TableName& table) const {
   ColumnOptions merged;
   for (const auto& rule : rules) {

@@ -44,6 +44,7 @@ struct TableRule {
   Pattern pattern;
   std::optional<std::string> as;
   ColumnOptions options;
+  std::vector<PartitionTerm> partition_by;
 
   bool operator==(const TableRule&) const = default;
 };
@@ -60,6 +61,7 @@ struct Selection {
 
   bool includes(const TableName& table) const;
   TableName destination(const TableName& table) const;
+  std::vector<PartitionTerm> partitioning(const TableName& table) const;
 
   // Every matching rule counts, so that one rule cannot bring back a column that another leaves out.
   ColumnOptions options(const TableName& table) const;

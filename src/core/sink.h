@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,9 @@
 
 namespace logwake {
 
-// Whether the keys of a write are likely to be in the table already. Only speed depends on it.
-enum class Expect : std::uint8_t { new_keys, any_keys };
+// Whether the keys of a write are likely to be in the table already. Only speed depends on it,
+// except that of two rows with one key in the same `copy`, either may stay.
+enum class Expect : std::uint8_t { copy, new_keys, any_keys };
 
 // Nothing is visible before `commit`. A transaction that is destroyed first leaves no trace.
 class Transaction {
@@ -53,7 +55,7 @@ class Transaction {
 
 enum class Occupancy : std::uint8_t { absent, empty, filled };
 
-// A bounded run of a table's rows, in the order of their key or else of their writing.
+// A bounded run of a table's rows. Lines come in the order of their writing.
 struct Page {
   Rows rows;
   std::optional<std::string> rest;  // Where to go on, if there may be more.
@@ -102,11 +104,21 @@ class Sink {
 
   virtual std::unique_ptr<Transaction> begin() = 0;
 
+  // Makes every commit so far durable, if the sink gathers them: until then a crash can take back the last
+  // ones. No transaction may be open. False if one was left unfinished, which takes them back too.
+  virtual bool settle() { return true; }
+
+  // The run ends in good order. Upkeep that is due gets done, unless it has to stop.
+  virtual void finish(const std::stop_token& /*stop*/) {}
+
+  // Tells this running database from every other, where it could be a source too.
+  virtual std::string instance() { return {}; }
+
   virtual Occupancy inspect(const TableName& table) = 0;
 
   virtual Census count(const TableName& table, std::span<const Column> columns) = 0;
 
-  // Committed rows. An empty `after` starts over. It may hand over more rows than `subset`, which can be
+  // Settled rows. An empty `after` starts over. It may hand over more rows than `subset`, which can be
   // null.
   virtual Page read(const Schema& schema, const std::string& after, const Subset* subset) = 0;
 

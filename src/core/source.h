@@ -134,6 +134,9 @@ class Source {
   // Tells the source which pipeline it serves. Null if it keeps nothing for its readers.
   virtual Subscription* subscribe(const std::string& /*pipeline_id*/) { return nullptr; }
 
+  // As in `Sink`. Unlike the identity, it is not shared with clones, and does not outlast a restart.
+  virtual std::string instance() { return {}; }
+
   virtual std::string identity() = 0;
   virtual bool recognizes(const Acquaintance& earlier) = 0;
   virtual std::vector<Discovered> discover() = 0;

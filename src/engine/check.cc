@@ -9,6 +9,7 @@
 #include "engine/ledger.h"
 #include "engine/roster.h"
 #include "engine/survey.h"
+#include "shape/layout.h"
 
 namespace logwake {
 namespace {
@@ -37,6 +38,7 @@ class Checker {
     if (source_ready && state_) attempt([&] { require_same_pipeline(*source_, *state_, settings_); });
     if (source_ready && !state_ && settings_.start_at) attempt([&] { source_->locate(*settings_.start_at); });
     if (source_ready) check_names();
+    if (source_ready && sink_ready) attempt([&] { check_for_feedback(); });
     if (sink_ready) attempt([&] { check_destinations(); });
     return std::move(findings_);
   }
@@ -97,6 +99,39 @@ class Checker {
                                         nearest(name, names))};
   }
 
+  // In one database, the pipeline would read what it writes.
+  void check_for_feedback() {
+    if (const auto instance = sink_->instance(); instance.empty() || instance != source_->instance()) return;
+    const auto& selection = settings_.selection;
+    for (const auto& found : catalog_) {
+      const auto to = destination(found.table.name, selection, sink_->limits());
+      if (found.obstacle || !selection.includes(found.table.name) || !selection.includes(to)) continue;
+      throw Error{
+          Remedy::intervene,
+          fmt::format("source and sink are one database, and {} would be both read and written", to.text()),
+          "correct a URL, or set sink.namespace and select only other schemas"};
+    }
+  }
+
+  // A document's fields are not known yet.
+  void check_partitioning(const TableName& table, const Definition& definition) {
+    const auto pins = settings_.selection.options(table).types;
+    for (const auto& term : settings_.selection.partitioning(table)) {
+      const Column* column = definition.find(term.column);
+      std::optional<Type> type;
+      if (column != nullptr && definition.wants(column->id))
+        type = pins.contains(term.column) ? pins.at(term.column) : column->type;
+      if (settings_.changelog && term.column == meta::time) type = Type{Kind::instant};
+      if (settings_.changelog && term.column == meta::op) type = Type{Kind::text};
+      if (type && applies_to(term.transform, type->kind)) continue;
+      findings_.problems.emplace_back(
+          Remedy::reconfigure,
+          fmt::format("{} cannot be partitioned by {}: {}", table.text(), term.text(),
+                      type ? "that column is " + type->name() : "no such column is carried"),
+          "correct partition_by:");
+    }
+  }
+
   void check_destinations() {
     std::map<TableName, TableName> sources;
     std::vector<Target> targets;
@@ -105,6 +140,7 @@ class Checker {
       const auto to = destination(table.name, settings_.selection, sink_->limits());
       const auto [holder, is_first] = sources.try_emplace(to, table.name);
       if (!is_first) findings_.problems.push_back(name_clash(holder->second, table.name, to));
+      if (definition) check_partitioning(table.name, *definition);
       findings_.tables.emplace_back(table.name, to);
       targets.push_back({.table = to, .adopt = settings_.adopts(table.name, to)});
       if (sink_->limits().holds_lines && !settings_.selection.options(table.name).types.empty()) {

@@ -7,8 +7,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/hash/hash.h>
 
+#include "core/workers.h"
 #include "engine/ledger.h"
-#include "engine/workers.h"
 
 namespace logwake {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::size_t largest_block = 256 << 10;
 
 struct Mark {
   std::uint64_t digest;
-  std::uint64_t ordinal : 56;  // Counts the sink's rows from 1. Zero in the source.
+  std::uint64_t ordinal : 56;  // Zero in the source.
   std::uint64_t op : 8;
 
   using Bytes = std::array<char, 16>;
@@ -33,6 +33,7 @@ struct Pair {
   std::uint64_t sink_digest = 0;
   std::int64_t in_source = 0;
   std::int64_t in_sink = 0;
+  std::uint64_t ordinal = 0;  // Of the sink's row that has the last word so far.
 };
 
 void spill_print(Spill& spill, const Print& print, std::uint64_t ordinal, std::string_view source_key) {
@@ -44,7 +45,7 @@ void spill_print(Spill& spill, const Print& print, std::uint64_t ordinal, std::s
             {print.key, std::string_view{bytes}, source_key});
 }
 
-void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at, bool keyless,
+void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at, Form form,
           Comparison& result) {
   absl::flat_hash_map<std::string, Pair> pairs;
   const auto note = [&](Spill::Record record) {
@@ -57,21 +58,29 @@ void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at,
       pair.source_key = record[2];
       pair.source_digest = mark.digest;
       // A scan can meet a row again that an update has moved.
-      pair.in_source = keyless ? pair.in_source + 1 : 1;
-    } else if (static_cast<Op>(mark.op) == Op::remove) {
-      pair.in_sink = keyless ? pair.in_sink - 1 : 0;
-    } else {
-      pair.sink_digest = mark.digest;
-      pair.in_sink = keyless ? pair.in_sink + 1 : 1;
+      pair.in_source = form.keyless ? pair.in_source + 1 : 1;
+      return;
     }
+    const bool removes = static_cast<Op>(mark.op) == Op::remove;
+    if (form.keyless || !form.only_appends()) {
+      pair.in_sink += removes ? -1 : 1;
+    } else if (mark.ordinal >= pair.ordinal) {
+      pair.in_sink = removes ? 0 : 1;
+      pair.ordinal = mark.ordinal;
+    } else {
+      return;
+    }
+    if (!removes) pair.sink_digest = mark.digest;
   };
   for (std::size_t block = 0; block < spill.blocks(partition); ++block) spill.read(partition, block, note);
 
   using enum Suspect::Verdict;
   for (const auto& [key, pair] : pairs) {
     for (auto n = pair.in_sink; n < pair.in_source; ++n) result.add({missing, key, pair.source_key});
-    for (auto n = pair.in_source; n < pair.in_sink; ++n) result.add({extra, key, {}});
-    if (pair.in_source > 0 && pair.in_sink > 0 && pair.source_digest != pair.sink_digest) {
+    // Not every sink keeps keys unique. One that has several rows is one suspect.
+    const auto extras = form.keyless ? pair.in_sink : std::min(pair.in_sink, pair.in_source + 1);
+    for (auto n = pair.in_source; n < extras; ++n) result.add({extra, key, {}});
+    if (pair.in_source == 1 && pair.in_sink == 1 && pair.source_digest != pair.sink_digest) {
       result.add({different, key, pair.source_key});
     }
   }
@@ -111,9 +120,13 @@ Comparison common(const Comparison& earlier, const Comparison& later) {
 
 Position read_prints(const Sides& sides, const Subset* subset, Depth depth, const std::stop_token& stop,
                      const std::function<void(const Print&)>& take) {
+  std::uint64_t count = 0;
   for (std::string after; sides.in_sink && !stop.stop_requested();) {
     const Page page = sides.sink.read(sides.layout.schema, after, subset);
-    print_rows(sides.layout, page.rows, depth, take);
+    print_rows(sides.layout, page.rows, depth, [&](Print& print) {
+      if (print.ordinal == 0) print.ordinal = ++count;
+      take(print);
+    });
     if (!page.rest) return ledger::read_position(page.position_entry);
     after = *page.rest;
   }
@@ -127,13 +140,11 @@ Comparison compare(const Sides& sides, const Position& floor, int workers, const
       static_cast<std::size_t>((std::max(plan.estimated_rows, sink_rows) / rows_a_partition) + 1);
   Spill spill{partitions, std::clamp(buffer_bytes / partitions, smallest_block, largest_block)};
 
-  std::uint64_t ordinal = 0;
   std::uint64_t truncated_at = 0;
   const auto read_sink = [&](const std::stop_token& halt) {
     read_prints(sides, nullptr, Depth::rows, halt, [&](const Print& print) {
-      ++ordinal;
-      if (print.op == Op::truncate) truncated_at = ordinal;
-      spill_print(spill, print, ordinal, {});
+      if (print.op == Op::truncate) truncated_at = std::max(truncated_at, print.ordinal);
+      spill_print(spill, print, print.ordinal, {});
     });
   };
   std::atomic<std::size_t> rows = 0;
@@ -153,7 +164,7 @@ Comparison compare(const Sides& sides, const Position& floor, int workers, const
   Comparison result;
   result.rows = static_cast<std::int64_t>(rows.load());
   run_jobs(partitions, workers, stop, [&](std::size_t partition, const auto& /*halt*/) {
-    join(spill, partition, truncated_at, sides.layout.form.keyless, result);
+    join(spill, partition, truncated_at, sides.layout.form, result);
   });
   return result;
 }

@@ -56,7 +56,7 @@ Comparison compare(const Sides& sides, const Position& floor, int workers, const
 // The suspects that both have. It holds the earlier ones in memory.
 Comparison common(const Comparison& earlier, const Comparison& later);
 
-// Hands over the sink's rows in their order, and returns the position that they are as of.
+// Hands over the sink's rows, each with its ordinal, and returns the position that they are as of.
 Position read_prints(const Sides& sides, const Subset* subset, Depth depth, const std::stop_token& stop,
                      const std::function<void(const Print&)>& take);
 

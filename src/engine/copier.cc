@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 
 #include "core/log.h"
+#include "core/workers.h"
 #include "engine/ledger.h"
 #include "engine/plan.h"
 #include "engine/step.h"
-#include "engine/workers.h"
 
 namespace logwake {
 namespace {
@@ -130,7 +130,7 @@ void Copier::commit_piece(Table& table, int chunk, const Shaped& shaped, const s
   auto& attached = std::get<Attached>(table.phase);
   const auto copied_rows = attached.copied_rows.at(chunk) + static_cast<std::int64_t>(shaped.rows.size());
   Step step{*context_};
-  step.write(table, shaped, Expect::new_keys);
+  step.write(table, shaped, Expect::copy);
   ledger::put_chunk(step.progress(), context_->state, table, chunk, rest, copied_rows);
   step.commit();
 

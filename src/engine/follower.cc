@@ -33,7 +33,8 @@ Follower::Follower(const Context& context)
 
 void Follower::advance() {
   lookout_.look_if_due();
-  const auto deadline = Clock::now() + context_->settings.commit_interval;
+  const auto now = Clock::now();
+  const auto deadline = next_settling_ > now ? next_settling_ : now + context_->settings.commit_interval;
   for (bool more = true; more;) {
     const bool backlog = apply_waiting();
     const bool stopping = context_->stop.stop_requested();
@@ -43,12 +44,14 @@ void Follower::advance() {
   if (step_ || lookout_.has_news_at(read_up_to_) ||
       Clock::now() - last_commit_ >= context_->settings.idle_interval)
     commit();
+  settle_if_due();
 }
 
 void Follower::reach(const Position& goal) {
   while (!context_->source.includes(read_up_to_, goal) && !context_->stop.stop_requested()) advance();
   if (context_->stop.stop_requested()) return;
   if (read_up_to_ != context_->state.position || lookout_.has_news_at(read_up_to_)) commit();
+  settle_if_due();
 }
 
 void Follower::catch_up() {
@@ -71,6 +74,7 @@ bool Follower::apply_waiting() {
     // What came before the fault is good, and the next attempt should not have to get past it again.
     apply(stretches);
     if (step_ && !inside_transaction_) commit();
+    if (!step_) settle();
     throw;
   }
   apply(stretches);
@@ -144,7 +148,7 @@ void Follower::commit() {
   step().commit();
   step_.reset();
   context_->state.position = read_up_to_;
-  context_->source.release(read_up_to_);
+  if (!context_->sink.limits().gathers_commits) context_->source.release(read_up_to_);
   last_commit_ = Clock::now();
 
   const auto now = std::chrono::system_clock::now();
@@ -153,6 +157,17 @@ void Follower::commit() {
     reading.changes += std::exchange(changes_, 0);
     reading.lag = std::max(std::chrono::duration_cast<std::chrono::milliseconds>(lag), 0ms);
   });
+}
+
+void Follower::settle_if_due() {
+  if (Clock::now() >= next_settling_) settle();
+}
+
+void Follower::settle() {
+  if (!context_->sink.limits().gathers_commits) return;
+  step_.reset();  // A stop can leave one unfinished.
+  if (context_->sink.settle()) context_->source.release(context_->state.position);
+  next_settling_ = Clock::now() + context_->settings.commit_interval;
 }
 
 Step& Follower::step() { return step_ ? *step_ : step_.emplace(*context_); }

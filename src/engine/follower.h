@@ -12,7 +12,8 @@
 
 namespace logwake {
 
-// Applies the log. It commits only between source transactions, and releases the log only afterwards.
+// Applies the log. It commits only between source transactions, and releases the log only once
+// the sink has settled.
 // Between calls it has no transaction open, which is what holds the log for the copy.
 class Follower {
  public:
@@ -29,6 +30,9 @@ class Follower {
   // Reaches the head, and the structure that the source has there.
   void catch_up();
 
+  // Without waiting for the interval.
+  void settle();
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -39,6 +43,7 @@ class Follower {
   void write(Table& table, std::vector<Change> changes);
   bool is_copied(const Change& change, const Start& start) const;
   void commit();
+  void settle_if_due();
   Step& step();
 
   const Context* context_;
@@ -51,6 +56,7 @@ class Follower {
   std::int64_t changes_ = 0;
   std::optional<std::chrono::system_clock::time_point> last_change_;
   Clock::time_point last_commit_ = Clock::now();
+  Clock::time_point next_settling_;
 };
 
 }  // namespace logwake

@@ -43,9 +43,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, position, view)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Definition, columns, key, unique, identity, computed, unwanted, parts,
                                    fingerprint)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns, key_order)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartitionTerm, column, transform, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns, key_order, partition_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnOptions, columns, exclude, types, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRule, pattern, as, options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRule, pattern, as, options, partition_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, patterns, exclusions, rules, space)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, seen, column, raw, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, form, schema, options, fields, own, spare, excluded, first_id_type,

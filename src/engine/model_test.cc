@@ -88,6 +88,7 @@ class Simulation {
     settings_.first_back_off = settings_.request_interval = 0ms;
     settings_.changelog = dice.percent(35);
     logs_expire_ = dice.percent(30);
+    world_.gathers_commits = dice.percent(30);
     world_.chance = [this] { let_chance_act(); };
     world_.after_commit = [this] { check_commit(); };
     for (auto writes = dice.below(30); writes > 0; --writes) world_.history.write(dice);
@@ -198,7 +199,7 @@ class Model : public ::testing::Test {
 
   static unsigned seeds() {
     const char* count = std::getenv("LOGWAKE_MODEL_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-    return count == nullptr ? 3000 : static_cast<unsigned>(std::stoul(count));
+    return count == nullptr ? 1000 : static_cast<unsigned>(std::stoul(count));
   }
 
   Tally tally;

@@ -28,6 +28,7 @@ void copy_once(const Context& context) {
   while (!context.stop.stop_requested() && (serve_request(context) || copier.has_work())) {
     if (!copier.round()) pause(10ms, context.stop);
   }
+  context.sink.settle();
 }
 
 // The copy and the log take turns, and never run together.
@@ -43,11 +44,12 @@ void copy_and_follow(const Context& context) {
       follower.reach(context.source.head());
     } else if (context.settings.once && !copier.has_work()) {
       follower.catch_up();
-      if (!copier.has_work()) return;
+      if (!copier.has_work()) break;
     } else {
       follower.advance();
     }
   }
+  follower.settle();
 }
 
 class Runner {
@@ -85,6 +87,7 @@ class Runner {
       return;
     }
     if (is_first) Roster{context}.start_over({});
+    context.sink.settle();
     subscription.take_over();
     if (gap_ || context.state.position.empty()) subscription.renew();
     context.subscription = &subscription;
@@ -120,10 +123,12 @@ class Runner {
     if (gap_ || reads_anew || state.position.empty() != head.empty()) roster.start_over(head);
     gap_ = false;
     roster.reconcile(catalog, head);
+    sink->settle();
     log::info(fmt::format("pipeline '{}' is running from {}", settings_.name,
                           settings_.snapshot ? "a snapshot" : state.position));
     meter_.update([](Reading& reading) { reading.running = true; });
     settings_.snapshot ? copy_once(context) : copy_and_follow(context);
+    sink->finish(stop);
   }
 
   const Connectors& connectors_;

@@ -41,7 +41,7 @@ void replace_whole(const Context& context, Table& table, Layout layout, const Co
   for (const auto& chunk : plan.chunks) {
     context.source.scan(table.projection(), chunk, plan.start.position, [&](const Piece& piece) {
       start = piece.cut.value_or(start);
-      step.write(table, as_copied(piece.rows, start.position), Expect::new_keys);
+      step.write(table, as_copied(piece.rows, start.position), Expect::copy);
       rows += piece.rows.size();
       return !context.stop.stop_requested();
     });

@@ -32,6 +32,7 @@ void rewind(const Sides& sides, Witness& witness, const Position& position, std:
 
 std::optional<Suspect::Verdict> Sighting::verdict() const {
   using enum Suspect::Verdict;
+  if (has_twin) return extra;
   if (source && sink) return source->digest == sink->digest ? std::nullopt : std::optional{different};
   if (source) return missing;
   return sink ? std::optional{extra} : std::nullopt;
@@ -71,14 +72,20 @@ std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, b
     const std::vector<std::string_view> keys{std::from_range, by_key | std::views::keys};
     subset.emplace(columns, key_cells(sides.layout, keys, columns.size()));
   }
+  std::uint64_t truncated_at = 0;
   const Position position =
       read_prints(sides, subset ? &*subset : nullptr, depth, stop, [&](const Print& print) {
         if (print.op == Op::truncate) {
-          for (auto& sighting : sightings) sighting.sink.reset();
+          truncated_at = std::max(truncated_at, print.ordinal);
         } else if (const auto found = by_key.find(print.key); found != by_key.end()) {
-          found->second->sink = print.op == Op::remove ? std::nullopt : std::optional{print};
+          auto& [source, sink, has_twin] = *found->second;
+          has_twin = sink && subset;
+          if (!sink || sink->ordinal <= print.ordinal) sink = print;
         }
       });
+  for (auto& [source, sink, has_twin] : sightings) {
+    if (sink && (sink->op == Op::remove || sink->ordinal <= truncated_at)) sink.reset();
+  }
 
   const Position at = as_of_sink && !position.empty() ? position : sides.source.head();
   sides.source.fetch(sides.projection(), source_keys, at, [&](const Batch& batch) {

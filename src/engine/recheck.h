@@ -13,6 +13,7 @@ namespace logwake {
 struct Sighting {
   std::optional<Print> source;
   std::optional<Print> sink;
+  bool has_twin = false;  // A mirror has more rows with this key.
 
   std::optional<Suspect::Verdict> verdict() const;
   bool is_same_as(const Sighting& other) const;

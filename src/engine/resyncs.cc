@@ -61,6 +61,7 @@ bool Resyncs::work(std::chrono::steady_clock::time_point deadline) {
 }
 
 void Resyncs::begin(const Table& table) {
+  if (!context_->sink.settle()) return;  // The comparison has to see every commit.
   const std::stop_source stop;
   const int workers = context_->settings.workers;
   const Sides sides{

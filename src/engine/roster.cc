@@ -119,6 +119,9 @@ void Roster::review(Table& table) {
       attach(table.source, table.named_at, step);
       if (context_->settings.copy) step.set_phase(table, Waiting{});
     });
+  } else if (context_->settings.selection.partitioning(table.source.name) !=
+             table.layout.schema.partition_by) {
+    commit([&](Step& step) { attach(table.source, table.named_at, step); });
   }
 }
 
@@ -252,6 +255,7 @@ void Roster::create(Table& table, const SourceTable& source, Step& step) {
   const auto start = [&](std::span<const Column> existing) {
     Layout layout =
         Layout::start(form, table.name(), settings.selection.options(source.name), limits, existing);
+    layout.schema.partition_by = settings.selection.partitioning(source.name);
     return definition ? defined(std::move(layout), *definition, limits) : layout;
   };
   table.source = source;
@@ -312,6 +316,7 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
   Layout layout = table->layout;
   const bool has_new_options = layout.options != selection.options(source.name);
   layout.configure(selection.options(source.name));
+  layout.schema.partition_by = selection.partitioning(source.name);
   if (layout.form.tuples && table->source.id != source.id)
     layout = rebound(std::move(layout), definition_of(source, *table));
   // Otherwise the plan of its copy does this.

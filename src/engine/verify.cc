@@ -220,7 +220,7 @@ Verification verify(const Connectors& connectors, const Settings& settings, bool
   const auto sink = connectors.sink();
   if (!sink->limits().keeps_rows)
     throw Error{Remedy::reconfigure, "standard output keeps no rows to verify", "name the sink with --to"};
-  Watch watch{*source, *sink, settings.name, stop};
+  Watch watch{*source, *sink, settings, stop};
   require_same_pipeline(*source, watch.state(), settings);
   // A changelog must not be mended for changes that the log has yet to bring.
   if (repair && !watch.is_live()) {
@@ -235,7 +235,7 @@ Verification verify(const Connectors& connectors, const Settings& settings, bool
     result.tables.push_back(TableCheck{*source, *sink, watch, settings, stop}.run(table, repair));
   if (repair && std::ranges::any_of(result.tables, &TableVerdict::differs)) {
     see_requests_through(connectors, settings, meter, stop);
-    Watch afterwards{*source, *sink, settings.name, stop};
+    Watch afterwards{*source, *sink, settings, stop};
     for (auto [table, verdict] : std::views::zip(tables, result.tables)) {
       if (verdict.differs())
         verdict.repaired =

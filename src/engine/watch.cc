@@ -19,8 +19,8 @@ constexpr auto longest_absence = 12s;  // More than the longest pause between tw
 
 }  // namespace
 
-Watch::Watch(Source& source, Sink& sink, std::string pipeline, std::stop_token stop)
-    : source_{source}, sink_{sink}, pipeline_{std::move(pipeline)}, stop_{std::move(stop)} {
+Watch::Watch(Source& source, Sink& sink, const Settings& settings, std::stop_token stop)
+    : source_{source}, sink_{sink}, settings_{settings}, stop_{std::move(stop)} {
   refresh();
   source_.subscribe(state_.id);
 }
@@ -34,7 +34,7 @@ const Table* Watch::find(const SourceTable& table) const {
 
 void Watch::refresh() {
   auto stored = sink_.progress();
-  state_ = ledger::require(stored, pipeline_);
+  state_ = ledger::require(stored, settings_.name);
   if (stored.running && !state_.position.empty()) last_seen_ = Clock::now();
   live_ = last_seen_ && Clock::now() - *last_seen_ < longest_absence;
   entries_ = std::move(stored.entries);
@@ -61,19 +61,19 @@ void Watch::await_level(const SourceTable& table) {
   auto level_since = Clock::now();
   const auto is_level = [&] {
     if (!is_copying() && source_.includes(state_.position, head))
-      return has_noticed(table) || Clock::now() - level_since > longest_absence;
+      return has_noticed(table) || Clock::now() - level_since > longest_absence + settings_.commit_interval;
     level_since = Clock::now();
     return false;
   };
   for (auto moved = Clock::now(); live_ && !is_level();) {
-    pause(20ms, stop_);
+    pause(std::clamp(settings_.commit_interval / 50, 20ms, 1000ms), stop_);
     if (stop_.stop_requested()) return;
     const Entries before = entries_;
     refresh();
     if (entries_ != before) moved = Clock::now();
-    if (Clock::now() - moved < longest_standstill) continue;
+    if (Clock::now() - moved < longest_standstill + 3 * settings_.commit_interval) continue;
     throw Error{Remedy::intervene,
-                fmt::format("the pipeline '{}' has made no progress for a minute", pipeline_),
+                fmt::format("the pipeline '{}' has made no progress for over a minute", settings_.name),
                 "see its log, and verify again once it runs or has ended"};
   }
 }

@@ -7,6 +7,7 @@
 
 #include "core/sink.h"
 #include "core/source.h"
+#include "engine/settings.h"
 #include "engine/state.h"
 
 namespace logwake {
@@ -14,7 +15,7 @@ namespace logwake {
 // Looks at a pipeline from outside, without fencing it.
 class Watch {
  public:
-  Watch(Source& source, Sink& sink, std::string pipeline, std::stop_token stop);
+  Watch(Source& source, Sink& sink, const Settings& settings, std::stop_token stop);
 
   const State& state() const { return state_; }
 
@@ -27,15 +28,14 @@ class Watch {
   void refresh();
 
   // If it is live, waits until it has passed the source's head, has noticed what became of this table, and
-  // has no
-  // copy of it to finish.
+  // has no copy of it to finish.
   void await_level(const SourceTable& table);
 
  private:
   bool has_noticed(const SourceTable& table) const;
   Source& source_;
   Sink& sink_;
-  std::string pipeline_;
+  const Settings& settings_;
   std::stop_token stop_;
   State state_;
   Entries entries_;

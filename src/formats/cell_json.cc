@@ -7,6 +7,7 @@
 
 #include "formats/bson/json.h"
 #include "formats/cell_text.h"
+#include "formats/list.h"
 
 namespace logwake {
 namespace {
@@ -16,27 +17,13 @@ bool is_bare(const Cell& cell, Kind kind) {
   return kind == Kind::boolean || kind == Kind::int16 || kind == Kind::int32 || kind == Kind::int64;
 }
 
-// Reads an element of an array's text, with its quotes and escapes undone. Empty for NULL.
-std::optional<std::string> take_element(std::string_view& text) {
-  if (!text.starts_with('"')) {
-    const auto bare = text.substr(0, text.find_first_of(",}"));
-    text.remove_prefix(bare.size());
-    return bare == "NULL" ? std::nullopt : std::optional{std::string{bare}};
-  }
-  std::string element;
-  std::size_t at = 1;
-  for (; text.at(at) != '"'; ++at) element += text.at(text[at] == '\\' ? ++at : at);
-  text.remove_prefix(at + 1);
-  return element;
-}
-
 void append_list(std::string& out, std::string_view text, Kind kind, Nesting nesting) {
   std::string scratch;
   while (!text.empty()) {
     if (const auto mark = std::string_view{"{,}"}.find(text.front()); mark != std::string_view::npos) {
       out += "[,]"[mark];
       text.remove_prefix(1);
-    } else if (const auto element = take_element(text); !element) {
+    } else if (const auto element = list::take_element(text); !element) {
       out += "null";
     } else if (const auto cell = parse_cell(*element, kind, scratch)) {
       append_json(out, *cell, {kind}, nesting);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include "core/error.h"
@@ -17,7 +18,7 @@ Type type_of(const Layout& layout, const Field& field) {
 
 void add_changelog_columns(Layout& layout, const Limits& limits) {
   layout.own_field(meta::op, Kind::text, limits);
-  layout.column(layout.own_field(meta::sequence, Kind::int64, limits).column).key = true;
+  layout.column(layout.own_field(meta::sequence, Kind::int64, limits).column).key = limits.keys_changelogs;
   layout.own_field(meta::time, Kind::instant, limits);
   layout.own_field(meta::position, Kind::text, limits);
   layout.own_field(meta::before, Kind::json, limits);
@@ -91,7 +92,10 @@ bool Layout::carries_key() const {
 Column& Layout::column(int id) { return *std::ranges::find(schema.columns, id, &Column::id); }
 
 std::string Layout::free_name(std::string name, const Limits& limits) const {
-  while (std::ranges::contains(schema.columns, name, &Column::name)) name = respell(name, limits);
+  const auto has_it = [&](const Column& column) {
+    return limits.folds_case ? absl::EqualsIgnoreCase(column.name, name) : column.name == name;
+  };
+  while (std::ranges::any_of(schema.columns, has_it)) name = respell(name, limits);
   return name;
 }
 

@@ -40,7 +40,7 @@ void finish(Print& print, const Layout& layout) {
 }
 
 void print_table(const Layout& layout, const Rows& rows, Depth depth,
-                 const std::function<void(const Print&)>& take) {
+                 const std::function<void(Print&)>& take) {
   const auto& columns = layout.schema.columns;
   const auto index_of = [&](int id) {
     return static_cast<std::size_t>(layout.schema.find(id) - columns.data());
@@ -52,8 +52,10 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
   std::map<std::size_t, std::uint64_t> compared;
   for (const auto& column : columns) compared[index_of(column.id)] = absl::HashOf(column.name);
   std::optional<std::size_t> op_column;
+  std::optional<std::size_t> sequence_column;
   for (const auto& field : layout.own) {
     if (field.name == meta::op) op_column = index_of(field.column);
+    if (field.name == meta::sequence) sequence_column = index_of(field.column);
     if (field.name == extra_column) continue;
     compared.erase(index_of(field.column));
     compared.erase(index_of(field.raw.value_or(field.column)));
@@ -80,6 +82,9 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
     const auto* letter = std::get_if<std::string_view>(&op);
     print.op =
         letter != nullptr && (*letter == "d" || *letter == "t") ? static_cast<Op>(letter->front()) : Op::copy;
+    const Cell sequence = sequence_column ? rows.at(row, *sequence_column) : Cell{};
+    const auto* number = std::get_if<std::int64_t>(&sequence);
+    print.ordinal = number == nullptr ? 0 : static_cast<std::uint64_t>(std::max(*number, 1L));
     finish(print, layout);
     take(print);
   }
@@ -96,7 +101,7 @@ bool keeps_types(const Layout& layout, const Layout& grown) {
 }  // namespace
 
 void print_rows(const Layout& layout, const Rows& rows, Depth depth,
-                const std::function<void(const Print&)>& take) {
+                const std::function<void(Print&)>& take) {
   if (!layout.form.lines) {
     print_table(layout, rows, depth, take);
     return;

@@ -21,15 +21,15 @@ struct Print {
   // `copy` for a row that exists. In a form that only appends, a row can also end one or all before it.
   Op op = Op::copy;
 
-  std::string key;           // Which row of the sink it is; in a keyless table, its digest.
-  std::uint64_t digest = 0;  // Of its values. It holds within one process only.
+  std::string key;            // Which row of the sink it is; in a keyless table, its digest.
+  std::uint64_t digest = 0;   // Of its values. It holds within one process only.
+  std::uint64_t ordinal = 0;  // Among the sink's rows, from 1, in the order in which they count.
   std::map<std::string, std::uint64_t> columns;  // A digest of each value, if asked for.
 };
 
 enum class Depth : std::uint8_t { rows, columns };
 
-void print_rows(const Layout& layout, const Rows& rows, Depth depth,
-                const std::function<void(const Print&)>& take);
+void print_rows(const Layout& layout, const Rows& rows, Depth depth, const std::function<void(Print&)>& take);
 
 // A document whose id the layout cannot hold gets a key that no row has.
 void print_documents(const Layout& layout, std::span<const Change> documents, const Limits& limits,

@@ -220,4 +220,10 @@ void Connection::require(int status) const {
   if (status != 1) throw ServerError{connection_.get(), nullptr};
 }
 
+std::string instance_of(Connection& connection) {
+  return connection
+      .query("SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()")
+      .text();
+}
+
 }  // namespace logwake::postgres

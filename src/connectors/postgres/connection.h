@@ -92,4 +92,7 @@ class Connection {
   std::map<std::string, std::string> statements_;  // Names, by SQL.
 };
 
+// Equal for two connections only if they reach one database of one running server.
+std::string instance_of(Connection& connection);
+
 }  // namespace logwake::postgres

@@ -39,7 +39,40 @@ SinkTable& table_with(SinkTables& tables, const Schema& schema) {
 struct Writer {
   int version = 0;
   std::vector<Operation> delayed;
+  std::vector<Operation> gathered;
+  Progress gathered_progress;
 };
+
+bool land(World& world, int version, const std::vector<Operation>& operations, const Progress& progress) {
+  if (version != world.version && world.sabotage != Sabotage::no_fencing) return false;
+  ++world.version;
+  for (const auto& operation : operations) operation(world.tables);
+  for (const auto& [key, value] : progress) {
+    if (value) world.progress.entries[key] = *value;
+    if (!value) world.progress.entries.erase(key);
+    world.requests.erase(key);
+  }
+  world.after_commit();
+  return true;
+}
+
+void send_gathered(World& world, Writer& writer) {
+  const auto operations = std::exchange(writer.gathered, {});
+  const auto progress = std::exchange(writer.gathered_progress, {});
+  const auto fault = world.faulty ? world.dice.below(100) : 100;
+  if (fault < 2 && world.sabotage == Sabotage::progress_apart_from_data) {
+    land(world, writer.version, {}, progress);
+    throw Crash{};
+  }
+  if (fault < 2) {
+    world.in_flight.emplace_back(
+        [=, &world, version = writer.version] { land(world, version, operations, progress); });
+    throw Error{Remedy::retry, "the commit is still on its way"};
+  }
+  if (!land(world, writer.version, operations, progress)) throw Error{Remedy::retry, "fenced"};
+  if (fault < 4) throw Error{Remedy::retry, "the commit's reply was lost"};
+  writer.version = world.version;
+}
 
 class ModelTransaction final : public Transaction {
  public:
@@ -82,7 +115,7 @@ class ModelTransaction final : public Transaction {
 
   void write(const Schema& schema, const Rows& rows, Expect expect) override {
     const auto texts = as_text(schema.columns, rows);
-    if (expect == Expect::new_keys && world_.sabotage == Sabotage::log_not_held) {
+    if (expect != Expect::any_keys && world_.sabotage == Sabotage::log_not_held) {
       // Copied rows land only after the log has moved on, as if the two ran freely side by side.
       copied_.emplace_back([=](SinkTables& tables) {
         if (!tables.contains(schema.table) || tables.at(schema.table).schema != schema) return;
@@ -113,39 +146,15 @@ class ModelTransaction final : public Transaction {
     const auto lock = world_.enter();
     if (progress.contains("position")) operations_.append_range(std::exchange(writer_.delayed, {}));
     if (!progress.contains("position")) writer_.delayed.append_range(copied_);
-    const auto fault = world_.faulty ? world_.dice.below(100) : 100;
-    if (fault < 2 && world_.sabotage == Sabotage::progress_apart_from_data) {
-      land(world_, writer_.version, {}, progress);
-      throw Crash{};
-    }
-    if (fault < 2) {
-      world_.in_flight.emplace_back([&world = world_, version = writer_.version, operations = operations_,
-                                     progress] { land(world, version, operations, progress); });
-      throw Error{Remedy::retry, "the commit is still on its way"};
-    }
-    if (!land(world_, writer_.version, operations_, progress)) throw Error{Remedy::retry, "fenced"};
-    if (fault < 4) throw Error{Remedy::retry, "the commit's reply was lost"};
-    writer_.version = world_.version;
+    writer_.gathered.append_range(operations_);
+    for (const auto& [key, value] : progress) writer_.gathered_progress[key] = value;
+    if (!world_.gathers_commits) send_gathered(world_, writer_);
   }
 
  private:
   void add(Operation operation) {
     const auto lock = world_.enter();
     operations_.push_back(std::move(operation));
-  }
-
-  static bool land(World& world, int version, const std::vector<Operation>& operations,
-                   const Progress& progress) {
-    if (version != world.version && world.sabotage != Sabotage::no_fencing) return false;
-    ++world.version;
-    for (const auto& operation : operations) operation(world.tables);
-    for (const auto& [key, value] : progress) {
-      if (value) world.progress.entries[key] = *value;
-      if (!value) world.progress.entries.erase(key);
-      world.requests.erase(key);
-    }
-    world.after_commit();
-    return true;
   }
 
   World& world_;
@@ -156,7 +165,7 @@ class ModelTransaction final : public Transaction {
 
 class ModelSink final : public Sink {
  public:
-  explicit ModelSink(World& world) : world_{world} {}
+  explicit ModelSink(World& world) : world_{world}, limits_{.gathers_commits = world.gathers_commits} {}
 
   const Limits& limits() const override { return limits_; }
   std::vector<Error> check(std::span<const Target> /*targets*/) override { return {}; }
@@ -176,10 +185,20 @@ class ModelSink final : public Sink {
     return std::make_unique<ModelTransaction>(world_, writer_);
   }
 
+  bool settle() override {
+    if (!world_.gathers_commits) return true;
+    const auto lock = world_.enter();
+    if (!writer_.gathered.empty() || !writer_.gathered_progress.empty()) send_gathered(world_, writer_);
+    return true;
+  }
+
   Occupancy inspect(const TableName& table) override {
     const auto lock = world_.enter();
-    if (!world_.tables.contains(table)) return Occupancy::absent;
-    return world_.tables.at(table).rows.empty() ? Occupancy::empty : Occupancy::filled;
+    if (!writer_.gathered.empty() && writer_.version != world_.version) throw Error{Remedy::retry, "fenced"};
+    SinkTables tables = world_.tables;
+    for (const auto& operation : writer_.gathered) operation(tables);
+    if (!tables.contains(table)) return Occupancy::absent;
+    return tables.at(table).rows.empty() ? Occupancy::empty : Occupancy::filled;
   }
 
   Census count(const TableName& /*table*/, std::span<const Column> /*columns*/) override { return {}; }
@@ -188,7 +207,10 @@ class ModelSink final : public Sink {
 
   Entries next_request() override {
     const auto lock = world_.enter();
-    return world_.requests.empty() ? Entries{} : Entries{*world_.requests.begin()};
+    for (const auto& entry : world_.requests) {
+      if (!writer_.gathered_progress.contains(entry.first)) return {entry};
+    }
+    return {};
   }
 
   Page read(const Schema& schema, const std::string& after, const Subset* /*subset*/) override {

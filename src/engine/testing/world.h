@@ -59,6 +59,7 @@ struct World {
   std::function<void()> chance;
   std::function<void()> after_commit;
   bool faulty = true;
+  bool gathers_commits = false;
 
   History history;
   std::size_t released = 0;     // The log is gone up to here, by the reader's word.

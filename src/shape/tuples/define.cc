@@ -4,7 +4,9 @@
 #include <limits>
 #include <utility>
 
+#include "formats/cell_text.h"
 #include "shape/names.h"
+#include "shape/tuples/hold.h"
 
 namespace logwake {
 namespace {
@@ -68,12 +70,20 @@ void update_fields(Layout& layout, const Limits& limits) {
   }
 }
 
+bool holds_initial(const Column& column, const Limits& limits) {
+  if (!column.initial || column.origin.system == limits.system) return true;
+  std::string scratch;
+  const auto cell = parse_cell(*column.initial, column.type.kind, scratch);
+  return cell && held(*cell, column.type, limits, scratch);
+}
+
 void add_fields(Layout& layout, const Limits& limits) {
   for (const auto& source : layout.definition->columns) {
     if (!layout.definition->wants(source.id) ||
         std::ranges::contains(layout.fields, source.id, &Field::source))
       continue;
     Column column = as_wanted(layout, source);
+    if (!holds_initial(column, limits)) column.initial.reset();
     column.name = spell_column(source.name, limits);
     if (layout.form.changelog) column.name = take_name(layout, column.name, limits);
     layout.fields.push_back(
@@ -91,7 +101,9 @@ bool is_spelled_alike(const Column& before, const Column& after) {
 // Only a mirror table can give a new column's default to its old rows.
 bool can_add(const Layout& layout, const Column& column) {
   if (layout.definition->computed.contains(column.id)) return false;
-  return !column.initial || (!layout.form.only_appends() && !layout.options.types.contains(column.name));
+  if (!column.initial) return true;
+  const auto field = std::ranges::find(layout.fields, column.id, &Field::source);
+  return field != layout.fields.end() && layout.schema.find(field->column)->initial;
 }
 
 }  // namespace

@@ -6,23 +6,18 @@
 #include <fmt/format.h>
 
 #include "core/error.h"
+#include "formats/recast.h"
 #include "formats/tuple.h"
 #include "shape/filler.h"
+#include "shape/tuples/hold.h"
 #include "shape/tuples/objects.h"
-#include "shape/tuples/recast.h"
 
 namespace logwake {
 namespace {
 
-// Text in place of a date or a time.
-bool is_odd(const Cell& cell, Kind kind) {
-  return (kind == Kind::date || kind == Kind::timestamp || kind == Kind::instant) &&
-         std::holds_alternative<std::string_view>(cell);
-}
-
 class Placer {
  public:
-  Placer(Layout& layout, const Limits& limits) : layout_{layout}, filler_{layout, limits} {
+  Placer(Layout& layout, const Limits& limits) : layout_{layout}, limits_{limits}, filler_{layout, limits} {
     const Definition& definition = *layout.definition;
     row_.resize(definition.columns.size());
     for (auto& field : layout.fields) {
@@ -68,8 +63,9 @@ class Placer {
 
   void fit(const Target& target, const Cell& cell) {
     const Type to = filler_.type(*target.field);
-    const auto fitted = recast(cell, target.from, to, scratch_);
-    if (fitted && !is_odd(*fitted, to.kind)) {
+    auto fitted = target.from == to ? cell : recast(cell, target.from, to, scratch_);
+    if (fitted) fitted = held(*fitted, to, limits_, scratch_);
+    if (fitted) {
       filler_.set(target.field->column, *fitted);
       return;
     }
@@ -98,6 +94,7 @@ class Placer {
   }
 
   Layout& layout_;
+  const Limits& limits_;
   Filler filler_;
   std::vector<Target> row_;
   std::vector<Target> key_;

@@ -37,26 +37,6 @@ std::string owner_in(const fs::path& writer) {
 
 }  // namespace
 
-std::vector<fs::path> list_folder(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> paths;
-  for (const auto& entry : fs::directory_iterator{folder, error}) paths.push_back(entry.path());
-  errno = error.value();
-  if (error && error != std::errc::no_such_file_or_directory) throw file_error("list", folder);
-  std::ranges::sort(paths);
-  return paths;
-}
-
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  if (folder.empty() || fs::is_directory(folder, error)) return;
-  make_folder(folder.parent_path());
-  fs::create_directory(folder, error);
-  errno = error.value();
-  if (error) throw file_error("create", folder);
-  sync_folder(folder.parent_path());
-}
-
 Store::Store(const fs::path& root, const std::string& pipeline)
     : pipeline_{pipeline},
       tables_{root / ".logwake" / "tables"},

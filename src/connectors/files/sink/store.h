@@ -59,8 +59,4 @@ class Store {
   std::optional<File> presence_;  // Locked for as long as this writer runs.
 };
 
-// A folder's entries by name, or none if it does not exist.
-std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
-void make_folder(const std::filesystem::path& folder);
-
 }  // namespace logwake::files

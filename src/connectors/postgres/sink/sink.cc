@@ -67,7 +67,7 @@ class PostgresTransaction final : public Transaction {
   void write(const Schema& schema, const Rows& rows, Expect expect) override {
     require_as_left(schema);
     if (schema.key().empty() ||
-        (expect == Expect::new_keys && merges_due_.exchange(std::max(merges_due_ - 1, 0)) == 0)) {
+        (expect != Expect::any_keys && merges_due_.exchange(std::max(merges_due_ - 1, 0)) == 0)) {
       start_append(session(), schema, rows);
       appending_.emplace(schema, rows);
     } else {
@@ -146,6 +146,8 @@ class PostgresSink final : public Sink {
   std::unique_ptr<Transaction> begin() override {
     return std::make_unique<PostgresTransaction>(sessions_.lease(), store_, merges_due_);
   }
+
+  std::string instance() override { return instance_of(*sessions_.lease()); }
 
   Occupancy inspect(const TableName& table) override { return occupancy(*sessions_.lease(), table); }
 

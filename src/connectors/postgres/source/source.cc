@@ -148,6 +148,8 @@ class PostgresSource final : public Source {
     return subscription_.get();
   }
 
+  std::string instance() override { return instance_of(*server_.lease()); }
+
   std::string identity() override {
     return server_.lease()
         ->query(R"(

@@ -1,4 +1,4 @@
-#include "shape/tuples/recast.h"
+#include "formats/recast.h"
 
 #include <algorithm>
 

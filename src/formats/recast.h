@@ -8,7 +8,7 @@
 
 namespace logwake {
 
-// The same value in another type, for a column that is pinned. Empty if that type cannot hold it exactly. The
+// The same value in another type. Empty if that type cannot hold it exactly. The
 // result points into `cell` or `scratch`.
 std::optional<Cell> recast(const Cell& cell, Type from, Type to, std::string& scratch);
 

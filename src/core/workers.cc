@@ -1,4 +1,4 @@
-#include "engine/workers.h"
+#include "core/workers.h"
 
 #include <atomic>
 #include <exception>

@@ -1,0 +1,64 @@
+"""Iceberg catalogs as Logwake, PyIceberg and Iceberg's Java library each reach them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pyiceberg.catalog import Catalog, load_catalog
+from pyiceberg.exceptions import NoSuchTableError
+from pyiceberg.table import Table
+
+from lab import java, seaweed
+
+
+@dataclass
+class Lake:
+    url: str
+    settings: dict[str, Any]  # For `sink:` in Logwake's configuration.
+    python_settings: dict[str, str]
+    java_settings: dict[str, str]
+
+    @classmethod
+    def on_disk(cls, folder: Path) -> Self:
+        folder.mkdir(exist_ok=True)
+        return cls(
+            f"iceberg:{folder}",
+            {},
+            {"uri": f"sqlite:///{folder}/catalog.db"},
+            {"type": "jdbc", "uri": f"jdbc:sqlite:{folder}/catalog.db", "warehouse": str(folder)},
+        )
+
+    @classmethod
+    def on_s3(cls, server: seaweed.Seaweed, index_dir: Path) -> Self:
+        keys = {"access_key_id": seaweed.KEY_ID, "secret_access_key": seaweed.SECRET}
+        settings = {
+            "s3": {"endpoint": server.s3_url, "region": seaweed.REGION, **keys},
+            "catalog": {"sigv4": {"service": "s3", "region": seaweed.REGION}},
+            "index_dir": str(index_dir),
+        }
+        client = {"type": "rest", "uri": server.catalog_url, "prefix": seaweed.BUCKET, "s3.endpoint": server.s3_url}
+        client |= {"client.region": seaweed.REGION, "s3.region": seaweed.REGION, "s3.path-style-access": "true"}
+        client |= {"rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": seaweed.REGION}
+        for side in ("s3", "client", "rest"):
+            client |= {f"{side}.{name.replace('_', '-')}": value for name, value in keys.items()}
+        java_client = client | {"io-impl": "org.apache.iceberg.aws.s3.S3FileIO", "rest-metrics-reporting-enabled": "false"}
+        return cls(f"iceberg+{server.catalog_url}?prefix={seaweed.BUCKET}", settings, client, java_client)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return load_catalog("logwake", **self.python_settings)
+
+    def table(self, name: str) -> Table:
+        return self.catalog.load_table(tuple(name.split(".", 1)))
+
+    def rows(self, name: str) -> list[dict[str, Any]]:
+        """By PyIceberg. A table that does not exist has none."""
+        try:
+            return list(self.table(name).scan().to_arrow().to_pylist())
+        except NoSuchTableError:
+            return []
+
+    def ask_java(self, action: str, name: str, **details: object) -> Any:
+        namespace, table = name.split(".", 1)
+        return java.ask(action=action, catalog=self.java_settings, namespace=namespace, table=table, **details)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "connectors/iceberg/format/metadata.h"
+#include "connectors/iceberg/storage/storage.h"
+#include "core/table.h"
+
+namespace logwake::iceberg {
+
+class Change;
+
+// A table as it was when it was loaded.
+struct Table {
+  TableName name;
+  std::shared_ptr<const Metadata> metadata;
+  std::shared_ptr<Storage> storage;
+};
+
+// A day of snapshots is most of a table's metadata, and few callers need it.
+enum class History : std::uint8_t { refs, whole };
+
+// How often a commit is tried before the pipeline backs off.
+inline constexpr int max_conflicts = 8;
+
+// Its calls may run side by side.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  virtual std::optional<Table> load(const TableName& name, History history) = 0;
+
+  // With its namespace. It chooses the fields' ids. Nothing happens if the table exists.
+  virtual void create(const TableName& name, const TableSchema& schema, int format,
+                      const Entries& properties) = 0;
+
+  // Empty if it was refused because the table has changed or gone. After an error the outcome is not known.
+  virtual std::optional<Table> commit(const Table& table, const Change& change) = 0;
+
+  // Its files stay.
+  virtual void drop(const TableName& name) = 0;
+};
+
+// Neither touches anything until it is used.
+std::unique_ptr<Catalog> sqlite_catalog(const Options& options);
+std::unique_ptr<Catalog> rest_catalog(const Options& options);
+
+// A name as part of a location. No reader has to decode it, and different names stay apart.
+std::string folder_name(std::string_view name);
+
+std::string location_under(const std::string& root, const TableName& name);
+
+// Whether the SQLite catalog here wrote this file of this table's metadata.
+bool is_own_metadata(std::string_view file, const std::string& table_uuid);
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,106 @@
+#include "connectors/iceberg/catalog/change.h"
+
+#include <absl/random/random.h>
+#include <absl/time/clock.h>
+
+#include "connectors/iceberg/format/json.h"
+
+namespace logwake::iceberg {
+namespace {
+
+using nlohmann::json;
+
+constexpr int last_added = -1;
+
+json ref_is_at(const Metadata& base, const std::string& name) {
+  const json snapshot = base.refs.contains(name) ? json(base.refs.at(name).snapshot) : json{};
+  return {{"type", "assert-ref-snapshot-id"}, {"ref", name}, {"snapshot-id", snapshot}};
+}
+
+}  // namespace
+
+Change::Change(const Metadata& base) : base_{&base} {
+  requirements_.push_back({{"type", "assert-table-uuid"}, {"uuid", base.uuid}});
+  requirements_.push_back(ref_is_at(base, "main"));
+}
+
+Change Change::regardless_of_main(const Metadata& base) {
+  Change change{base};
+  change.requirements_.erase(1);
+  return change;
+}
+
+void Change::set_properties(const Progress& properties) {
+  json set;
+  json removed;
+  for (const auto& [name, value] : properties) {
+    if (value) set[name] = *value;
+    if (!value && base_->properties.contains(name)) removed.push_back(name);
+  }
+  if (!set.empty()) updates_.push_back({{"action", "set-properties"}, {"updates", std::move(set)}});
+  if (!removed.empty())
+    updates_.push_back({{"action", "remove-properties"}, {"removals", std::move(removed)}});
+}
+
+void Change::set_shape(const Shape& shape) {
+  const Shape& old = base_->shape;
+  requirements_.push_back({{"type", "assert-current-schema-id"}, {"current-schema-id", base_->schema_id}});
+  requirements_.push_back(
+      {{"type", "assert-last-assigned-field-id"}, {"last-assigned-field-id", old.last_column_id}});
+  requirements_.push_back({{"type", "assert-default-spec-id"}, {"default-spec-id", old.spec.id}});
+  if (const int id = base_->id_for(shape.schema); id != base_->schema_id) {
+    const bool is_new = !base_->schemas.contains(id);
+    if (is_new) {
+      updates_.push_back({{"action", "add-schema"},
+                          {"schema", schema_json(shape.schema, id)},
+                          {"last-column-id", shape.last_column_id}});
+    }
+    updates_.push_back({{"action", "set-current-schema"}, {"schema-id", is_new ? last_added : id}});
+  }
+  if (const int id = shape.spec.id; id != old.spec.id) {
+    const bool is_new = !base_->specs.contains(id);
+    if (is_new) updates_.push_back({{"action", "add-spec"}, {"spec", spec_json(shape.spec)}});
+    updates_.push_back({{"action", "set-default-spec"}, {"spec-id", is_new ? last_added : id}});
+  }
+}
+
+void Change::add_snapshot(const Stamp& stamp, const std::string& manifest_list, std::int64_t numbered_rows,
+                          const Entries& summary) {
+  const auto parent_time = stamp.parent ? base_->snapshots.at(*stamp.parent).time : 0;
+  json snapshot{{"snapshot-id", stamp.snapshot},
+                {"sequence-number", stamp.sequence},
+                {"timestamp-ms", std::max(absl::ToUnixMillis(absl::Now()), parent_time)},
+                {"manifest-list", manifest_list},
+                {"summary", summary},
+                {"schema-id", stamp.schema_id}};
+  if (stamp.parent) snapshot["parent-snapshot-id"] = *stamp.parent;
+  if (stamp.format >= 3)
+    snapshot.update({{"first-row-id", stamp.first_row_id}, {"added-rows", numbered_rows}});
+  updates_.push_back({{"action", "add-snapshot"}, {"snapshot", std::move(snapshot)}});
+  json ref = json::parse(base_->main_settings);
+  ref.update({{"action", "set-snapshot-ref"},
+              {"ref-name", "main"},
+              {"type", "branch"},
+              {"snapshot-id", stamp.snapshot}});
+  updates_.push_back(std::move(ref));
+}
+
+void Change::remove_snapshots(const std::vector<std::int64_t>& ids) {
+  for (const auto& [name, ref] : base_->refs) {
+    if (name != "main") requirements_.push_back(ref_is_at(*base_, name));
+  }
+  updates_.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", ids}});
+}
+
+Stamp next_stamp(const Metadata& base) {
+  absl::BitGen random;
+  const Snapshot* parent = base.current();
+  return {.format = base.format,
+          .snapshot = absl::Uniform<std::int64_t>(random, 1, std::numeric_limits<std::int64_t>::max()),
+          .parent = parent == nullptr ? std::nullopt : std::optional{parent->id},
+          .sequence = base.last_sequence + 1,
+          .first_row_id = base.next_row_id,
+          .schema_id = base.schema_id};
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <string>
+
+#include "connectors/iceberg/catalog/http.h"
+#include "connectors/iceberg/options.h"
+
+namespace logwake::iceberg {
+
+// Tells a REST catalog who is asking: by a bearer token, by OAuth2 client credentials, or by SigV4.
+class Credentials {
+ public:
+  explicit Credentials(const Options& options);
+
+  Request added_to(Request request, Http& http);
+
+  // After a refusal. True if another try can go with a new token.
+  bool discard_token();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void fetch_token(Http& http);
+
+  CatalogAccess access_;
+  S3Access aws_;
+  std::mutex mutex_;
+  Clock::time_point expiry_;
+};
+
+}  // namespace logwake::iceberg

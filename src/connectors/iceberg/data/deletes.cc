@@ -1,0 +1,118 @@
+#include "connectors/iceberg/data/deletes.h"
+
+#include <ranges>
+
+#include <arrow/record_batch.h>
+
+#include "connectors/iceberg/data/parquet_reader.h"
+#include "connectors/iceberg/data/parquet_writer.h"
+#include "core/workers.h"
+
+namespace logwake::iceberg {
+namespace {
+
+constexpr int parallel_writes = 4;
+constexpr std::size_t rows_a_batch = 8192;
+
+Fields delete_fields() {
+  return {{.id = file_path_id, .name = "file_path", .type = {Kind::text}, .required = true},
+          {.id = position_id, .name = "pos", .type = {Kind::int64}, .required = true}};
+}
+
+Arrays column_of(Kind kind, const auto& values) {
+  RowsBuilder rows{std::array{Column{.type = {kind}}}};
+  for (const auto& value : values) {
+    rows.set(0, value);
+    rows.end_row();
+  }
+  return rows.finish().arrays().Slice(0);
+}
+
+DataFile write_positions(const Table& table, const FileRows& dead, const std::string& location,
+                         const std::filesystem::path& scratch) {
+  std::vector<std::int64_t> positions;
+  for (const auto row : dead.rows) positions.push_back(row);
+  const auto paths = column_of(Kind::text, std::views::repeat(std::string_view{dead.file.path},
+                                                              std::min(positions.size(), rows_a_batch)));
+  std::vector<Arrays> batches;
+  for (const auto& part : positions | std::views::chunk(rows_a_batch)) {
+    const auto size = std::ssize(part);
+    batches.push_back(
+        arrays_of({paths->Slice(0, size)->column(0), column_of(Kind::int64, part)->column(0)}, size));
+  }
+  ParquetWriter writer{location, scratch, delete_fields()};
+  writer.add_row_group(batches);
+  return writer.finish(*table.storage);
+}
+
+std::vector<DataFile> write_vectors(const Table& table, std::span<const FileRows> dead,
+                                    const std::string& location) {
+  PuffinWriter puffin;
+  std::vector<DataFile> vectors;
+  for (const auto& [file, rows] : dead) {
+    const auto blob = puffin.add(file.path, rows);
+    const std::array bounds{ColumnMetrics{.id = file_path_id, .lower = file.path, .upper = file.path}};
+    vectors.push_back({.path = location,
+                       .format = "PUFFIN",
+                       .rows = blob.rows,
+                       .metrics = pack_metrics(bounds, {}),
+                       .vector_offset = blob.offset,
+                       .vector_bytes = blob.bytes});
+  }
+  const auto bytes = std::move(puffin).finish();
+  table.storage->write(location, bytes);
+  for (auto& vector : vectors) vector.bytes = std::ssize(bytes);
+  return vectors;
+}
+
+}  // namespace
+
+std::map<std::string, Positions> read_deletes(const Table& table, const DataFile& deletes) {
+  std::map<std::string, Positions> dead;
+  if (deletes.is_vector()) {
+    const auto blob = table.storage->read(deletes.path, deletes.vector_offset, deletes.vector_bytes);
+    try {
+      dead[deletes.target] = read_vector(blob);
+    } catch (const std::exception& fault) {
+      throw unreadable(deletes.path, fault);
+    }
+    return dead;
+  }
+  const bool is_for_one = !deletes.target.empty();
+  auto current = dead.try_emplace(deletes.target).first;
+  ParquetReader reader{table, deletes, is_for_one ? Fields{delete_fields().back()} : delete_fields()};
+  while (const auto batch = reader.next()) {
+    const auto columns = batch->columns();
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      const auto path =
+          is_for_one ? deletes.target : std::get<std::string_view>(bare_cell(*columns.front(), row));
+      if (!is_for_one && path != current->first) current = dead.try_emplace(std::string{path}).first;
+      current->second.add(
+          static_cast<std::uint32_t>(std::get<std::int64_t>(bare_cell(*columns.back(), row))));
+    }
+  }
+  return dead;
+}
+
+std::vector<DataFile> write_deletes(const Table& table, std::span<const FileRows> dead,
+                                    const std::function<std::string(std::string_view)>& locate,
+                                    const std::filesystem::path& scratch) {
+  if (dead.empty()) return {};
+  std::vector<DataFile> files(dead.size());
+  if (table.metadata->format >= 3) {
+    files = write_vectors(table, dead, locate("-deletes.puffin"));
+  } else {
+    run_jobs(dead.size(), parallel_writes, {}, [&](std::size_t index, const auto& /*stop*/) {
+      files[index] = write_positions(table, dead[index], locate("-deletes.parquet"), scratch);
+    });
+  }
+  for (auto [deletes, each] : std::views::zip(files, dead)) {
+    deletes.content = Content::position_deletes;
+    deletes.target = each.file.path;
+    deletes.spec = each.file.spec;
+    deletes.partition = each.file.partition;
+  }
+  return files;
+}
+
+}  // namespace logwake::iceberg

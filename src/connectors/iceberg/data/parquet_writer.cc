@@ -1,0 +1,104 @@
+#include "connectors/iceberg/data/parquet_writer.h"
+
+#include <arrow/array.h>
+#include <arrow/chunked_array.h>
+#include <arrow/extension/uuid.h>
+#include <arrow/io/file.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/writer.h>
+#include <parquet/metadata.h>
+
+#include "connectors/iceberg/data/metrics.h"
+#include "core/arrow.h"
+
+namespace logwake::iceberg {
+namespace {
+
+// A column whose dictionary outgrows this goes on without it.
+constexpr std::int64_t dictionary_bytes = 256 << 10;
+
+std::shared_ptr<arrow::Field> file_field(const std::string& name, int id, Type type, bool required,
+                                         int element_id) {
+  auto in_file = type.kind == Kind::uuid ? arrow::extension::uuid() : arrow_type(type);
+  if (type.kind == Kind::list)
+    in_file = arrow::list(file_field("element", element_id, {type.element}, false, 0));
+  return arrow::field(name, in_file, !required,
+                      arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(id)}));
+}
+
+// The same buffers, in a type that has ids and knows a UUID.
+std::shared_ptr<arrow::ArrayData> relabelled(const arrow::ArrayData& data,
+                                             const std::shared_ptr<arrow::DataType>& type) {
+  auto copy = data.Copy();
+  copy->type = type;
+  if (type->id() == arrow::Type::LIST)
+    copy->child_data[0] = relabelled(*data.child_data[0], type->field(0)->type());
+  return copy;
+}
+
+std::shared_ptr<parquet::WriterProperties> properties_for(const Fields& fields) {
+  parquet::WriterProperties::Builder properties;
+  properties.memory_pool(arrow_pool())
+      ->compression(arrow::Compression::ZSTD)
+      ->enable_store_decimal_as_integer()
+      ->dictionary_pagesize_limit(dictionary_bytes)
+      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
+  for (const auto& field : fields) {
+    const bool is_distinct = field.required && field.id != file_path_id && field.type.kind != Kind::text;
+    if (is_distinct) properties.disable_dictionary(name_in_files(field.name, field.id));
+  }
+  return properties.build();
+}
+
+}  // namespace
+
+ParquetWriter::ParquetWriter(std::string location, const std::filesystem::path& scratch, Fields fields)
+    : location_{std::move(location)},
+      staged_{Storage::staging(location_, scratch)},
+      fields_{std::move(fields)} {
+  arrow::FieldVector columns;
+  for (const auto& field : fields_) {
+    columns.push_back(file_field(name_in_files(field.name, field.id), field.id, field.type, field.required,
+                                 field.element_id));
+  }
+  schema_ = arrow::schema(std::move(columns));
+  stream_ = checked(arrow::io::FileOutputStream::Open(staged_), "create", staged_);
+  writer_ =
+      checked(parquet::arrow::FileWriter::Open(*schema_, arrow_pool(), stream_, properties_for(fields_)),
+              "write", staged_);
+}
+
+ParquetWriter::~ParquetWriter() {
+  if (!writer_) return;
+  std::error_code ignored;
+  std::filesystem::remove(staged_, ignored);
+}
+
+void ParquetWriter::add_row_group(std::span<const Arrays> batches) {
+  require(writer_->NewRowGroup(), "write", staged_);
+  for (int i = 0; i < schema_->num_fields(); ++i) {
+    arrow::ArrayVector chunks;
+    for (const auto& batch : batches)
+      chunks.push_back(arrow::MakeArray(relabelled(*batch->column_data(i), schema_->field(i)->type())));
+    require(writer_->WriteColumnChunk(std::make_shared<arrow::ChunkedArray>(std::move(chunks))), "write",
+            staged_);
+  }
+}
+
+std::int64_t ParquetWriter::bytes() const { return checked(stream_->Tell(), "write", staged_); }
+
+DataFile ParquetWriter::finish(Storage& storage) {
+  require(writer_->Close(), "write", staged_);
+  const auto footer = writer_->metadata();
+  DataFile file{.path = location_,
+                .rows = footer->num_rows(),
+                .bytes = bytes(),
+                .metrics = metrics_of(*footer, fields_)};
+  require(stream_->Close(), "write", staged_);
+  storage.publish(staged_, location_);
+  writer_.reset();
+  return file;
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "connectors/iceberg/data/arrays.h"
+#include "connectors/iceberg/format/manifest.h"
+#include "connectors/iceberg/storage/storage.h"
+
+namespace arrow::io {
+class FileOutputStream;
+}
+namespace parquet::arrow {
+class FileWriter;
+}
+
+namespace logwake::iceberg {
+
+// One Parquet file, with field ids.
+class ParquetWriter {
+ public:
+  ParquetWriter(std::string location, const std::filesystem::path& scratch, Fields fields);
+  ParquetWriter(const ParquetWriter&) = delete;
+  ParquetWriter& operator=(const ParquetWriter&) = delete;
+  ~ParquetWriter();
+
+  void add_row_group(std::span<const Arrays> batches);
+  std::int64_t bytes() const;
+
+  // Makes it durable, and tells its size, rows and metrics.
+  DataFile finish(Storage& storage);
+
+ private:
+  std::string location_;
+  std::filesystem::path staged_;
+  Fields fields_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::shared_ptr<arrow::io::FileOutputStream> stream_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+};
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "connectors/iceberg/format/metadata.h"
+
+namespace logwake::iceberg {
+
+nlohmann::json entry_schema(int format, const Spec& spec, const Fields& fields);
+nlohmann::json listing_schema(int format);
+
+// How many bytes a decimal of this precision takes.
+int decimal_width(int precision);
+
+}  // namespace logwake::iceberg

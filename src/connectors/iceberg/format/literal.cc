@@ -1,0 +1,69 @@
+#include "connectors/iceberg/format/literal.h"
+
+#include <algorithm>
+
+#include "formats/text.h"
+
+namespace logwake::iceberg {
+namespace {
+
+template <typename Number>
+std::string little_endian(Number value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+}  // namespace
+
+std::string decimal_bytes(absl::int128 unscaled) {
+  std::string bytes;
+  for (bool more = true; more;) {
+    const auto low = static_cast<std::int8_t>(unscaled);
+    bytes.insert(bytes.begin(), static_cast<char>(low));
+    unscaled >>= 8;
+    more = unscaled != (low < 0 ? -1 : 0);
+  }
+  return bytes;
+}
+
+absl::int128 unscaled(std::string_view decimal_bytes) {
+  absl::int128 value = static_cast<std::int8_t>(decimal_bytes.at(0));
+  for (const char byte : decimal_bytes.substr(1)) value = (value * 256) + static_cast<std::uint8_t>(byte);
+  return value;
+}
+
+bool precedes(const Literal& first, const Literal& second, Kind kind) {
+  if (kind != Kind::decimal) return first < second;
+  return unscaled(std::get<std::string>(first)) < unscaled(std::get<std::string>(second));
+}
+
+std::string serialized(const Literal& value, Kind kind) {
+  if (const auto* flag = std::get_if<bool>(&value)) return little_endian(*flag);
+  if (const auto* real = std::get_if<double>(&value))
+    return kind == Kind::float32 ? little_endian(static_cast<float>(*real)) : little_endian(*real);
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    const bool is_narrow = kind == Kind::int32 || kind == Kind::date;
+    return is_narrow ? little_endian(static_cast<std::int32_t>(*integer)) : little_endian(*integer);
+  }
+  const auto& bytes = std::get<std::string>(value);
+  return kind == Kind::decimal ? decimal_bytes(unscaled(bytes)) : bytes;
+}
+
+std::string_view first_of(std::string_view value, std::size_t count, Kind kind) {
+  if (kind != Kind::text) return value.substr(0, count);
+  std::size_t end = 0;
+  for (; count > 0 && end < value.size(); --count)
+    end += std::max(text::character_length(value.substr(end)), 1UZ);
+  return value.substr(0, end);
+}
+
+std::optional<std::string> short_upper_bound(std::string_view value, std::size_t count, Kind kind) {
+  for (auto kept = count; kept > 0; --kept) {
+    std::string bound{first_of(value, kept, kind)};
+    if (bound.size() == value.size()) return bound;
+    const bool can_rise = static_cast<std::uint8_t>(bound.back()++) < 0xff;
+    if (can_rise && (kind != Kind::text || text::is_clean(bound))) return bound;
+  }
+  return std::nullopt;
+}
+
+}  // namespace logwake::iceberg

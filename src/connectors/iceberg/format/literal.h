@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include <absl/numeric/int128.h>
+
+#include "core/schema.h"
+
+namespace logwake::iceberg {
+
+// A bound or a partition's value. A decimal is its unscaled value, in big-endian two's complement.
+using Literal = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
+
+std::string decimal_bytes(absl::int128 unscaled);  // As few as hold it.
+absl::int128 unscaled(std::string_view decimal_bytes);
+
+bool precedes(const Literal& first, const Literal& second, Kind kind);
+
+// Iceberg's binary form of a single value.
+std::string serialized(const Literal& value, Kind kind);
+
+// The first characters of text, or else bytes.
+std::string_view first_of(std::string_view value, std::size_t count, Kind kind);
+
+// A short value that is no less than this one, if there is any.
+std::optional<std::string> short_upper_bound(std::string_view value, std::size_t count, Kind kind);
+
+}  // namespace logwake::iceberg

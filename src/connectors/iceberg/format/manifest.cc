@@ -1,0 +1,192 @@
+#include "connectors/iceberg/format/manifest.h"
+
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include <absl/strings/ascii.h>
+#include <nlohmann/json.hpp>
+
+#include "connectors/iceberg/format/avro.h"
+#include "connectors/iceberg/format/avro_schemas.h"
+#include "connectors/iceberg/format/json.h"
+#include "connectors/iceberg/format/manifest_list.h"
+
+namespace logwake::iceberg {
+namespace {
+
+using nlohmann::json;
+
+Type result_of(const PartitionField& field, const TableSchema& schema) {
+  return field.result(find(schema.fields, field.source)->type);
+}
+
+json partition_record(const DataFile& file, const TableSchema& schema, const Spec& spec) {
+  json record = json::object();
+  for (auto [field, value] : std::views::zip(spec.fields, std::vector{file.partition})) {
+    const Type type = result_of(field, schema);
+    if (auto* bytes = std::get_if<std::string>(&value); bytes != nullptr && type.kind == Kind::decimal) {
+      const auto width = static_cast<std::size_t>(decimal_width(type.precision));
+      bytes->insert(0, width, unscaled(*bytes) < 0 ? '\xff' : '\0').erase(0, bytes->size() - width);
+    }
+    record[name_in_files(field.name, field.id)] = literal_json(value);
+  }
+  return record;
+}
+
+json entry_record(const Entry& entry, const TableSchema& schema, const Spec& spec, const Stamp& stamp) {
+  const DataFile& file = *entry.file;
+  json fields = unpacked(file.metrics);
+  fields.update({{"content", file.content},
+                 {"file_path", file.path},
+                 {"file_format", file.format},
+                 {"partition", partition_record(file, schema, spec)},
+                 {"record_count", file.rows},
+                 {"file_size_in_bytes", file.bytes},
+                 {"first_row_id", or_null(file.first_row_id)}});
+  if (!file.target.empty()) fields["referenced_data_file"] = file.target;
+  if (file.is_vector())
+    fields.update({{"content_offset", file.vector_offset}, {"content_size_in_bytes", file.vector_bytes}});
+  return {{"status", entry.status},
+          {"snapshot_id", entry.status == Status::existing ? file.snapshot : stamp.snapshot},
+          {"sequence_number", or_null(file.sequence)},
+          {"file_sequence_number", or_null(file.file_sequence)},
+          {"data_file", std::move(fields)}};
+}
+
+json summarize(std::span<const Entry> entries, std::size_t index, Kind kind) {
+  json summary{{"contains_null", false}, {"contains_nan", false}};
+  std::vector<Literal> values;
+  for (const auto& entry : entries) {
+    const Literal& value = entry.file->partition.at(index);
+    if (std::holds_alternative<std::monostate>(value)) {
+      summary["contains_null"] = true;
+    } else if (std::holds_alternative<double>(value) && std::isnan(std::get<double>(value))) {
+      summary["contains_nan"] = true;
+    } else {
+      values.push_back(value);
+    }
+  }
+  if (values.empty()) return summary;
+  const auto [least, greatest] =
+      std::ranges::minmax(values, [&](const auto& a, const auto& b) { return precedes(a, b, kind); });
+  summary["lower_bound"] = literal_json(serialized(least, kind));
+  summary["upper_bound"] = literal_json(serialized(greatest, kind));
+  return summary;
+}
+
+void tally(json& record, std::span<const Entry> entries, const Stamp& stamp) {
+  constexpr std::array names{"existing", "added", "deleted"};
+  std::array<std::int64_t, names.size()> files{};
+  std::array<std::int64_t, names.size()> rows{};
+  auto least_sequence = stamp.sequence;
+  for (const auto& [status, file] : entries) {
+    ++files.at(std::to_underlying(status));
+    rows.at(std::to_underlying(status)) += file->rows;
+    if (status == Status::existing) least_sequence = std::min(least_sequence, file->sequence.value_or(0));
+  }
+  for (const auto& [name, its_files, its_rows] : std::views::zip(names, files, rows)) {
+    record[std::string{name} + "_files_count"] = its_files;
+    record[std::string{name} + "_rows_count"] = its_rows;
+  }
+  record["min_sequence_number"] = least_sequence;
+}
+
+// Before there was a field for it, equal bounds told the one file.
+std::string target_by_bounds(const json& fields) {
+  const auto bound = [&](const char* side) {
+    for (const auto& pair : fields.value(side, json{})) {
+      if (pair.at("key") == file_path_id) return bytes_of(pair.at("value"));
+    }
+    return std::string{};
+  };
+  return bound("lower_bounds") == bound("upper_bounds") ? bound("lower_bounds") : "";
+}
+
+DataFile read_file(json& entry, const Listing& listing, const Spec& spec) {
+  json& fields = entry.at("data_file");
+  const auto take = [&]<typename Value>(const char* name, const Value& otherwise) {
+    const Value value = fields.value(name, otherwise);
+    fields.erase(name);
+    return value;
+  };
+  DataFile file{.content = take("content", Content::data),
+                .path = take("file_path", std::string{}),
+                .format = absl::AsciiStrToUpper(take("file_format", std::string{})),
+                .spec = listing.spec,
+                .rows = take("record_count", 0L),
+                .bytes = take("file_size_in_bytes", 0L),
+                .target = take("referenced_data_file", target_by_bounds(fields)),
+                .vector_offset = take("content_offset", 0L),
+                .vector_bytes = take("content_size_in_bytes", 0L),
+                .snapshot = entry.value("snapshot_id", listing.snapshot),
+                .sequence = entry.value("sequence_number", listing.sequence),
+                .file_sequence = entry.value("file_sequence_number", listing.sequence)};
+  if (fields.contains("first_row_id")) file.first_row_id = take("first_row_id", 0L);
+  const json partition = take("partition", json::object());
+  for (const auto& field : spec.fields)
+    file.partition.push_back(read_literal(partition.value(std::to_string(field.id), json{})));
+  file.metrics = packed(fields);
+  return file;
+}
+
+}  // namespace
+
+std::string pack_metrics(std::span<const ColumnMetrics> columns,
+                         std::span<const std::int64_t> split_offsets) {
+  json metrics = json::object();
+  for (const auto& column : columns) {
+    const auto add = [&](const char* name, json value) {
+      metrics[name].push_back({{"key", column.id}, {"value", std::move(value)}});
+    };
+    if (column.bytes > 0) add("column_sizes", column.bytes);
+    if (column.values) add("value_counts", *column.values);
+    if (column.nulls) add("null_value_counts", *column.nulls);
+    if (column.lower) add("lower_bounds", literal_json(*column.lower));
+    if (column.upper) add("upper_bounds", literal_json(*column.upper));
+  }
+  for (const auto offset : split_offsets) metrics["split_offsets"].push_back(offset);
+  return packed(metrics);
+}
+
+NewManifest write_manifest(std::string path, std::span<const Entry> entries, const TableSchema& schema,
+                           const Spec& spec, const Stamp& stamp) {
+  const bool has_deletes = entries.front().file->content != Content::data;
+  const json avro_schema = entry_schema(stamp.format, spec, schema.fields);
+  avro::Writer writer{avro_schema};
+  for (const auto& entry : entries) writer.add(entry_record(entry, schema, spec, stamp));
+  auto bytes = writer.finish({{"schema", schema_json(schema, stamp.schema_id).dump()},
+                              {"schema-id", std::to_string(stamp.schema_id)},
+                              {"partition-spec", spec_json(spec).at("fields").dump()},
+                              {"partition-spec-id", std::to_string(spec.id)},
+                              {"format-version", std::to_string(stamp.format)},
+                              {"content", has_deletes ? "deletes" : "data"}});
+
+  json record{{"manifest_path", std::move(path)},  {"manifest_length", bytes.size()},
+              {"partition_spec_id", spec.id},      {"content", has_deletes ? 1 : 0},
+              {"sequence_number", stamp.sequence}, {"added_snapshot_id", stamp.snapshot},
+              {"partitions", json::array()}};
+  tally(record, entries, stamp);
+  for (std::size_t i = 0; i < spec.fields.size(); ++i)
+    record["partitions"].push_back(summarize(entries, i, result_of(spec.fields[i], schema).kind));
+  return {.bytes = std::move(bytes), .listing = listing_of(record)};
+}
+
+std::vector<DataFile> read_manifest(std::string_view bytes, const Listing& listing, const Spec& spec) {
+  static const json schema = entry_schema(3, {}, {});
+  std::vector<DataFile> files;
+  auto next_row_id = listing.first_row_id;
+  try {
+    avro::read(bytes, schema, [&](json& entry) {
+      if (entry.at("status").get<Status>() == Status::deleted) return;
+      auto& file = files.emplace_back(read_file(entry, listing, spec));
+      if (next_row_id && !file.first_row_id)
+        file.first_row_id = std::exchange(*next_row_id, *next_row_id + file.rows);
+    });
+  } catch (const std::exception& fault) {
+    throw unreadable(listing.path, fault);
+  }
+  return files;
+}
+
+}  // namespace logwake::iceberg

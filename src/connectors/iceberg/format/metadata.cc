@@ -1,0 +1,113 @@
+#include "connectors/iceberg/format/metadata.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace logwake::iceberg {
+namespace {
+
+using nlohmann::json;
+
+// Writers differ in whether they leave out what is empty, or write null.
+const json& member(const json& object, const char* name) {
+  static const json null;
+  const auto found = object.find(name);
+  return found == object.end() ? null : *found;
+}
+
+std::int64_t number_or(const json& value, std::int64_t otherwise) {
+  return value.is_null() ? otherwise : value.get<std::int64_t>();
+}
+
+void read_shapes(const json& in, Metadata& out) {
+  constexpr int before_first_partition_id = 999;
+  for (const auto& schema : in.at("schemas")) out.schemas[schema.at("schema-id")] = read_schema(schema);
+  for (const auto& spec : in.at("partition-specs")) out.specs[spec.at("spec-id")] = read_spec(spec);
+  if (const auto mapping = out.property("schema.name-mapping.default"); !mapping.empty()) {
+    for (const auto& field : json::parse(mapping)) {
+      for (const std::string name : field.at("names")) out.name_mapping[name] = field.value("field-id", -1);
+    }
+  }
+  out.schema_id = in.at("current-schema-id");
+  out.shape = {.schema = out.schemas.at(out.schema_id),
+               .spec = out.specs.at(in.at("default-spec-id")),
+               .last_column_id = in.at("last-column-id"),
+               .last_partition_id =
+                   static_cast<int>(number_or(member(in, "last-partition-id"), before_first_partition_id))};
+}
+
+void read_history(const json& in, Metadata& out) {
+  out.last_sequence = number_or(member(in, "last-sequence-number"), 0);
+  out.next_row_id = number_or(member(in, "next-row-id"), 0);
+  for (const auto& entry : member(in, "snapshots")) {
+    Snapshot snapshot{.id = entry.at("snapshot-id"),
+                      .time = entry.at("timestamp-ms"),
+                      .manifest_list = entry.at("manifest-list")};
+    if (const auto& parent = member(entry, "parent-snapshot-id"); !parent.is_null()) snapshot.parent = parent;
+    if (const auto& born = member(member(entry, "summary"), born_property); !born.is_null())
+      snapshot.born = born;
+    out.snapshots[snapshot.id] = snapshot;
+  }
+  for (const auto& [name, ref] : member(in, "refs").items())
+    out.refs[name] = {.snapshot = ref.at("snapshot-id"), .is_branch = ref.at("type") == "branch"};
+  if (out.refs.contains("main")) out.main_settings = in.at("refs").at("main").dump();
+  if (const auto current = number_or(member(in, "current-snapshot-id"), -1); current != -1)
+    out.refs["main"] = {.snapshot = current, .is_branch = true};
+  for (const auto& entry : member(in, "metadata-log"))
+    out.earlier_files.insert(entry.at("metadata-file").get<std::string>());
+}
+
+}  // namespace
+
+std::string Metadata::property(const std::string& name) const {
+  const auto found = properties.find(name);
+  return found == properties.end() ? "" : found->second;
+}
+
+const Snapshot* Metadata::current() const {
+  return refs.contains("main") ? &snapshots.at(refs.at("main").snapshot) : nullptr;
+}
+
+int Metadata::id_for(const TableSchema& schema) const {
+  if (schema == shape.schema) return schema_id;
+  for (const auto& [id, known] : schemas) {
+    if (known == schema) return id;
+  }
+  return schemas.rbegin()->first + 1;
+}
+
+int Metadata::id_for(const Spec& spec) const {
+  for (const auto& [id, known] : specs) {
+    if (known.fields == spec.fields) return id;
+  }
+  return specs.rbegin()->first + 1;
+}
+
+Metadata read_metadata(const json& metadata, std::string file) {
+  Metadata out{.file = std::move(file)};
+  try {
+    out.format = metadata.at("format-version");
+    if (out.format != 2 && out.format != 3) {
+      throw Error{Remedy::intervene, fmt::format("{} has Iceberg's format {}", out.file, out.format),
+                  "give the table format 2 or 3, or drop it"};
+    }
+    out.uuid = metadata.at("table-uuid");
+    out.location = metadata.at("location");
+    if (out.location.ends_with('/')) out.location.pop_back();
+    for (const auto& [name, value] : member(metadata, "properties").items()) out.properties[name] = value;
+    read_shapes(metadata, out);
+    read_history(metadata, out);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& fault) {
+    throw unreadable(out.file, fault);
+  }
+  return out;
+}
+
+Error unreadable(std::string_view file, const std::exception& fault) {
+  return {Remedy::intervene, fmt::format("{} cannot be read: {}", file, fault.what()),
+          "restore the file, or drop its table, which is then copied afresh"};
+}
+
+}  // namespace logwake::iceberg

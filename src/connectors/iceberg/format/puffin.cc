@@ -1,0 +1,68 @@
+#include "connectors/iceberg/format/puffin.h"
+
+#include <bit>
+#include <roaring/roaring64map.hh>
+#include <stdexcept>
+
+#include <arrow/util/crc32.h>
+#include <nlohmann/json.hpp>
+
+namespace logwake::iceberg {
+namespace {
+
+constexpr std::string_view file_magic = "PFA1";
+constexpr std::string_view vector_magic = "\xD1\xD3\x39\x64";
+constexpr int row_position_id = 2147483645;
+
+std::string little_endian(std::uint32_t word) { return {reinterpret_cast<const char*>(&word), sizeof word}; }
+
+// Between its length and its checksum, both big-endian.
+std::string framed(std::string_view body) {
+  return little_endian(std::byteswap(static_cast<std::uint32_t>(body.size()))).append(body) +
+         little_endian(std::byteswap(arrow::internal::crc32(0, body.data(), body.size())));
+}
+
+}  // namespace
+
+PuffinWriter::Blob PuffinWriter::add(const std::string& target, Positions rows) {
+  if (bytes_.empty()) bytes_ = file_magic;
+  rows.runOptimize();
+  const roaring::Roaring64Map wide{rows};
+  std::string body{vector_magic};
+  body.resize(body.size() + wide.getSizeInBytes());
+  wide.write(body.data() + vector_magic.size());
+  const auto offset = std::ssize(bytes_);
+  bytes_ += framed(body);
+  return blobs_.emplace_back(target, static_cast<std::int64_t>(rows.cardinality()), offset,
+                             std::ssize(bytes_) - offset);
+}
+
+std::string PuffinWriter::finish() && {
+  nlohmann::json footer;
+  for (const auto& [target, rows, offset, bytes] : blobs_) {
+    footer["blobs"].push_back(
+        {{"type", "deletion-vector-v1"},
+         {"fields", nlohmann::json::array({row_position_id})},
+         {"snapshot-id", -1},
+         {"sequence-number", -1},
+         {"offset", offset},
+         {"length", bytes},
+         {"properties", {{"referenced-data-file", target}, {"cardinality", std::to_string(rows)}}}});
+  }
+  const auto payload = footer.dump();
+  bytes_.append(file_magic).append(payload).append(little_endian(static_cast<std::uint32_t>(payload.size())));
+  return std::move(bytes_.append(little_endian(0)).append(file_magic));
+}
+
+Positions read_vector(std::string_view blob) {
+  const auto body = blob.substr(4, blob.size() - 8);
+  if (!body.starts_with(vector_magic) || framed(body) != blob)
+    throw std::invalid_argument{"a deletion vector fails its checksum"};
+  const auto bitmaps = body.substr(vector_magic.size());
+  Positions rows;
+  for (const auto row : roaring::Roaring64Map::readSafe(bitmaps.begin(), bitmaps.size()))
+    rows.add(static_cast<std::uint32_t>(row));
+  return rows;
+}
+
+}  // namespace logwake::iceberg

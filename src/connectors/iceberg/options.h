@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace logwake::iceberg {
+
+// What is left empty comes from the catalog, or else from wherever AWS's own tools look.
+struct S3Access {
+  std::string endpoint;
+  std::string region;
+  std::string access_key_id;
+  std::string secret_access_key;
+  std::string session_token;
+  std::optional<bool> path_style;
+
+  auto operator<=>(const S3Access&) const = default;
+};
+
+struct CatalogAccess {
+  std::string token;
+  std::string client_id;
+  std::string client_secret;
+  std::string oauth_url;
+  std::string scope = "catalog";
+  std::string sigv4_service;
+  std::string sigv4_region;
+  std::string ca_file;
+};
+
+struct Options {
+  std::filesystem::path folder;  // Of a SQLite catalog.
+  std::string url;               // Or of a REST catalog, with no query.
+  std::string warehouse;
+  std::string prefix;
+  CatalogAccess catalog;
+
+  std::string location;  // Under which new tables lie. Empty for the catalog's choice.
+  S3Access s3;
+  std::filesystem::path index_dir;
+  int format_version = 2;
+  std::chrono::milliseconds snapshot_retention = std::chrono::hours{24};
+
+  std::chrono::milliseconds commit_interval{};
+  int workers = 1;
+};
+
+}  // namespace logwake::iceberg

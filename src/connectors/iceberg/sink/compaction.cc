@@ -1,0 +1,83 @@
+#include "connectors/iceberg/sink/compaction.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "connectors/iceberg/data/parquet_reader.h"
+#include "connectors/iceberg/format/literal.h"
+#include "connectors/iceberg/sink/data_writer.h"
+
+namespace logwake::iceberg {
+
+Compaction::Compaction(Workshop& workshop, std::shared_ptr<const Contents> contents, Activity activity)
+    : workshop_{&workshop}, contents_{std::move(contents)}, born_{workshop.now(contents_->metadata())} {
+  std::map<std::pair<int, std::vector<Literal>>, std::vector<const Contents::Data*>> partitions;
+  for (const auto& data : contents_->data() | std::views::values) {
+    const auto is_real = [](const Literal& value) { return std::holds_alternative<double>(value); };
+    if (std::ranges::none_of(data.file->partition, is_real))
+      partitions[{data.file->spec, data.file->partition}].push_back(&data);
+  }
+  for (const auto& files : partitions | std::views::values) {
+    std::vector<FileSize> sizes;
+    for (const auto* data : files)
+      sizes.emplace_back(data->file->bytes, data->file->rows, contents_->dead_rows(*data));
+    for (const auto& group : plan_merges(sizes, activity, target_file_bytes)) {
+      if (bytes_ >= max_compaction_bytes) return;
+      auto& sources = merges_.emplace_back().sources;
+      for (const auto index : group) bytes_ += sources.emplace_back(*files[index]->file).file.bytes;
+      // The oldest first, so that rows which came together stay together.
+      std::ranges::sort(sources, {},
+                        [](const FileRows& each) { return std::tie(each.file.sequence, each.file.path); });
+    }
+  }
+}
+
+void Compaction::run(const std::stop_token& stop) {
+  const Metadata& metadata = contents_->metadata();
+  Blueprint blueprint = for_rewriting(contents_->table(), metadata.shape, Key::of(metadata.shape.schema));
+  for (auto& [sources, result] : merges_) {
+    blueprint.spec = metadata.specs.at(sources.front().file.spec);
+    DataWriter writer{*workshop_, blueprint, sources.front().file.partition};
+    for (auto& [file, dead] : sources) {
+      dead = contents_->dead(file.path);
+      ParquetReader reader{contents_->table(), file, blueprint.fields, dead};
+      while (const auto rows = reader.next()) {
+        if (stop.stop_requested()) throw Error{Remedy::none, "it was stopped"};
+        writer.add(rows);
+        if (writer.held_bytes() > row_group_bytes) writer.flush(false);
+      }
+    }
+    result = writer.finish();
+  }
+}
+
+Edit Compaction::finish(OpenTable& table) const {
+  const Contents& now = *table.contents();
+  Edit edit{.table = this->table(), .uuid = now.metadata().uuid, .born = born_, .compacts = true};
+  // A file that has gone has lost its rows, or they are in another by now.
+  const auto dead_now = [&](const DataFile& file) {
+    return now.data().contains(file.path) ? now.dead(file.path) : all_rows(file);
+  };
+  const auto was_rolled_back = [&](const FileRows& source) {
+    return !source.rows.isSubset(dead_now(source.file));
+  };
+  for (const auto& [sources, result] : merges_) {
+    if (std::ranges::any_of(sources, was_rolled_back)) continue;
+    Positions died;
+    std::uint64_t first = 0;
+    for (const auto& [file, left_out] : sources) {
+      for (const auto row : dead_now(file) - left_out)
+        died.add(static_cast<std::uint32_t>(first + row - left_out.rank(row)));
+      first += static_cast<std::uint64_t>(file.rows) - left_out.cardinality();
+      if (now.data().contains(file.path)) edit.drop(now, file);
+    }
+    if (!result || died.cardinality() == first) continue;
+    edit.added.push_back(result->file);
+    if (!died.isEmpty()) edit.losses[result->file.path] = {.file = result->file, .rows = std::move(died)};
+    if (result->segment)
+      table.index().keep(result->file, Key::of(contents_->metadata().shape.schema), *result->segment);
+  }
+  return edit;
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "connectors/iceberg/sink/draft.h"
+#include "connectors/iceberg/sink/fanout.h"
+
+namespace logwake::iceberg {
+
+inline constexpr int parallel_tables = 4;
+
+using OpenTables = std::map<TableName, OpenTable>;
+
+// The drafts of all tables, within one limit on memory. Its calls may run side by side.
+//
+// Changes are folded in buffers. Copied rows go straight to files, through lanes that stay open from one
+// piece to the next, one for each worker. A table has a buffer or lanes and never both, which keeps their
+// order.
+class Drafts {
+ public:
+  Drafts(Catalog& catalog, Workshop& workshop) : catalog_{catalog}, workshop_{workshop} {}
+
+  // For when no other call is running.
+  OpenTables& tables() { return tables_; }
+
+  // Null unless it is there and is the pipeline's.
+  OpenTable* open(const TableName& name);
+
+  void copy(const Schema& schema, const Rows& rows);
+  void write(const Schema& schema, const Rows& rows);
+  void remove(const Schema& schema, const Rows& keys);
+  void with(const TableName& name, const std::function<void(Draft&)>& action);
+  bool has_rows(const TableName& name);
+
+  // Of the tables that have changed.
+  std::vector<Edit> seal();
+
+ private:
+  struct Lane {
+    Draft* draft;
+    std::unique_ptr<Fanout> fanout;
+  };
+
+  Draft& draft_of(const TableName& name);
+  void buffer(const Schema& schema, const std::function<void(Buffer&, const Blueprint&)>& action);
+  void close_lanes(const Draft* draft);
+  static std::shared_future<Arrival> close(Lane lane);
+  void warn_of_partitioning(const Schema& schema);
+
+  Catalog& catalog_;
+  Workshop& workshop_;
+  std::recursive_mutex mutex_;
+  OpenTables tables_;
+  std::map<TableName, Draft> drafts_;
+  std::vector<Lane> idle_lanes_;
+  int busy_lanes_ = 0;
+  std::shared_future<Arrival> last_spill_;
+  std::set<TableName> warned_;
+};
+
+}  // namespace logwake::iceberg

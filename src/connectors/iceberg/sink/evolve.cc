@@ -1,0 +1,164 @@
+#include "connectors/iceberg/sink/evolve.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+namespace logwake::iceberg {
+namespace {
+
+const Column* column_for(const PartitionTerm& term, const Schema& schema) {
+  const auto found = std::ranges::find(schema.columns, term.column, &Column::name);
+  return found != schema.columns.end() && applies_to(term.transform, found->type.kind) ? &*found : nullptr;
+}
+
+// With no ids or names yet.
+std::vector<PartitionField> partition_fields(const Schema& schema, const Fields& fields) {
+  std::vector<PartitionField> parts;
+  for (const auto& term : schema.partition_by) {
+    if (const Column* column = column_for(term, schema))
+      parts.push_back(
+          {.source = find(fields, column->name)->id, .transform = term.transform, .size = term.size});
+  }
+  return parts;
+}
+
+bool keeps_files(const Field& field, const Column& old, const Column& column) {
+  const bool is_respelled =
+      old.type.kind == Kind::decimal && field.type.kind == Kind::text && old.type != column.type;
+  return widens(old, column) && promotes(field.type, stored(column.type)) && !is_respelled;
+}
+
+class Evolver {
+ public:
+  Evolver(const Shape& shape, const Metadata& base, const Schema& before, const Schema& after)
+      : old_{shape}, base_{base}, before_{before}, after_{after}, result_{.shape = shape} {}
+
+  Evolution run() && {
+    auto& [fields, identifiers] = result_.shape.schema = {};
+    for (const auto& column : after_.columns) fields.push_back(field_for(column));
+    for (const auto& field : old_.schema.fields) {
+      if (!std::ranges::contains(before_.columns, field.name, &Column::name)) keep_foreign(field);
+    }
+    bool can_identify = true;
+    for (const auto& column : after_.key()) {
+      identifiers.push_back(find(fields, column.name)->id);
+      can_identify = can_identify && applies_to(Transform::identity, column.type.kind);
+    }
+    std::ranges::sort(identifiers);
+    if (!can_identify) identifiers.clear();
+    choose_spec();
+    return std::move(result_);
+  }
+
+ private:
+  Field field_for(const Column& column) {
+    const Column* old = before_.find(column.id);
+    const Field* earlier = old == nullptr ? nullptr : find(old_.schema.fields, old->name);
+    Field field = earlier != nullptr && keeps_files(*earlier, *old, column) ? *earlier : new_field(column);
+    field.name = column.name;
+    field.type = stored(column.type);
+    field.required = column.key;
+    if (earlier != nullptr && earlier->id == field.id) return field;
+
+    if (earlier != nullptr && widens(*old, column)) {
+      result_.fills.emplace_back(field, column, std::pair{*earlier, *old});
+    } else if (old == nullptr && column.initial) {
+      result_.fills.emplace_back(field, column);
+    } else if (column.key) {
+      refuse(fmt::format("its key \"{}\" cannot become {}", column.name, column.type_name()),
+             "drop or rename the table");
+    }
+    return field;
+  }
+
+  Field new_field(const Column& column) {
+    Field field{.id = ++result_.shape.last_column_id};
+    if (column.type.kind == Kind::list) field.element_id = ++result_.shape.last_column_id;
+    return field;
+  }
+
+  void keep_foreign(Field field) {
+    field.required = false;
+    if (find(result_.shape.schema.fields, field.name) == nullptr) {
+      result_.shape.schema.fields.push_back(std::move(field));
+    } else {
+      refuse(fmt::format("the source has a new column \"{}\", and the table has one of its own", field.name),
+             "rename or drop that column, or leave the new one out with exclude:");
+    }
+  }
+
+  void refuse(std::string_view cause, const std::string& fix) {
+    result_.unless_empty.emplace(Remedy::intervene,
+                                 fmt::format("cannot alter {}: {}", after_.table.text(), cause), fix);
+  }
+
+  // A spec that somebody else gave the table stays, until `partition_by` has something new to say.
+  void choose_spec() {
+    Shape& shape = result_.shape;
+    auto parts = partition_fields(after_, shape.schema.fields);
+    const auto is_in_the_way = [&](const PartitionField& part) {
+      const Field* namesake = find(shape.schema.fields, part.name);
+      return namesake != nullptr && namesake->id != part.source;
+    };
+    if (parts == partition_fields(before_, old_.schema.fields) && old_.spec.fits(shape.schema.fields) &&
+        std::ranges::none_of(old_.spec.fields, is_in_the_way))
+      return;
+    shape.last_partition_id = base_.shape.last_partition_id;
+    shape.spec = {};
+    for (auto& part : parts) {
+      part.id = id_for(part);
+      part.name = find(shape.schema.fields, part.source)->name;
+      if (part.transform != Transform::identity) part.name += fmt::format("_{}", name_of(*part.transform));
+      while (is_in_the_way(part) ||
+             std::ranges::contains(shape.spec.fields, part.name, &PartitionField::name))
+        part.name += '_';
+      shape.spec.fields.push_back(part);
+    }
+    shape.spec.id = base_.id_for(shape.spec);
+  }
+
+  int id_for(const PartitionField& part) {
+    for (const auto& spec : base_.specs | std::views::values) {
+      for (const auto& known : spec.fields) {
+        if (known.source == part.source && known.transform == part.transform && known.size == part.size)
+          return known.id;
+      }
+    }
+    return ++result_.shape.last_partition_id;
+  }
+
+  const Shape& old_;
+  const Metadata& base_;
+  const Schema& before_;
+  const Schema& after_;
+  Evolution result_;
+};
+
+}  // namespace
+
+Evolution evolve(const Shape& shape, const Metadata& base, const Schema& before, const Schema& after) {
+  return Evolver{shape, base, before, after}.run();
+}
+
+std::vector<PartitionTerm> unusable_terms(const Schema& schema) {
+  auto terms = schema.partition_by;
+  std::erase_if(terms, [&](const PartitionTerm& term) { return column_for(term, schema) != nullptr; });
+  return terms;
+}
+
+void require_as_left(const Shape& shape, const Schema& schema) {
+  const auto refuse = [&](const std::string& column, std::string_view what) {
+    return Error{Remedy::intervene,
+                 fmt::format("the column \"{}\" of {} was {} by hand", column, schema.table.text(), what),
+                 "undo that, or drop the table to have it copied afresh"};
+  };
+  for (const auto& column : schema.columns) {
+    const Field* field = find(shape.schema.fields, column.name);
+    if (field == nullptr) throw refuse(column.name, "dropped or renamed");
+    if (field->type != stored(column.type)) throw refuse(column.name, "retyped");
+  }
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "connectors/iceberg/catalog/catalog.h"
+#include "connectors/iceberg/sink/edit.h"
+#include "connectors/iceberg/sink/workshop.h"
+#include "core/file.h"
+
+namespace logwake::iceberg {
+
+// A pipeline's own table, which has no rows. Its properties hold the progress.
+//
+// A catalog commits to one table at a time. So a commit is first made here: the new progress, and a file that
+// lists each table's edit. The tables then get their edits, from whichever process owns the pipeline by then.
+//
+// No catalog can be asked to check a property. So each recovery adds a snapshot, whose sequence number is its
+// epoch, and each commit here requires that to be the current one.
+class Journal {
+ public:
+  static TableName name_for(const std::string& pipeline);
+  static std::optional<Journal> load(Catalog& catalog, const std::string& pipeline);
+  static Journal claim(Catalog& catalog, const Options& options, const std::string& pipeline,
+                       const Claim& claim);
+
+  const Table& table() const { return table_; }
+  const std::string& id() const { return table_.metadata->uuid; }
+  std::int64_t epoch() const { return table_.metadata->last_sequence; }
+  std::int64_t commits() const;
+  bool has_pending() const;
+  StoredProgress progress() const;
+
+  std::vector<Edit> pending() const;
+  void commit(Workshop& workshop, const Progress& progress, std::span<const Edit> edits);
+  void clear_pending();  // Once every table has its edit.
+  void leave();
+
+  void request(const std::string& key, const std::string& value);
+  Entries next_request(const Progress& served) const;
+
+  // With its files.
+  void drop();
+
+ private:
+  Journal(Catalog& catalog, Table table);
+
+  bool begin_epoch(const Options& options, const std::string& owner);
+  void set(const Progress& properties);
+  bool is_running() const;
+
+  Catalog* catalog_;
+  Table table_;
+  std::optional<File> presence_;  // Locked for as long as this writer runs.
+};
+
+// What every table that Logwake creates is set to.
+Entries table_defaults();
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,99 @@
+#include "connectors/iceberg/sink/open_table.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "connectors/iceberg/catalog/change.h"
+#include "connectors/iceberg/sink/snapshot.h"
+#include "core/log.h"
+#include "core/random_id.h"
+#include "formats/number.h"
+
+namespace logwake::iceberg {
+namespace {
+
+Error beyond_finishing(const TableName& table, std::string_view cause) {
+  return {Remedy::intervene, fmt::format("the last commit to {} cannot be finished: {}", table.text(), cause),
+          "drop that table, which is then copied afresh"};
+}
+
+}  // namespace
+
+std::int64_t last_commit(const Metadata& table) {
+  return number::parse<std::int64_t>(table.property(commit_property)).value_or(0);
+}
+
+OpenTable::OpenTable(Catalog& catalog, Workshop& workshop, Table table)
+    : catalog_{catalog},
+      workshop_{workshop},
+      index_{workshop.index_folder(*table.metadata), workshop.scratch()} {
+  see(std::move(table));
+}
+
+void OpenTable::see(Table table) {
+  if (contents_ && table.metadata == contents_->table().metadata) return;
+  contents_ = std::make_shared<const Contents>(std::move(table), contents_.get());
+}
+
+bool OpenTable::refresh() {
+  auto now = catalog_.load(table().name, History::refs);
+  if (!now || now->metadata->uuid != contents_->metadata().uuid ||
+      now->metadata->property(pipeline_id_property) != workshop_.pipeline_id())
+    return false;
+  see(std::move(*now));
+  return true;
+}
+
+void OpenTable::require_refresh() {
+  if (!refresh()) throw Error{Remedy::retry, table().name.text() + " was dropped or replaced in the catalog"};
+}
+
+void OpenTable::rebase(Edit& edit) {
+  const Contents& now = *contents_;
+  const Key key = Key::of(now.metadata().shape.schema);
+  SegmentWriter keys{workshop_.scratch() / random_id()};
+  const auto moved = std::erase_if(edit.losses, [&](const auto& entry) {
+    const auto& [file, rows] = entry.second;
+    if (rows.isEmpty() || now.data().contains(file.path) ||
+        std::ranges::contains(edit.added, file.path, &DataFile::path))
+      return false;
+    add_keys(keys, table(), file, key, all_rows(file) - rows);
+    return true;
+  });
+  if (moved == 0) return;
+  log::info(table().name.text() + ": another engine has rewritten its files");
+  const auto path = keys.finish();
+  Probe probe{reopen(path), key.is_unique};
+  std::filesystem::remove(path);
+  for (const auto& data : now.data() | std::views::values)
+    probe.strike(index_.of(table(), *data.file, key), edit.remover(now, *data.file));
+}
+
+void OpenTable::apply(Edit edit, std::int64_t commit) {
+  if (!edit.compacts) last_change_ = Clock::now();
+  for (int conflicts = 0; last_commit(contents_->metadata()) < commit; ++conflicts) {
+    if (conflicts == max_conflicts)
+      throw Error{Remedy::retry,
+                  fmt::format("the catalog keeps finding a conflict in {}", edit.table.text())};
+    if (edit.shape && edit.base_shape != shape_mark(contents_->metadata()))
+      throw beyond_finishing(edit.table, "another engine has altered its columns or its partitioning");
+    try {
+      rebase(edit);
+    } catch (const MissingFile& missing) {
+      throw beyond_finishing(edit.table,
+                             fmt::format("another engine has rewritten it, and {}", missing.what()));
+    }
+    auto change = write_snapshot(workshop_, *contents_, edit);
+    change.set_properties({{commit_property, std::to_string(commit)}});
+    if (auto committed = catalog_.commit(table(), change)) {
+      see(std::move(*committed));
+      break;
+    }
+    require_refresh();
+  }
+  index_.keep_only(*contents_);
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "connectors/iceberg/index/index.h"
+#include "connectors/iceberg/sink/edit.h"
+#include "connectors/iceberg/sink/workshop.h"
+
+namespace logwake::iceberg {
+
+// The properties by which a table tells whose it is, and the number of the last commit that reached it.
+inline constexpr auto pipeline_property = "logwake.pipeline";
+inline constexpr auto pipeline_id_property = "logwake.pipeline-id";
+inline constexpr auto commit_property = "logwake.commit";
+
+std::int64_t last_commit(const Metadata& table);
+
+// One of the pipeline's tables, as its writer last saw it.
+class OpenTable {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  OpenTable(Catalog& catalog, Workshop& workshop, Table table);
+
+  const std::shared_ptr<const Contents>& contents() const { return contents_; }
+  const Table& table() const { return contents_->table(); }
+  Index& index() { return index_; }
+  Clock::time_point last_change() const { return last_change_; }
+
+  // False if it is gone, or is no longer this pipeline's.
+  bool refresh();
+  void require_refresh();
+
+  // Makes the edit fit the table as it is now: where another engine has moved rows that are to go, it finds
+  // them again by their keys.
+  void rebase(Edit& edit);
+
+  // Gives the table the edit, as one snapshot, unless it has this commit already.
+  void apply(Edit edit, std::int64_t commit);
+
+ private:
+  void see(Table table);
+
+  Catalog& catalog_;
+  Workshop& workshop_;
+  std::shared_ptr<const Contents> contents_;
+  Index index_;
+  Clock::time_point last_change_ = Clock::now();
+};
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,116 @@
+#include "connectors/iceberg/sink/ownership.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "connectors/iceberg/catalog/change.h"
+#include "connectors/iceberg/sink/evolve.h"
+#include "connectors/iceberg/sink/journal.h"
+
+namespace logwake::iceberg {
+namespace {
+
+Error holds_rows(const TableName& table) {
+  return {
+      Remedy::intervene, table.text() + " holds rows that this pipeline did not put there",
+      fmt::format("drop it, write elsewhere with as: or sink.namespace, or make it equal to its source with "
+                  "'logwake run --adopt {}'",
+                  table.text())};
+}
+
+Entries marks_of(const Pipeline& pipeline) {
+  return {{pipeline_property, pipeline.name}, {pipeline_id_property, pipeline.id}, {commit_property, "0"}};
+}
+
+void take(Catalog& catalog, const Table& table, const Pipeline& pipeline, bool adopts) {
+  if (table.metadata->property(pipeline_id_property) == pipeline.id) return;
+  if (const auto problem = objection(catalog, table, pipeline, adopts)) throw Error{*problem};
+  Change change{*table.metadata};
+  change.set_properties({std::from_range, marks_of(pipeline)});
+  if (!catalog.commit(table, change))
+    throw Error{Remedy::retry, table.name.text() + " has changed in the catalog"};
+}
+
+// Those that are stored as they would be, and with `all` the rest too, in their own types.
+Schema as_found(const TableName& name, const Shape& shape, std::span<const Column> wanted, bool all) {
+  Schema found{.table = name};
+  for (const auto& field : writable(shape.schema)) {
+    const auto namesake = std::ranges::find(wanted, field.name, &Column::name);
+    const bool is_wanted = namesake != wanted.end();
+    if (!is_wanted && !all) continue;
+    Column column = is_wanted && stored(namesake->type) == field.type
+                        ? *namesake
+                        : Column{.name = field.name, .type = field.type};
+    column.id = is_wanted ? namesake->id : -field.id;
+    column.key = std::ranges::contains(shape.schema.identifiers, field.id);
+    found.columns.push_back(std::move(column));
+  }
+  return found;
+}
+
+Type for_documents(Type type) {
+  switch (type.kind) {
+    case Kind::int32: return {Kind::int64};
+    case Kind::float32: return {Kind::float64};
+    case Kind::decimal: return {Kind::numeric};
+    case Kind::date:
+    case Kind::time:
+    case Kind::timestamp:
+    case Kind::list: return {Kind::text};
+    default: return type;
+  }
+}
+
+}  // namespace
+
+std::optional<Error> objection(Catalog& catalog, const Table& table, const Pipeline& pipeline, bool adopts) {
+  if (table.name.space == Journal::name_for("").space)
+    return Error{Remedy::intervene, table.name.text() + " is where a pipeline keeps its progress",
+                 "set sink.namespace"};
+  const auto owner_id = table.metadata->property(pipeline_id_property);
+  if (!owner_id.empty() && owner_id == pipeline.id) return std::nullopt;
+  const auto owner = table.metadata->property(pipeline_property);
+  if (const auto journal = owner.empty() ? std::nullopt : Journal::load(catalog, owner);
+      journal && journal->id() == owner_id) {
+    return Error{Remedy::intervene, fmt::format("{} belongs to the pipeline '{}'", table.name.text(), owner),
+                 "write elsewhere with as: or sink.namespace, or end that pipeline with 'logwake drop'"};
+  }
+  if (!adopts && Contents{table, nullptr}.live_rows() > 0) return holds_rows(table.name);
+  return std::nullopt;
+}
+
+void create_table(Catalog& catalog, Drafts& drafts, const Pipeline& pipeline, const Schema& schema,
+                  int format) {
+  if (const auto table = catalog.load(schema.table, History::refs)) {
+    take(catalog, *table, pipeline, false);
+  } else {
+    auto properties = table_defaults();
+    properties.insert_range(marks_of(pipeline));
+    const Schema unpartitioned{.table = schema.table, .columns = schema.columns};
+    TableSchema first{evolve({}, {}, {}, unpartitioned).shape.schema.fields};
+    catalog.create(schema.table, first, format, properties);
+  }
+  drafts.with(schema.table, [&](Draft& draft) {
+    if (draft.has_rows()) throw holds_rows(schema.table);
+    draft.empty();
+    draft.alter(as_found(schema.table, draft.shape(), schema.columns, false), schema);
+  });
+}
+
+std::optional<std::vector<Column>> adopt_table(Catalog& catalog, Drafts& drafts, const Pipeline& pipeline,
+                                               const TableName& name, std::span<const Column> known) {
+  const auto table = catalog.load(name, History::refs);
+  if (!table || Contents{*table, nullptr}.live_rows() == 0) return std::nullopt;
+  take(catalog, *table, pipeline, true);
+  Schema adopted;
+  drafts.with(name, [&](Draft& draft) {
+    const Schema found = adopted = as_found(name, draft.shape(), known, known.empty());
+    if (!known.empty()) return;
+    for (auto& column : adopted.columns) column.type = for_documents(column.type);
+    draft.alter(found, adopted);
+  });
+  return adopted.columns;
+}
+
+}  // namespace logwake::iceberg

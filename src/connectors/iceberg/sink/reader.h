@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "connectors/iceberg/data/contents.h"
+#include "connectors/iceberg/data/parquet_reader.h"
+#include "connectors/iceberg/index/key.h"
+#include "core/sink.h"
+
+namespace logwake::iceberg {
+
+// The live rows of one snapshot, in no order.
+class Scan {
+ public:
+  Scan(Table table, std::vector<Column> columns, const Subset* subset);
+
+  // Empty at the end.
+  std::optional<Rows> next();
+
+ private:
+  Arrays wanted_of(const Arrays& rows) const;
+
+  Contents contents_;
+  std::vector<Column> columns_;
+  Fields fields_;
+  std::optional<Key> key_;
+  absl::flat_hash_set<std::string> wanted_;
+  std::map<std::string_view, Contents::Data>::const_iterator next_file_;
+  std::optional<ParquetReader> reader_;
+};
+
+Census count_rows(const Table& table, std::span<const Column> columns);
+
+}  // namespace logwake::iceberg

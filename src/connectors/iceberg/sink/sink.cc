@@ -1,0 +1,185 @@
+#include "connectors/iceberg/sink/sink.h"
+
+#include <thread>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "connectors/iceberg/sink/reader.h"
+#include "connectors/iceberg/sink/writer.h"
+
+namespace logwake::iceberg {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+Limits iceberg_limits() {
+  std::string forbidden = "./\\\x7f";
+  for (char control = 0; control < ' '; ++control) forbidden += control;
+  return {.gathers_commits = true,
+          .keys_changelogs = false,
+          .name_bytes = 255,
+          .forbidden_characters = forbidden,
+          .folds_case = true,
+          .reserved_columns = {"_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id",
+                               "_last_updated_sequence_number"},
+          .reserved_space_prefixes = {Journal::name_for("").space},
+          .key_bytes = 2000,
+          .plain_values = true};
+}
+
+std::optional<Error> unwritable(std::filesystem::path folder, const char* fix) {
+  std::error_code hidden;
+  const auto whole = folder;
+  while (!std::filesystem::exists(folder, hidden) && folder.has_relative_path())
+    folder = folder.parent_path();
+  if (std::filesystem::is_directory(folder, hidden) && access(folder.c_str(), W_OK | X_OK) == 0)
+    return std::nullopt;
+  return Error{
+      Remedy::intervene,
+      fmt::format("cannot write to {}: {} is no folder that may be written", whole.string(), folder.string()),
+      fix};
+}
+
+class IcebergSink final : public Sink {
+ public:
+  IcebergSink(Options options, std::string pipeline)
+      : options_{std::move(options)},
+        pipeline_{std::move(pipeline)},
+        catalog_{options_.url.empty() ? sqlite_catalog(options_) : rest_catalog(options_)} {}
+
+  const Limits& limits() const override { return limits_; }
+
+  std::vector<Error> check(std::span<const Target> targets) override {
+    std::vector<Error> problems;
+    const auto note = [&](const std::optional<Error>& problem) {
+      if (problem) problems.push_back(*problem);
+    };
+    if (options_.url.empty())
+      note(unwritable(options_.folder, "correct the sink's URL, or the folder's permissions"));
+    if (problems.empty()) note(unwritable(options_.index_dir, "set sink.index_dir"));
+    if (options_.location.starts_with("s3"))
+      Storage{options_.s3}.list(location_under(options_.location, Journal::name_for(pipeline_)));
+    const auto journal = Journal::load(*catalog_, pipeline_);
+    const Pipeline pipeline{.name = pipeline_, .id = journal ? journal->id() : ""};
+    for (const auto& [name, adopts] : targets) {
+      try {
+        if (const auto table = catalog_->load(name, History::refs))
+          note(objection(*catalog_, *table, pipeline, adopts));
+      } catch (const Error& error) {
+        if (error.remedy() == Remedy::retry) throw;
+        note(error);
+      }
+    }
+    return problems;
+  }
+
+  StoredProgress progress() override {
+    return level_journal(2s).transform(&Journal::progress).value_or(StoredProgress{});
+  }
+
+  StoredProgress recover(const Claim& claim) override {
+    return writer_.emplace(*catalog_, options_, pipeline_, claim).journal().progress();
+  }
+
+  std::unique_ptr<Transaction> begin() override { return writer_.value().begin(); }
+  bool settle() override { return writer_.value().settle(); }
+  void finish(const std::stop_token& stop) override { writer_.value().finish(stop); }
+
+  // To its writer, a table that somebody has put in the place of its own is as good as none.
+  Occupancy inspect(const TableName& name) override {
+    if (writer_) return writer_->inspect(name).value_or(Occupancy::absent);
+    const auto table = catalog_->load(name, History::refs);
+    if (!table) return Occupancy::absent;
+    return Contents{*table, nullptr}.live_rows() > 0 ? Occupancy::filled : Occupancy::empty;
+  }
+
+  Census count(const TableName& name, std::span<const Column> columns) override {
+    const auto table = catalog_->load(name, History::refs);
+    return table ? count_rows(*table, columns) : Census{};
+  }
+
+  Page read(const Schema& schema, const std::string& after, const Subset* subset) override {
+    const std::scoped_lock lock{reading_mutex_};
+    if (after.empty()) start_reading(schema, subset);
+    if (auto rows = scan_.value().next()) return {.rows = std::move(*rows), .rest = "more"};
+    scan_.reset();
+    return {.rows = RowsBuilder{schema.columns}.finish(), .position_entry = scan_position_};
+  }
+
+  void request(const std::string& key, const std::string& value) override {
+    require_journal().request(key, value);
+  }
+
+  Entries next_request() override {
+    return writer_ ? writer_->next_request() : require_journal().next_request({});
+  }
+
+  bool forget() override {
+    writer_.reset();
+    auto journal = Journal::load(*catalog_, pipeline_);
+    if (!journal) return false;
+    journal->drop();
+    std::error_code in_use;
+    std::filesystem::remove_all(local_folder(options_, journal->id()), in_use);
+    return true;
+  }
+
+ private:
+  Journal require_journal() {
+    if (auto journal = Journal::load(*catalog_, pipeline_)) return std::move(*journal);
+    throw taken_over(pipeline_);
+  }
+
+  // For a moment in each commit, the progress is ahead of the tables.
+  std::optional<Journal> level_journal(Clock::duration patience) {
+    const auto deadline = Clock::now() + patience;
+    for (auto pause = 5ms;; pause = std::min(pause * 2, 500ms)) {
+      auto journal = Journal::load(*catalog_, pipeline_);
+      if (!journal || !journal->has_pending() || !journal->progress().running || Clock::now() > deadline)
+        return journal;
+      std::this_thread::sleep_for(pause);
+    }
+  }
+
+  // From a snapshot whose position is known: one that has the journal's last commit, and none after it.
+  void start_reading(const Schema& schema, const Subset* subset) {
+    while (true) {
+      const auto journal = level_journal(2min);
+      const auto table = catalog_->load(schema.table, History::refs);
+      if (!journal || !table)
+        throw Error{Remedy::retry, schema.table.text() + " was dropped, or its pipeline"};
+      if (journal->has_pending()) {
+        throw Error{Remedy::intervene, "the pipeline was interrupted in a commit, which some tables may lack",
+                    "start it with 'logwake run', which finishes that"};
+      }
+      if (last_commit(*table->metadata) > journal->commits()) continue;
+      scan_position_ = journal->progress().entries[position_entry];
+      try {
+        scan_.emplace(*table, schema.columns, subset);
+      } catch (const Error& error) {
+        // The pipeline itself may have altered it just now.
+        throw writer_ ? Error{Remedy::retry, error.what(), error.fix()} : error;
+      }
+      return;
+    }
+  }
+
+  Options options_;
+  std::string pipeline_;
+  Limits limits_ = iceberg_limits();
+  std::unique_ptr<Catalog> catalog_;
+  std::optional<Writer> writer_;
+  std::mutex reading_mutex_;
+  std::optional<Scan> scan_;
+  std::string scan_position_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(Options options, std::string pipeline) {
+  return std::make_unique<IcebergSink>(std::move(options), std::move(pipeline));
+}
+
+}  // namespace logwake::iceberg

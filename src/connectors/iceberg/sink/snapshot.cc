@@ -1,0 +1,154 @@
+#include "connectors/iceberg/sink/snapshot.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "connectors/iceberg/format/manifest_list.h"
+
+namespace logwake::iceberg {
+namespace {
+
+constexpr std::size_t max_entries = 2000;
+constexpr std::size_t small_manifest = max_entries / 2;
+constexpr std::ptrdiff_t max_small_manifests = 4;
+
+// A snapshot's summary, which engines take their statistics from.
+class Summary {
+ public:
+  void count(const std::string& what, const DataFile& file) {
+    const bool is_data = file.content == Content::data;
+    const auto& prefix = is_data && what == "removed" ? "deleted" : what;
+    counts_[prefix + (is_data ? "-data-files" : "-delete-files")] += 1;
+    counts_[prefix + (is_data ? "-records" : "-position-deletes")] += file.rows;
+    counts_[what + "-files-size"] += file.is_vector() ? file.vector_bytes : file.bytes;
+  }
+
+  Entries finish(const Edit& edit) const {
+    const bool removes = counts_.contains("deleted-data-files") || counts_.contains("added-delete-files");
+    Entries summary{{"operation", "append"}, {born_property, edit.born}};
+    if (removes) summary["operation"] = counts_.contains("added-data-files") ? "overwrite" : "delete";
+    if (edit.compacts) summary["operation"] = "replace";
+    for (const auto& [name, count] : counts_) summary[name] = std::to_string(count);
+    return summary;
+  }
+
+ private:
+  std::map<std::string, std::int64_t> counts_{{"total-data-files", 0},       {"total-delete-files", 0},
+                                              {"total-records", 0},          {"total-position-deletes", 0},
+                                              {"total-equality-deletes", 0}, {"total-files-size", 0}};
+};
+
+class SnapshotWriter {
+ public:
+  SnapshotWriter(Workshop& workshop, const Contents& base, const Edit& edit)
+      : workshop_{workshop}, base_{base}, edit_{edit}, shape_{edit.shape.value_or(base.metadata().shape)} {
+    stamp_.schema_id = metadata().id_for(shape_.schema);
+  }
+
+  Change run() && {
+    choose_files();
+    for (const auto& file : added_) {
+      groups_[{file.content != Content::data, file.spec}].emplace_back(Status::added, &file);
+      summary_.count("added", file);
+      summary_.count("total", file);
+    }
+    for (const auto& manifest : base_.manifests()) carry_over(manifest);
+    for (const auto& [group, entries] : groups_) write_manifests(group.second, entries);
+
+    const auto list = write_manifest_list(listings_, stamp_);
+    const auto path = workshop_.new_file(metadata(), "metadata", ".avro");
+    base_.table().storage->write(path, list.bytes);
+    Change change{metadata()};
+    if (edit_.shape) change.set_shape(shape_);
+    change.add_snapshot(stamp_, path, list.numbered_rows, summary_.finish(edit_));
+    return change;
+  }
+
+ private:
+  const Metadata& metadata() const { return base_.metadata(); }
+
+  void choose_files() {
+    std::vector<FileRows> dead;
+    for (auto& file : edit_.files(base_)) {
+      const auto old = base_.data().find(file.path);
+      const bool loses_rows = edit_.losses.contains(file.path);
+      if (loses_rows) dead.emplace_back(file, edit_.dead(base_, file));
+      if (old == base_.data().end()) {
+        added_.push_back(std::move(file));
+        continue;
+      }
+      kept_.insert(old->second.file);
+      if (!loses_rows) kept_.insert_range(old->second.deletes);
+    }
+    const auto locate = [&](std::string_view suffix) {
+      return workshop_.new_file(metadata(), "data", suffix);
+    };
+    added_.append_range(write_deletes(base_.table(), dead, locate, workshop_.scratch()));
+  }
+
+  bool is_crowded(const Manifest& manifest) const {
+    const auto is_like_it = [&](const Manifest& other) {
+      return other.files->size() < small_manifest && other.listing.spec == manifest.listing.spec &&
+             other.listing.has_deletes == manifest.listing.has_deletes;
+    };
+    return is_like_it(manifest) &&
+           std::ranges::count_if(base_.manifests(), is_like_it) >= max_small_manifests;
+  }
+
+  void carry_over(const Manifest& manifest) {
+    const auto& [listing, files] = manifest;
+    const auto is_kept = [&](const DataFile& file) { return kept_.contains(&file); };
+    for (const auto& file : *files) summary_.count(is_kept(file) ? "total" : "removed", file);
+    if (files->empty()) return;
+    if (std::ranges::all_of(*files, is_kept) && !is_crowded(manifest)) {
+      listings_.push_back(listing);
+      return;
+    }
+    for (const auto& file : *files)
+      groups_[{listing.has_deletes, listing.spec}].emplace_back(
+          is_kept(file) ? Status::existing : Status::deleted, &file);
+  }
+
+  void write_manifests(int spec_id, std::span<const Entry> entries) {
+    const Spec& spec = spec_id == shape_.spec.id ? shape_.spec : metadata().specs.at(spec_id);
+    // Readers fail on a manifest whose spec has lost a column, even if all that it says is that files went.
+    const bool is_readable = spec.fits(shape_.schema.fields);
+    if (!is_readable &&
+        std::ranges::all_of(entries, [](const Entry& entry) { return entry.status == Status::deleted; }))
+      return;
+    for (const auto& part : entries | std::views::chunk(max_entries)) {
+      auto manifest = write_manifest(workshop_.new_file(metadata(), "metadata", "-m0.avro"), part,
+                                     is_readable ? shape_.schema : last_schema_for(spec), spec, stamp_);
+      base_.table().storage->write(manifest.listing.path, manifest.bytes);
+      listings_.push_back(std::move(manifest.listing));
+    }
+  }
+
+  const TableSchema& last_schema_for(const Spec& spec) const {
+    for (const auto& schema : metadata().schemas | std::views::values | std::views::reverse) {
+      if (spec.fits(schema.fields)) return schema;
+    }
+    throw unreadable(metadata().file,
+                     std::invalid_argument{"it is partitioned by a column that it never had"});
+  }
+
+  Workshop& workshop_;
+  const Contents& base_;
+  const Edit& edit_;
+  Shape shape_;
+  Stamp stamp_ = next_stamp(metadata());
+  std::vector<DataFile> added_;
+  std::set<const DataFile*> kept_;
+  std::map<std::pair<bool, int>, std::vector<Entry>> groups_;  // By whether they are deletes, and by spec.
+  std::vector<Listing> listings_;
+  Summary summary_;
+};
+
+}  // namespace
+
+Change write_snapshot(Workshop& workshop, const Contents& base, const Edit& edit) {
+  return SnapshotWriter{workshop, base, edit}.run();
+}
+
+}  // namespace logwake::iceberg

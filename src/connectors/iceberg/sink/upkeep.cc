@@ -1,0 +1,111 @@
+#include "connectors/iceberg/sink/upkeep.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "connectors/iceberg/sink/data_writer.h"
+#include "core/log.h"
+
+namespace logwake::iceberg {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int quiet_intervals = 6;
+constexpr auto after_failure = 10min;
+
+bool is_running(const auto& future) {
+  return future.valid() && future.wait_for(0s) == std::future_status::timeout;
+}
+
+bool attempt(std::string_view work, const TableName& table, const std::stop_token& stop, const auto& action) {
+  try {
+    action();
+    return true;
+  } catch (const std::exception& fault) {
+    if (!stop.stop_requested())
+      log::warn(fmt::format("{}: {} is put off: {}", table.text(), work, fault.what()));
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<Edit> Upkeep::take_edits() {
+  if (!compactions_.valid() || is_running(compactions_)) return {};
+  std::vector<Edit> edits;
+  for (const auto& compaction : compactions_.get()) {
+    schedules_[compaction.table()].next_compaction = {};
+    OpenTable& table = tables_.at(compaction.table());
+    table.require_refresh();
+    if (auto edit = compaction.finish(table); !edit.is_empty()) edits.push_back(std::move(edit));
+  }
+  for (auto& schedule : schedules_ | std::views::values) schedule.busy_since.reset();
+  return edits;
+}
+
+bool Upkeep::start_compactions() {
+  if (compactions_.valid()) return true;
+  const auto now = Clock::now();
+  std::vector<Compaction> due;
+  std::int64_t bytes = 0;
+  for (const auto& [name, table] : tables_) {
+    auto& schedule = schedules_[name];
+    const bool is_quiet = now - table.last_change() > quiet_intervals * workshop_.options().commit_interval;
+    const auto activity = is_quiet ? Activity::quiet : Activity::busy;
+    if (now < schedule.next_compaction ||
+        (schedule.tidy.lock() == table.contents() && schedule.activity == activity))
+      continue;
+    Compaction compaction{workshop_, table.contents(), activity};
+    if (compaction.bytes() == 0) {
+      schedule.tidy = table.contents();
+      schedule.activity = activity;
+    } else if (bytes < max_compaction_bytes || compaction.bytes() < target_file_bytes / 8) {
+      bytes += compaction.bytes();
+      schedule.busy_since = compaction.born();
+      schedule.next_compaction = now + after_failure;
+      due.push_back(std::move(compaction));
+    }
+  }
+  if (due.empty()) return false;
+  compactions_ = std::async(std::launch::async, [due = std::move(due), stop = stop_.get_token()]() mutable {
+    std::vector<Compaction> done;
+    for (auto& each : due) {
+      if (attempt("compaction", each.table(), stop, [&] { each.run(stop); })) done.push_back(std::move(each));
+    }
+    return done;
+  });
+  return true;
+}
+
+void Upkeep::start_sweeps(const Table& journal) {
+  if (is_running(sweeps_)) return;
+  const auto retention = workshop_.options().snapshot_retention;
+  std::vector<Sweep> due;
+  const auto consider = [&](const Table& table) {
+    auto& schedule = schedules_[table.name];
+    if (Clock::now() < schedule.next_sweep) return;
+    schedule.next_sweep = Clock::now() + retention / 24;
+    due.emplace_back(table.name, workshop_.mark(*table.metadata),
+                     schedule.busy_since.value_or(workshop_.now(*table.metadata)));
+  };
+  consider(journal);
+  for (const auto& table : tables_ | std::views::values) consider(table.table());
+  if (due.empty()) return;
+  sweeps_ = std::async(std::launch::async, [this, due = std::move(due), retention, stop = stop_.get_token()] {
+    for (const auto& sweep : due) {
+      if (!stop.stop_requested())
+        attempt("expiry", sweep.table, stop, [&] { sweep.run(catalog_, retention, stop); });
+    }
+  });
+}
+
+void Upkeep::wait(const std::stop_token& stop) {
+  const std::stop_callback forward{stop, [&] { stop_.request_stop(); }};
+  if (compactions_.valid()) compactions_.wait();
+  if (sweeps_.valid()) sweeps_.wait();
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,73 @@
+#include "connectors/iceberg/sink/workshop.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "connectors/iceberg/data/parquet_reader.h"
+#include "core/file.h"
+#include "core/random_id.h"
+
+namespace logwake::iceberg {
+
+namespace fs = std::filesystem;
+
+fs::path local_folder(const Options& options, const std::string& pipeline_id) {
+  return options.index_dir / folder_name(pipeline_id);
+}
+
+Workshop::Workshop(const Options& options, std::string pipeline_id, std::int64_t epoch)
+    : options_{options},
+      pipeline_id_{std::move(pipeline_id)},
+      epoch_{epoch},
+      scratch_{local_folder(options, pipeline_id_) / "scratch" / std::to_string(epoch)} {
+  make_folder(scratch_);
+  std::error_code in_use;
+  for (const auto& folder : list_folder(scratch_.parent_path())) {
+    if (std::strtol(folder.filename().c_str(), nullptr, 10) < epoch) fs::remove_all(folder, in_use);
+  }
+}
+
+fs::path Workshop::index_folder(const Metadata& table) const {
+  return local_folder(options_, pipeline_id_) / folder_name(table.uuid);
+}
+
+std::string Workshop::name(const Metadata& table, std::int64_t number, std::string_view ending) const {
+  const auto both = table.uuid + pipeline_id_;
+  const auto digest = XXH3_64bits(both.data(), both.size()) >> 16U;
+  return as_uuid(fmt::format("{:012x}{:07x}{:09x}{:.4}", digest, epoch_, number, ending));
+}
+
+std::string Workshop::mark(const Metadata& table) const {
+  const auto whole = now(table);
+  return whole.substr(0, whole.find('-', whole.find('-') + 1));
+}
+
+std::string Workshop::now(const Metadata& table) const { return name(table, files_, "0000"); }
+
+std::string Workshop::new_file(const Metadata& table, std::string_view folder, std::string_view suffix) {
+  // Its end is random, as a catalog that is restored from a backup hands out an epoch again.
+  return fmt::format("{}/{}/{}{}", table.location, folder, name(table, files_++, random_id()), suffix);
+}
+
+Fields writable(const TableSchema& schema) {
+  Fields fields = schema.fields;
+  std::erase_if(fields, [](const Field& field) { return field.type.kind == Kind::other; });
+  return fields;
+}
+
+Blueprint for_rewriting(const Table& table, const Shape& shape, Key key) {
+  for (const auto& field : shape.schema.fields) {
+    if (field.type.kind != Kind::other && !field.has_default) continue;
+    throw Error{
+        Remedy::intervene,
+        fmt::format("Logwake cannot rewrite {}, as it would lose the column \"{}\" that was added to it",
+                    table.name.text(), field.name),
+        "drop that column"};
+  }
+  Blueprint blueprint{
+      .table = table, .fields = shape.schema.fields, .spec = shape.spec, .key = std::move(key)};
+  if (table.metadata->format >= 3) blueprint.fields.append_range(lineage_fields());
+  return blueprint;
+}
+
+}  // namespace logwake::iceberg

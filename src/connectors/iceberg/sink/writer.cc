@@ -1,0 +1,107 @@
+#include "connectors/iceberg/sink/writer.h"
+
+#include "core/workers.h"
+
+namespace logwake::iceberg {
+
+class Writer::Open final : public Transaction {
+ public:
+  explicit Open(Writer& writer) : writer_{writer}, drafts_{writer.drafts_} { ++writer_.unfinished_; }
+
+  void create(const Schema& schema) override {
+    create_table(writer_.catalog_, drafts_, writer_.pipeline_, schema,
+                 writer_.workshop_.options().format_version);
+  }
+
+  std::optional<std::vector<Column>> adopt(const TableName& table, std::span<const Column> known) override {
+    return adopt_table(writer_.catalog_, drafts_, writer_.pipeline_, table, known);
+  }
+
+  void alter(const Schema& before, const Schema& after) override {
+    drafts_.with(after.table, [&](Draft& draft) { draft.alter(before, after); });
+  }
+
+  // A catalog's rename can be neither fenced nor made part of a commit.
+  bool rename(const TableName& /*from*/, const TableName& /*to*/) override { return false; }
+
+  void write(const Schema& schema, const Rows& rows, Expect expect) override {
+    expect == Expect::copy ? drafts_.copy(schema, rows) : drafts_.write(schema, rows);
+  }
+
+  void remove(const Schema& schema, const Rows& keys) override {
+    if (keys.size() > 0) drafts_.remove(schema, keys);
+  }
+
+  void truncate(const TableName& table) override { drafts_.with(table, &Draft::empty); }
+  void remove_all(const TableName& table) override { truncate(table); }
+
+  void commit(const Progress& progress) override {
+    const std::scoped_lock lock{writer_.mutex_};
+    for (const auto& [key, value] : progress) writer_.progress_[key] = value;
+    --writer_.unfinished_;
+  }
+
+ private:
+  Writer& writer_;
+  Drafts& drafts_;
+};
+
+Writer::Writer(Catalog& catalog, const Options& options, const std::string& pipeline, const Claim& claim)
+    : catalog_{catalog},
+      journal_{Journal::claim(catalog, options, pipeline, claim)},
+      pipeline_{.name = pipeline, .id = journal_.id()},
+      workshop_{options, journal_.id(), journal_.epoch()},
+      drafts_{catalog, workshop_},
+      upkeep_{catalog, workshop_, drafts_.tables()} {
+  apply(journal_.pending());
+}
+
+std::unique_ptr<Transaction> Writer::begin() { return std::make_unique<Open>(*this); }
+
+bool Writer::settle() {
+  if (unfinished_ > 0) return false;
+  ++unfinished_;  // Which it stays after an error.
+  commit(drafts_.seal());
+  if (auto edits = upkeep_.take_edits(); !edits.empty()) commit(std::move(edits));
+  upkeep_.start_compactions();
+  upkeep_.start_sweeps(journal_.table());
+  --unfinished_;
+  return true;
+}
+
+void Writer::finish(const std::stop_token& stop) {
+  while (unfinished_ == 0 && !stop.stop_requested()) {
+    const bool is_compacting = upkeep_.start_compactions();
+    upkeep_.wait(stop);
+    if (!is_compacting) break;
+    commit(upkeep_.take_edits());
+  }
+  if (unfinished_ == 0 && !stop.stop_requested()) {
+    upkeep_.start_sweeps(journal_.table());
+    upkeep_.wait(stop);
+  }
+  journal_.leave();
+}
+
+void Writer::commit(std::vector<Edit> edits) {
+  journal_.commit(workshop_, progress_, edits);
+  progress_.clear();
+  apply(std::move(edits));
+}
+
+// A table that somebody has dropped is passed over, and copied afresh once the engine sees that.
+void Writer::apply(std::vector<Edit> edits) {
+  run_jobs(edits.size(), parallel_tables, {}, [&](std::size_t index, const auto& /*stop*/) {
+    OpenTable* table = drafts_.open(edits[index].table);
+    if (table != nullptr && table->contents()->metadata().uuid == edits[index].uuid)
+      table->apply(std::move(edits[index]), journal_.commits());
+  });
+  journal_.clear_pending();
+}
+
+std::optional<Occupancy> Writer::inspect(const TableName& table) {
+  if (drafts_.open(table) == nullptr) return std::nullopt;
+  return drafts_.has_rows(table) ? Occupancy::filled : Occupancy::empty;
+}
+
+}  // namespace logwake::iceberg

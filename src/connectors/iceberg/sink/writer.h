@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "connectors/iceberg/sink/journal.h"
+#include "connectors/iceberg/sink/ownership.h"
+#include "connectors/iceberg/sink/upkeep.h"
+
+namespace logwake::iceberg {
+
+// The owner of a pipeline, for one epoch. Transactions write straight into the drafts, which `settle` commits
+// all together. So one that does not commit spoils them, and the rest of the epoch with them.
+class Writer {
+ public:
+  // Finishes the commit that the last owner left.
+  Writer(Catalog& catalog, const Options& options, const std::string& pipeline, const Claim& claim);
+
+  const Journal& journal() const { return journal_; }
+
+  std::unique_ptr<Transaction> begin();
+  bool settle();
+  void finish(const std::stop_token& stop);
+
+  // Empty if the table is not the pipeline's.
+  std::optional<Occupancy> inspect(const TableName& table);
+  Entries next_request() const { return journal_.next_request(progress_); }
+
+ private:
+  class Open;
+
+  void commit(std::vector<Edit> edits);
+  void apply(std::vector<Edit> edits);
+
+  Catalog& catalog_;
+  Journal journal_;
+  Pipeline pipeline_;
+  Workshop workshop_;
+  Drafts drafts_;
+  Upkeep upkeep_;
+  std::mutex mutex_;
+  Progress progress_;  // Committed, and not yet settled.
+  std::atomic<int> unfinished_ = 0;
+};
+
+}  // namespace logwake::iceberg

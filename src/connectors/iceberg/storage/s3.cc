@@ -1,0 +1,68 @@
+#include "connectors/iceberg/storage/s3.h"
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include <arrow/filesystem/s3fs.h>
+
+#include "core/arrow.h"
+
+namespace logwake::iceberg {
+namespace {
+
+std::string endpoint_of(const S3Access& access) {
+  if (!access.endpoint.empty()) return access.endpoint;
+  for (const char* variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
+    if (const char* endpoint = secure_getenv(variable)) return endpoint;
+  }
+  return {};
+}
+
+arrow::fs::S3Options options_for(const S3Access& access) {
+  using arrow::fs::S3Options;
+  auto options =
+      access.access_key_id.empty()
+          ? S3Options::Defaults()
+          : S3Options::FromAccessKey(access.access_key_id, access.secret_access_key, access.session_token);
+  options.region = access.region;
+  options.endpoint_override = endpoint_of(access);
+  if (const auto end = options.endpoint_override.find("://"); end != std::string::npos) {
+    options.scheme = options.endpoint_override.substr(0, end);
+    options.endpoint_override.erase(0, end + 3);
+  }
+  options.force_virtual_addressing = access.path_style == false;
+  options.connect_timeout = 5;
+  options.request_timeout = 60;
+  options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsStandardRetryStrategy(3);
+  options.background_writes = false;  // They would queue a whole file in memory.
+  options.allow_delayed_open = true;  // So a small file takes one request.
+  return options;
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::fs::FileSystem> s3_client(const S3Access& access) {
+  static std::mutex mutex;
+  static std::map<S3Access, std::weak_ptr<arrow::fs::FileSystem>> clients;
+  must(arrow::fs::EnsureS3Initialized());
+  const std::scoped_lock lock{mutex};
+  if (auto client = clients[access].lock()) return client;
+  std::erase_if(clients, [](const auto& entry) { return entry.second.expired(); });
+  auto client = arrow::fs::S3FileSystem::Make(options_for(access), arrow::io::IOContext{arrow_pool()});
+  if (!client.ok()) throw Error{Remedy::reconfigure, client.status().message(), "correct sink.s3"};
+  clients[access] = *client;
+  return *client;
+}
+
+S3Access with_keys(S3Access access) {
+  if (!access.access_key_id.empty()) return access;
+  must(arrow::fs::EnsureS3Initialized());
+  static const auto chain = arrow::fs::S3Options::Defaults();  // It caches keys, and renews them.
+  access.access_key_id = chain.GetAccessKey();
+  access.secret_access_key = chain.GetSecretKey();
+  access.session_token = chain.GetSessionToken();
+  return access;
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,124 @@
+#include "connectors/iceberg/storage/storage.h"
+
+#include <cerrno>
+
+#include <absl/strings/strip.h>
+#include <arrow/buffer.h>
+#include <arrow/filesystem/localfs.h>
+#include <arrow/util/io_util.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "connectors/iceberg/storage/s3.h"
+#include "core/file.h"
+
+namespace logwake::iceberg {
+namespace {
+
+namespace fs = std::filesystem;
+
+// AWS's shortest sessions last three times as long.
+constexpr std::chrono::minutes renewal{5};
+
+std::optional<fs::path> on_disk(std::string_view location) {
+  if (absl::ConsumePrefix(&location, "file:")) absl::ConsumePrefix(&location, "//");
+  return location.starts_with('/') ? std::optional<fs::path>{location} : std::nullopt;
+}
+
+}  // namespace
+
+void require(const arrow::Status& status, std::string_view action, const std::string& location) {
+  if (status.ok()) return;
+  errno = arrow::internal::ErrnoFromStatus(status);
+  if (errno == ENOENT) throw MissingFile{location};
+  if (errno != 0) throw file_error(action, location);
+  const auto cause = fmt::format("cannot {} {}: {}", action, location, status.message());
+  if (status.IsIOError() && !on_disk(location))
+    throw Error{Remedy::retry, cause, "check the bucket, sink.s3 and the rights of its keys"};
+  throw Error{Remedy::intervene, cause, "restore the file, or drop its table to have that copied afresh"};
+}
+
+Storage::Place Storage::locate(const std::string& location) {
+  static const auto disk = std::make_shared<arrow::fs::LocalFileSystem>();
+  if (const auto path = on_disk(location)) return {.system = disk, .path = *path};
+  std::string_view path = location;
+  if (!absl::ConsumePrefix(&path, "s3://") && !absl::ConsumePrefix(&path, "s3a://")) {
+    throw Error{Remedy::intervene, fmt::format("{} is neither on disk nor in S3", location),
+                "set sink.location to a folder, or to s3://BUCKET/PATH"};
+  }
+  const std::scoped_lock lock{mutex_};
+  if (renew_ && Clock::now() - renewed_ > renewal) {
+    access_ = renew_();
+    renewed_ = Clock::now();
+    s3_ = s3_client(access_);
+  }
+  if (!s3_) s3_ = s3_client(access_);
+  return {.system = s3_, .path = std::string{path}};
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> Storage::open(const std::string& location) {
+  const auto [system, path] = locate(location);
+  return checked(system->OpenInputFile(path), "open", location);
+}
+
+std::string Storage::read(const std::string& location) {
+  const auto file = open(location);
+  return checked(file->Read(checked(file->GetSize(), "read", location)), "read", location)->ToString();
+}
+
+std::string Storage::read(const std::string& location, std::int64_t offset, std::int64_t bytes) {
+  return checked(open(location)->ReadAt(offset, bytes), "read", location)->ToString();
+}
+
+std::vector<std::string> Storage::list(const std::string& folder) {
+  const auto [system, path] = locate(folder);
+  arrow::fs::FileSelector selector;
+  selector.base_dir = path;
+  selector.allow_not_found = true;
+  std::vector<std::string> names;
+  for (const auto& info : checked(system->GetFileInfo(selector), "list", folder)) {
+    if (info.IsFile()) names.push_back(info.base_name());
+  }
+  return names;
+}
+
+void Storage::write(const std::string& location, std::string_view bytes) {
+  if (on_disk(location)) {
+    const auto path = staging(location, {});
+    File{path, O_WRONLY | O_CREAT | O_EXCL}.write(0, bytes);
+    publish(path, location);
+    return;
+  }
+  const auto [system, path] = locate(location);
+  const auto stream = checked(system->OpenOutputStream(path), "write", location);
+  require(stream->Write(bytes), "write", location);
+  require(stream->Close(), "write", location);
+}
+
+void Storage::publish(const fs::path& staged, const std::string& location) {
+  if (on_disk(location)) {
+    File{staged, O_WRONLY}.sync();
+    sync_folder(staged.parent_path());
+    return;
+  }
+  const auto [disk, from] = locate(staged);
+  const auto [system, to] = locate(location);
+  require(
+      arrow::fs::CopyFiles({{disk, from}}, {{system, to}}, arrow::io::default_io_context(), 1 << 20, false),
+      "write", location);
+  fs::remove(staged);
+}
+
+fs::path Storage::staging(const std::string& location, const fs::path& scratch) {
+  const auto path = on_disk(location).value_or(scratch / fs::path{location}.filename());
+  make_folder(path.parent_path());
+  return path;
+}
+
+void Storage::remove(const std::string& location) {
+  const auto [system, path] = locate(location);
+  const auto status = system->DeleteFile(path);
+  if (arrow::internal::ErrnoFromStatus(status) != ENOENT) require(status, "delete", location);
+}
+
+}  // namespace logwake::iceberg

@@ -1,0 +1,28 @@
+#include "formats/widen.h"
+
+#include "formats/calendar.h"
+#include "formats/number.h"
+#include "formats/recast.h"
+#include "formats/text.h"
+
+namespace logwake {
+
+Cell widened(const Cell& cell, const Column& from, const Column& to, std::string& scratch) {
+  const auto* integer = std::get_if<std::int64_t>(&cell);
+  const auto* real = std::get_if<double>(&cell);
+  if (to.type.kind == Kind::float64) return integer != nullptr ? static_cast<double>(*integer) : cell;
+
+  // Documents have spellings of their own.
+  if (from.origin.system.empty() && !std::holds_alternative<std::monostate>(cell)) {
+    scratch.clear();
+    if (real != nullptr) return scratch = to.key ? number::exact(*real) : number::shortest(*real);
+    if (from.type.kind == Kind::decimal && to.type.kind != Kind::decimal)
+      return number::without_trailing_zeros(std::get<std::string_view>(cell));
+    if (from.type.kind == Kind::instant) text::append_instant(scratch, *integer / 1000);
+    if (from.type.kind == Kind::date) text::append_instant(scratch, *integer * calendar::milliseconds_a_day);
+    if (!scratch.empty()) return scratch;
+  }
+  return recast(cell, from.type, to.type, scratch).value_or(Cell{});
+}
+
+}  // namespace logwake

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "core/rows.h"
+#include "core/schema.h"
+
+namespace logwake {
+
+// A stored value once its column has widened, spelled as if it had been written so. The result points into
+// `cell` or `scratch`.
+Cell widened(const Cell& cell, const Column& from, const Column& to, std::string& scratch);
+
+}  // namespace logwake

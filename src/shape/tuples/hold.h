@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/limits.h"
+#include "core/rows.h"
+#include "core/schema.h"
+
+namespace logwake {
+
+// The cell as a column of this type holds it, where the sink does not declare that column as its source did.
+// Empty if it cannot. The result points into `cell` or `scratch`.
+std::optional<Cell> held(const Cell& cell, Type type, const Limits& limits, std::string& scratch);
+
+}  // namespace logwake
