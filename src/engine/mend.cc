@@ -7,11 +7,13 @@ namespace logwake {
 void mend(const Context& context, Table& table, std::span<const Suspect> suspects, Step& step) {
   absl::btree_set<std::string> unfound;
   std::vector<std::string_view> extra;
+  std::vector<std::string> removed;
   for (const auto& suspect : suspects) {
     const bool is_extra = suspect.verdict == Suspect::Verdict::extra;
     if (is_extra) extra.emplace_back(suspect.key);
-    if (auto key = is_extra ? source_key(table.layout, suspect.key) : suspect.source_key)
-      unfound.insert(*key);
+    const auto key = is_extra ? source_key(table.layout, suspect.key) : suspect.source_key;
+    if (key) unfound.insert(*key);
+    if (key && is_extra && !table.layout.form.only_appends()) removed.push_back(*key);
   }
   // By the sink's own key, which also reaches rows that no document could have made. One that the source
   // does have by now is written again below, before anybody sees it gone.
@@ -29,8 +31,7 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
                          step.write(table, documents, Expect::any_keys);
                        });
   // Those are gone already, and the sink may take one for a key just written, as 1.0 for 1.00.
-  for (const auto key : table.layout.form.only_appends() ? std::vector<std::string_view>{} : extra)
-    unfound.erase(source_key(table.layout, key).value_or(""));
+  for (const auto& key : removed) unfound.erase(key);
   step.remove(table, std::vector<std::string_view>{std::from_range, unfound}, floor);
 }
 

@@ -138,7 +138,7 @@ def test_an_exclusion_that_meets_no_field_is_pointed_out(mirror):
     mirror.configure(tables=[{"name": "users", "exclude": ["pasword", " ssn", "cards.number"]}])
     mirror.source.users.insert_one(USER | {" ssn": "078"})
     log = mirror.catch_up()
-    assert log.count("no document has the field") == 1
+    assert log.count("no row has the field") == 1
     assert "'pasword'" in log
     assert not table_holds(mirror, "users", "078")
 
