@@ -20,23 +20,25 @@ class Lake:
     java_settings: dict[str, str]
 
     @classmethod
-    def on_disk(cls, folder: Path) -> Self:
+    def on_disk(cls, folder: Path, format_version: int = 2) -> Self:
         folder.mkdir(exist_ok=True)
         return cls(
             f"iceberg:{folder}",
-            {},
+            {"format_version": 3} if format_version == 3 else {},
             {"uri": f"sqlite:///{folder}/catalog.db"},
-            {"type": "jdbc", "uri": f"jdbc:sqlite:{folder}/catalog.db", "warehouse": str(folder)},
+            {"type": "jdbc", "uri": f"jdbc:sqlite:{folder}/catalog.db", "warehouse": str(folder), "jdbc.init-catalog-tables": "false"},
         )
 
     @classmethod
-    def on_s3(cls, server: seaweed.Seaweed, index_dir: Path) -> Self:
+    def on_s3(cls, server: seaweed.Seaweed, index_dir: Path, format_version: int = 2) -> Self:
         keys = {"access_key_id": seaweed.KEY_ID, "secret_access_key": seaweed.SECRET}
-        settings = {
+        settings: dict[str, Any] = {
             "s3": {"endpoint": server.s3_url, "region": seaweed.REGION, **keys},
             "catalog": {"sigv4": {"service": "s3", "region": seaweed.REGION}},
             "index_dir": str(index_dir),
         }
+        if format_version == 3:
+            settings |= {"format_version": 3, "location": f"s3://{seaweed.PLAIN_BUCKET}/tables"}
         client = {"type": "rest", "uri": server.catalog_url, "prefix": seaweed.BUCKET, "s3.endpoint": server.s3_url}
         client |= {"client.region": seaweed.REGION, "s3.region": seaweed.REGION, "s3.path-style-access": "true"}
         client |= {"rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": seaweed.REGION}

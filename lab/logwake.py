@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from typing import Self
 
@@ -12,7 +13,7 @@ from lab.host import ROOT, peak_mebibytes, wait_until
 PROGRAM = os.environ.get("LOGWAKE_PROGRAM", str(ROOT / "build" / "logwake"))
 
 
-def run(*arguments: str, seconds: float = 300) -> subprocess.CompletedProcess[str]:
+def run(*arguments: str, seconds: float = 120) -> subprocess.CompletedProcess[str]:
     return subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, timeout=seconds, check=False)
 
 
@@ -43,6 +44,15 @@ class Running:
 
     def wait_for_log(self, text: str, seconds: float = 60) -> None:
         self.wait_until(lambda: text in self.log, f"'{text}' in the log", seconds)
+
+    def freeze(self, unless: Callable[[], bool]) -> None:
+        while True:
+            self.process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            if not unless():
+                return
+            self.process.send_signal(signal.SIGCONT)
+            time.sleep(0.003)
 
     def peak_mebibytes(self) -> float:
         return peak_mebibytes(self.process.pid)

@@ -21,6 +21,11 @@ def long(request):
     return request.config.getoption("--long")
 
 
+@pytest.fixture
+def kills(long):
+    return 30 if long else 14
+
+
 @pytest.fixture(scope="session")
 def mongo(tmp_path_factory):
     with ReplicaSet(tmp_path_factory.mktemp("mongo")) as replica_set:

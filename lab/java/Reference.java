@@ -91,6 +91,7 @@ public class Reference {
       case Record record -> {
         Map<String, Object> row = new LinkedHashMap<>();
         record.struct().fields().forEach(field -> row.put(field.name(), plain(record.getField(field.name()))));
+        row.remove("_pos");  // The reader adds it wherever it applies deletes.
         yield row;
       }
       case List<?> list -> list.stream().map(Reference::plain).toList();
@@ -130,6 +131,10 @@ public class Reference {
       Record invented = GenericRecord.create(table.schema());
       invented.setField(key, request.get("invented").asLong());
       invented.setField("note", "invented");
+      if (table.schema().findField("_seq") != null) {
+        invented.setField("_op", "c");
+        invented.setField("_seq", -1L);
+      }
       rows.add(invented);
       rows.removeIf(row -> Long.valueOf(request.get("removed").asLong()).equals(row.getField(key)));
       rows.stream()

@@ -53,7 +53,8 @@ class Transaction {
   virtual void commit(const Progress& progress) = 0;
 };
 
-enum class Occupancy : std::uint8_t { absent, empty, filled };
+// Only a writer is told `rolled_back`, and once: somebody has undone commits to the table.
+enum class Occupancy : std::uint8_t { absent, empty, filled, rolled_back };
 
 // A bounded run of a table's rows. Lines come in the order of their writing.
 struct Page {

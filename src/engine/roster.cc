@@ -101,7 +101,8 @@ void Roster::set_watched(bool watched) {
 
 void Roster::review(Table& table) {
   if (std::holds_alternative<Missing>(table.phase)) return;
-  if (context_->sink.inspect(table.name()) == Occupancy::absent) {
+  const auto occupancy = context_->sink.inspect(table.name());
+  if (occupancy == Occupancy::absent) {
     const bool wanted = !table.detached() && is_selected(table);
     if (wanted) log::warn(table.name().text() + " is gone from the sink, and will be copied afresh");
     commit([&](Step& step) {
@@ -110,6 +111,10 @@ void Roster::review(Table& table) {
     });
   }
   if (table.detached()) return;
+  if (occupancy == Occupancy::rolled_back && is_selected(table)) {
+    log::warn(table.name().text() + " was rolled back in the sink, and will be resynced");
+    commit([&](Step& step) { step.set_phase(table, behind(table)); });
+  }
   if (!is_selected(table)) {
     log::info(table.name().text() + " is no longer selected, and keeps its rows");
     commit([&](Step& step) { step.set_phase(table, Detached{}); });

@@ -1,5 +1,7 @@
 #include "formats/widen.h"
 
+#include <cmath>
+
 #include "formats/calendar.h"
 #include "formats/number.h"
 #include "formats/recast.h"
@@ -12,8 +14,12 @@ Cell widened(const Cell& cell, const Column& from, const Column& to, std::string
   const auto* real = std::get_if<double>(&cell);
   if (to.type.kind == Kind::float64) return integer != nullptr ? static_cast<double>(*integer) : cell;
 
-  // Documents have spellings of their own.
-  if (from.origin.system.empty() && !std::holds_alternative<std::monostate>(cell)) {
+  if (real != nullptr && !std::isfinite(*real)) return scratch = number::shortest(*real);
+
+  // Documents have spellings of their own. A pinned column of a SQL table looks like theirs, but for finer
+  // times.
+  const bool is_finer = from.type.kind == Kind::instant && integer != nullptr && *integer % 1000 != 0;
+  if (from.origin.system.empty() && !std::holds_alternative<std::monostate>(cell) && !is_finer) {
     scratch.clear();
     if (real != nullptr) return scratch = to.key ? number::exact(*real) : number::shortest(*real);
     if (from.type.kind == Kind::decimal && to.type.kind != Kind::decimal)

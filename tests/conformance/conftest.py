@@ -1,19 +1,32 @@
 import itertools
+import json
 import uuid
 from contextlib import ExitStack
 
 import pytest
 
 from lab import logwake
-from tests.conformance.connectors import MODES, SINKS, SOURCES
+from tests.conformance.sinks import SINKS
+from tests.conformance.sources import SOURCES
+
+# Between them, these have each source and each kind of sink in both modes. The rest run with --long.
+QUICK = {
+    "MongoSource-PostgresSink-mirror",
+    "PostgresSource-PostgresSink-changelog",
+    "MongoSource-FileSink-changelog",
+    "PostgresSource-FileSink-mirror",
+    "MongoSource-DiskLakeSink-changelog",
+    "PostgresSource-S3Lake3Sink-mirror",
+}
 
 
 class Pair:
-    def __init__(self, source, sink, mode):
+    def __init__(self, source, sink, mode, file):
         self.source = source
         self.sink = sink
         self.mode = mode
-        self._pipeline = ["--from", source.url, "--to", sink.url, "--mode", mode]
+        file.write_text(json.dumps({"sink": sink.settings() | {"mode": mode}}))
+        self._pipeline = ["-c", str(file), "--from", source.url, "--to", sink.url]
 
     def start(self, *more):
         return logwake.Running("run", *self._pipeline, *more)
@@ -33,8 +46,8 @@ class Pair:
         present = ({name: value for name, value in row.items() if value is not None} for row in rows if row)
         return sorted(present, key=lambda row: row[self.source.key])
 
-    def differences(self, table):
-        wanted, found = self._ordered(self.source.rows(table)), self._ordered(self.sink.rows(table))
+    def differences(self, table, read=None):
+        wanted, found = self._ordered(self.source.rows(table)), self._ordered((read or self.sink.rows)(table))
         if len(wanted) != len(found):
             return [f"{len(found)} rows mirror {len(wanted)}"]
         return [(a, b) for a, b in zip(wanted, found, strict=True) if a != b][:10]
@@ -55,13 +68,18 @@ def server_for(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(
-    params=list(itertools.product(SOURCES, SINKS, MODES)),
-    ids=lambda case: f"{case[0].__name__}-{case[1].__name__}-{case[2]}",
-)
-def pair(request, server_for):
+def pytest_generate_tests(metafunc):
+    cases = itertools.product(SOURCES, SINKS, ["mirror", "changelog"])
+    named = {f"{case[0].__name__}-{case[1].__name__}-{case[2]}": case for case in cases}
+    chosen = [name for name in named if name in QUICK or metafunc.config.getoption("--long")]
+    metafunc.parametrize("pair", [named[name] for name in chosen], ids=chosen, indirect=True)
+
+
+@pytest.fixture
+def pair(request, server_for, tmp_path):
     source, sink, mode = request.param
     name = f"db_{uuid.uuid4().hex[:8]}"
-    made = Pair(source(server_for(source), name), sink(server_for(sink), name, mode, source.key), mode)
+    sides = source(server_for(source), name), sink(server_for(sink), name, mode, source.key)
+    made = Pair(*sides, mode, tmp_path / "pipeline.json")
     yield made
     made.source.close()

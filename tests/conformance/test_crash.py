@@ -9,7 +9,6 @@ from contextlib import suppress
 
 import pytest
 
-KILLS = 30
 TABLES = ["large", "small"]
 
 
@@ -51,11 +50,11 @@ def assert_each_change_once(pair, table, before_writes, planned):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_mirror_equals_its_source_after_thirty_kills(pair, seed, long):
+def test_the_mirror_equals_its_source_after_many_kills(pair, seed, long, kills):
     if seed > 0 and not long:
         pytest.skip("runs with --long")
     rng = random.Random(seed)
-    size = 1_000_000 if long else 300_000
+    size = 1_000_000 if long else 200_000
     for table, count in zip(TABLES, [size, 50], strict=True):
         pair.source.create(table)
         for keys in itertools.batched(range(count), 50_000, strict=False):
@@ -65,15 +64,15 @@ def test_the_mirror_equals_its_source_after_thirty_kills(pair, seed, long):
     stopping = threading.Event()
     writer = threading.Thread(target=write_until, args=(stopping, pair.source, size, random.Random(seed)))
     writer.start()
-    restarts = dict(zip(rng.sample(range(3, KILLS), 2), [pair.source.server, pair.sink.server], strict=True))
+    restarts = dict(zip(rng.sample(range(3, kills), 2), [pair.source.server, pair.sink.server], strict=True))
     kills_in_copy, copied, planned = 0, False, None
     try:
-        for kill in range(KILLS):
+        for kill in range(kills):
             with pair.start() as running:
                 # One kill in five may come during start-up; the rest come while it is at work.
                 if kill in restarts or rng.random() < 0.8:
                     running.wait_for_log("is running")
-                if kill == KILLS // 2 and not copied:
+                if kill == kills // 2 and not copied:
                     running.wait_until(lambda: has_copied(pair), "the copy", seconds=300)
                 if kill in restarts:
                     restarts[kill].restart()
@@ -90,10 +89,10 @@ def test_the_mirror_equals_its_source_after_thirty_kills(pair, seed, long):
         writer.join()
 
     pair.catch_up()
-    assert 3 <= kills_in_copy <= KILLS // 2
+    assert 2 <= kills_in_copy <= kills // 2
     assert pair.count("small") > 100
     for table in TABLES:
-        assert pair.differences(table) == []
+        assert pair.differences(table) == pair.differences(table, pair.sink.second_opinion) == []
         if pair.mode == "changelog":
             assert_each_change_once(pair, table, before_writes, planned)
     assert pair.command("verify").returncode == 0

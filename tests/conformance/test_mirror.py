@@ -135,7 +135,7 @@ def test_a_writer_frozen_in_mid_copy_commits_nothing_when_it_wakes(pair):
     filled(pair, count=150_000)
     with pair.start() as older:
         older.wait_until(lambda: pair.sink.written("t") > 0, "the first piece")
-        older.process.send_signal(signal.SIGSTOP)
+        older.freeze(unless=pair.sink.is_locked)
         for key in range(0, 150_000, 1000):
             pair.source.delete("t", key)
         pair.catch_up()

@@ -22,6 +22,16 @@ def test_each_pipeline_has_its_own_slot_and_publication_and_drop_removes_them(ta
     assert table.is_equal()
 
 
+def test_a_table_is_never_both_source_and_sink(capture):
+    capture.run("CREATE TABLE t (id int PRIMARY KEY)")
+    capture.sink_url = capture.source_url
+    assert "both read and written" in capture.refusal()
+    capture.run("INSERT INTO t VALUES (1)")
+    capture.configure(sink={"namespace": "copy"}, tables=["public.*"])
+    capture.catch_up()
+    assert capture.in_source("TABLE copy.t") == [(1,)]
+
+
 def test_check_writes_nothing_and_points_out_unlimited_retention(capture):
     capture.run("CREATE TABLE t (id int PRIMARY KEY)")
     result = capture.attempt("check")

@@ -12,7 +12,6 @@ import psycopg
 from lab import logwake
 from lab.host import server_program
 from lab.postgres import connect
-from tests.conformance.test_crash import KILLS
 
 BALANCES = """SELECT (SELECT sum(abalance) FROM pgbench_accounts), (SELECT sum(tbalance) FROM pgbench_tellers),
     (SELECT sum(bbalance) FROM pgbench_branches), (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
@@ -45,10 +44,10 @@ def repeating(action):
         thread.join()
 
 
-def kill_often(capture, sink_server, after_kill=lambda kill: None):
+def kill_often(capture, sink_server, kills, after_kill=lambda kill: None):
     rng = random.Random(1)
-    restarts = dict(zip(rng.sample(range(3, KILLS), 2), [capture.origin, sink_server], strict=True))
-    for kill in range(KILLS):
+    restarts = dict(zip(rng.sample(range(3, kills), 2), [capture.origin, sink_server], strict=True))
+    for kill in range(kills):
         with logwake.Running(*capture.arguments("run")) as running:
             if kill in restarts or rng.random() < 0.8:
                 running.wait_for_log("is running")
@@ -61,27 +60,27 @@ def kill_often(capture, sink_server, after_kill=lambda kill: None):
         after_kill(kill)
 
 
-def test_pgbench_mirrors_exactly_and_its_balances_agree_at_every_commit(own_capture, postgres, long):
+def test_pgbench_mirrors_exactly_and_its_balances_agree_at_every_commit(own_capture, postgres, long, kills):
     capture = own_capture
     pgbench = [server_program("pgbench"), capture.source_url]
     subprocess.run([*pgbench, "-iq", "-s", "10" if long else "2"], check=True, capture_output=True)
     capture.run("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
 
     def audit_once_caught_up(kill):
-        if kill == KILLS // 3:
+        if kill == kills // 3:
             capture.catch_up()
             capture.sink.execute(AUDIT)
 
     with repeating(
         lambda: subprocess.run([*pgbench, "-n", "-c2", "-T2", "-R500"], capture_output=True, check=False)
     ):
-        kill_often(capture, postgres, audit_once_caught_up)
+        kill_often(capture, postgres, kills, audit_once_caught_up)
         with capture.running():
             assert [table["unsettled"] for table in capture.report("verify")["tables"]] == [0] * 4
     capture.catch_up()
 
     audited = capture.in_sink("SELECT DISTINCT * FROM audit.balances")
-    assert len(audited) > 20
+    assert len(audited) > kills // 2
     assert [balances for balances in audited if len(set(balances)) != 1] == []
     capture.assert_equal(
         *(f"public.pgbench_{name}" for name in ("accounts", "tellers", "branches", "history"))
@@ -98,7 +97,7 @@ SALES = [
 ]
 
 
-def test_chinook_mirrors_exactly_under_writes(own_capture, postgres, data):
+def test_chinook_mirrors_exactly_under_writes(own_capture, postgres, data, kills):
     capture = own_capture
     script = (data / "chinook" / "Chinook_PostgreSql.sql").read_text(encoding="utf-8-sig")
     capture.run(script.partition("\\c chinook;")[2])
@@ -111,7 +110,7 @@ def test_chinook_mirrors_exactly_under_writes(own_capture, postgres, data):
         time.sleep(0.02)
 
     with repeating(sell):
-        kill_often(capture, postgres)
+        kill_often(capture, postgres, kills)
     capture.catch_up()
     tables = [table["table"] for table in json.loads(capture.attempt("status", "--json").stdout)["tables"]]
     assert len(tables) == 11

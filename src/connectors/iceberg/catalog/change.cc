@@ -1,5 +1,7 @@
 #include "connectors/iceberg/catalog/change.h"
 
+#include <algorithm>
+
 #include <absl/random/random.h>
 #include <absl/time/clock.h>
 
@@ -48,6 +50,14 @@ void Change::set_shape(const Shape& shape) {
   requirements_.push_back(
       {{"type", "assert-last-assigned-field-id"}, {"last-assigned-field-id", old.last_column_id}});
   requirements_.push_back({{"type", "assert-default-spec-id"}, {"default-spec-id", old.spec.id}});
+  const auto is_gone = [&](int id) {
+    return find(old.schema.fields, id) != nullptr && find(shape.schema.fields, id) == nullptr;
+  };
+  if (std::ranges::any_of(base_->sorted_by, is_gone)) {
+    updates_.push_back(
+        {{"action", "add-sort-order"}, {"sort-order", {{"order-id", 0}, {"fields", json::array()}}}});
+    updates_.push_back({{"action", "set-default-sort-order"}, {"sort-order-id", 0}});
+  }
   if (const int id = base_->id_for(shape.schema); id != base_->schema_id) {
     const bool is_new = !base_->schemas.contains(id);
     if (is_new) {

@@ -13,6 +13,9 @@ Database::Database(std::filesystem::path path) : path_{std::move(path)} {
   handle_.reset(handle);
   checked(status);
   sqlite3_busy_timeout(handle, patience_ms);
+  // A reader who may not write to the folder needs the log's files to be there.
+  int persist = 1;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
   // At FULL, a loss of power can still take back the last commit.
   run("PRAGMA synchronous = EXTRA");
 }

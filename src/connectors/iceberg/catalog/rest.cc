@@ -87,7 +87,10 @@ class RestCatalog final : public Catalog {
                              {{"namespace", json::array({name.space})}, {"properties", json::object()}});
       if (made.status != conflict) answer_in(made, "create the namespace " + name.space);
     }
-    json request{{"name", name.name}, {"schema", schema_json(schema, 0)}, {"properties", properties}};
+    json request{{"name", name.name},
+                 {"schema", schema_json(schema, 0)},
+                 {"properties", properties},
+                 {"stage-create", false}};
     request["properties"]["format-version"] = std::to_string(format);
     if (!options_.location.empty()) request["location"] = location_under(options_.location, name);
     const auto response = post(path_of(name.space) + "/tables", request);
@@ -117,9 +120,7 @@ class RestCatalog final : public Catalog {
   }
 
  private:
-  Response send(Request request) {
-    if (options_.s3.access_key_id.empty())
-      request.headers.emplace_back("X-Iceberg-Access-Delegation: vended-credentials");
+  Response send(const Request& request) {
     const auto http = connections_.lease();
     auto response = http->send(credentials_.added_to(request, *http));
     if ((response.status == unauthorized || response.status == token_expired) && credentials_.discard_token())
@@ -152,7 +153,13 @@ class RestCatalog final : public Catalog {
   }
 
   std::optional<json> ask_for(const TableName& name, History history) {
-    const auto response = send({.url = path_of(name) + (history == History::refs ? "?snapshots=refs" : "")});
+    const auto url = path_of(name) + (history == History::refs ? "?snapshots=refs" : "");
+    const bool wants_keys = options_.s3.access_key_id.empty();
+    auto response = wants_keys
+                        ? send({.url = url, .headers = {"X-Iceberg-Access-Delegation: vended-credentials"}})
+                        : Response{};
+    // A catalog that has no keys to give may refuse to be asked.
+    if (!wants_keys || response.status == bad_request) response = send({.url = url});
     if (response.status == not_found) return std::nullopt;
     return answer_in(response, "load " + name.text());
   }

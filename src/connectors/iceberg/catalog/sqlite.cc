@@ -57,6 +57,8 @@ class SqliteCatalog final : public Catalog {
               const Entries& properties) override {
     make_folder(path_.parent_path());
     const auto database = databases_.lease();
+    // So that no reader can hold up a commit, as Java's would for as long as it is connected.
+    database->run("PRAGMA journal_mode = WAL");
     database->run(create_namespaces);
     database->run(create_tables);
     database->run(

@@ -24,8 +24,14 @@ bool holds(const json& requirement, const Metadata& table) {
   return requirement.at("snapshot-id") == (ref == table.refs.end() ? json{} : json(ref->second.snapshot));
 }
 
-// A commit to another branch takes numbers too.
+// What no requirement covers: a new tag, or numbers that a commit to another branch has taken.
 bool is_outrun(const json& update, const Metadata& table) {
+  if (update.at("action") == "remove-snapshots") {
+    const std::set<std::int64_t> ids = update.at("snapshot-ids");
+    return std::ranges::any_of(table.refs, [&](const auto& ref) {
+      return ref.first != "main" && ids.contains(ref.second.snapshot);
+    });
+  }
   if (update.at("action") == "add-schema") return table.schemas.contains(update.at("schema").at("schema-id"));
   if (update.at("action") == "add-spec") return table.specs.contains(update.at("spec").at("spec-id"));
   return update.at("action") == "add-snapshot" &&
@@ -51,6 +57,12 @@ void update_shape(json& metadata, const std::string& action, const json& update)
     metadata["last-column-id"] = update.at("last-column-id");
   } else if (action == "set-current-schema") {
     metadata["current-schema-id"] = chosen("schemas", "schema-id");
+  } else if (action == "add-sort-order") {
+    json& orders = metadata["sort-orders"];
+    if (std::find(orders.begin(), orders.end(), update.at("sort-order")) == orders.end())
+      orders.push_back(update.at("sort-order"));
+  } else if (action == "set-default-sort-order") {
+    metadata["default-sort-order-id"] = update.at("sort-order-id");
   } else if (action == "add-spec") {
     metadata["partition-specs"].push_back(update.at("spec"));
     for (const auto& field : update.at("spec").at("fields"))

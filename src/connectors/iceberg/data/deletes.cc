@@ -13,6 +13,7 @@ namespace {
 
 constexpr int parallel_writes = 4;
 constexpr std::size_t rows_a_batch = 8192;
+constexpr std::size_t batches_a_group = 64;
 
 Fields delete_fields() {
   return {{.id = file_path_id, .name = "file_path", .type = {Kind::text}, .required = true},
@@ -30,18 +31,19 @@ Arrays column_of(Kind kind, const auto& values) {
 
 DataFile write_positions(const Table& table, const FileRows& dead, const std::string& location,
                          const std::filesystem::path& scratch) {
-  std::vector<std::int64_t> positions;
-  for (const auto row : dead.rows) positions.push_back(row);
-  const auto paths = column_of(Kind::text, std::views::repeat(std::string_view{dead.file.path},
-                                                              std::min(positions.size(), rows_a_batch)));
-  std::vector<Arrays> batches;
-  for (const auto& part : positions | std::views::chunk(rows_a_batch)) {
-    const auto size = std::ssize(part);
-    batches.push_back(
-        arrays_of({paths->Slice(0, size)->column(0), column_of(Kind::int64, part)->column(0)}, size));
-  }
+  const auto count = std::min<std::size_t>(dead.rows.cardinality(), rows_a_batch);
+  const auto paths = column_of(Kind::text, std::views::repeat(std::string_view{dead.file.path}, count));
   ParquetWriter writer{location, scratch, delete_fields()};
-  writer.add_row_group(batches);
+  std::vector<Arrays> batches;
+  for (auto row = dead.rows.begin(); row != dead.rows.end();) {
+    std::vector<std::int64_t> positions;
+    for (; row != dead.rows.end() && positions.size() < rows_a_batch; ++row) positions.push_back(*row);
+    const auto size = std::ssize(positions);
+    batches.push_back(
+        arrays_of({paths->Slice(0, size)->column(0), column_of(Kind::int64, positions)->column(0)}, size));
+    if (batches.size() == batches_a_group || row == dead.rows.end())
+      writer.add_row_group(std::exchange(batches, {}));
+  }
   return writer.finish(*table.storage);
 }
 

@@ -2,9 +2,6 @@
 
 #include <stdexcept>
 
-#include <arrow/buffer.h>
-#include <arrow/io/compressed.h>
-#include <arrow/io/memory.h>
 #include <arrow/util/compression.h>
 #include <snappy.h>
 
@@ -38,15 +35,20 @@ std::string expanded(std::string_view bytes, Codec codec) {
     if (!snappy::Uncompress(bytes.data(), bytes.size(), &out)) throw std::invalid_argument{"bad Snappy data"};
     return out;
   }
-  const auto decoder = make_codec(codec);
-  const auto input = std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(bytes));
-  const auto stream = must(arrow::io::CompressedInputStream::Make(decoder.get(), input, arrow_pool()));
-  while (true) {
-    const auto piece = stream->Read(1 << 16);
-    if (!piece.ok()) throw std::invalid_argument{piece.status().message()};
-    if ((*piece)->size() == 0) return out;
-    out += std::string_view{**piece};
+  const auto decoder = must(make_codec(codec)->MakeDecompressor());
+  // What follows the end is left alone: Python's Avro writers put part of a checksum there.
+  for (std::size_t size = 0; !decoder->IsFinished(); out.resize(size)) {
+    constexpr std::size_t step = 1 << 16;
+    out.resize(size + step);
+    const auto progress =
+        decoder->Decompress(std::ssize(bytes), reinterpret_cast<const std::uint8_t*>(bytes.begin()), step,
+                            reinterpret_cast<std::uint8_t*>(&out[size]));
+    if (!progress.ok()) throw std::invalid_argument{progress.status().message()};
+    if (progress->bytes_read + progress->bytes_written == 0) throw std::invalid_argument{"it ends too soon"};
+    bytes.remove_prefix(static_cast<std::size_t>(progress->bytes_read));
+    size += static_cast<std::size_t>(progress->bytes_written);
   }
+  return out;
 }
 
 }  // namespace logwake::iceberg

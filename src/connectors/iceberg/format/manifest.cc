@@ -169,6 +169,11 @@ NewManifest write_manifest(std::string path, std::span<const Entry> entries, con
   tally(record, entries, stamp);
   for (std::size_t i = 0; i < spec.fields.size(); ++i)
     record["partitions"].push_back(summarize(entries, i, result_of(spec.fields[i], schema).kind));
+  // Java orders UUIDs with a sign, and would pass over the manifest by bounds that are right.
+  const auto is_uuid = [&](const PartitionField& field) {
+    return result_of(field, schema).kind == Kind::uuid;
+  };
+  if (std::ranges::any_of(spec.fields, is_uuid)) record.erase("partitions");
   return {.bytes = std::move(bytes), .listing = listing_of(record)};
 }
 

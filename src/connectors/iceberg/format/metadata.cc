@@ -28,6 +28,10 @@ void read_shapes(const json& in, Metadata& out) {
       for (const std::string name : field.at("names")) out.name_mapping[name] = field.value("field-id", -1);
     }
   }
+  for (const auto& order : member(in, "sort-orders")) {
+    if (order.at("order-id") != member(in, "default-sort-order-id")) continue;
+    for (const auto& field : member(order, "fields")) out.sorted_by.push_back(field.at("source-id"));
+  }
   out.schema_id = in.at("current-schema-id");
   out.shape = {.schema = out.schemas.at(out.schema_id),
                .spec = out.specs.at(in.at("default-spec-id")),
@@ -41,6 +45,7 @@ void read_history(const json& in, Metadata& out) {
   out.next_row_id = number_or(member(in, "next-row-id"), 0);
   for (const auto& entry : member(in, "snapshots")) {
     Snapshot snapshot{.id = entry.at("snapshot-id"),
+                      .sequence = number_or(member(entry, "sequence-number"), 0),
                       .time = entry.at("timestamp-ms"),
                       .manifest_list = entry.at("manifest-list")};
     if (const auto& parent = member(entry, "parent-snapshot-id"); !parent.is_null()) snapshot.parent = parent;
@@ -48,11 +53,14 @@ void read_history(const json& in, Metadata& out) {
       snapshot.born = born;
     out.snapshots[snapshot.id] = snapshot;
   }
-  for (const auto& [name, ref] : member(in, "refs").items())
-    out.refs[name] = {.snapshot = ref.at("snapshot-id"), .is_branch = ref.at("type") == "branch"};
+  for (const auto& [name, ref] : member(in, "refs").items()) {
+    out.refs[name] = {.snapshot = ref.at("snapshot-id"),
+                      .max_snapshot_age = number_or(member(ref, "max-snapshot-age-ms"), 0),
+                      .min_snapshots = number_or(member(ref, "min-snapshots-to-keep"), 0)};
+  }
   if (out.refs.contains("main")) out.main_settings = in.at("refs").at("main").dump();
   if (const auto current = number_or(member(in, "current-snapshot-id"), -1); current != -1)
-    out.refs["main"] = {.snapshot = current, .is_branch = true};
+    out.refs["main"].snapshot = current;
   for (const auto& entry : member(in, "metadata-log"))
     out.earlier_files.insert(entry.at("metadata-file").get<std::string>());
 }

@@ -19,6 +19,7 @@ inline constexpr auto born_property = "logwake.born";
 struct Snapshot {
   std::int64_t id = 0;
   std::optional<std::int64_t> parent;
+  std::int64_t sequence = 0;
   std::int64_t time = 0;  // In milliseconds.
   std::string manifest_list;
   std::string born;
@@ -26,7 +27,8 @@ struct Snapshot {
 
 struct Ref {
   std::int64_t snapshot = 0;
-  bool is_branch = false;
+  std::int64_t max_snapshot_age = 0;  // These two are a branch's own retention, where it has any.
+  std::int64_t min_snapshots = 0;
 };
 
 // The part of a table's metadata that says how new files are written.
@@ -51,6 +53,7 @@ struct Metadata {
   int schema_id = 0;
   std::map<int, TableSchema> schemas;
   std::map<int, Spec> specs;
+  std::vector<int> sorted_by;               // The fields of the default sort order.
   std::map<std::string, int> name_mapping;  // For imported files, which have no field ids.
 
   std::int64_t last_sequence = 0;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "connectors/iceberg/sink/lookup.h"
 #include "connectors/iceberg/sink/rewrite.h"
 #include "core/log.h"
 
@@ -78,31 +79,16 @@ void Draft::resolve() {
   spill();
   if (arrivals_.empty()) return;
   const Key& key = blueprint_->key;
-  const auto segment_of = [&](const DataFile& file) { return table_.index().of(base_->table(), file, key); };
-  auto files = edit_.files(*base_);
-  std::vector<std::pair<Probe, std::size_t>> probes;  // Each with the number of files that it is for.
+  Lookup lookup{table_.index(), *base_, key, edit_};
   for (const auto& future : std::exchange(arrivals_, {})) {
     const auto& [written, keys] = future.get();
     take_in(written, key);
     // A multiset's removals can be of rows that came with them.
-    if (keys)
-      probes.emplace_back(Probe{reopen(*keys), key.is_unique},
-                          files.size() + (key.is_unique ? 0 : written.size()));
-    if (keys) std::filesystem::remove(*keys);
-    for (const auto& [file, segment] : written) {
-      if (!keys && key.is_unique)
-        probes.emplace_back(Probe{segment_of(file), true}, files.size())
-            .first.strike_itself(edit_.remover(*base_, file));
-      files.push_back(file);
-    }
+    if (keys && key.is_unique) lookup.add_keys(*keys);
+    for (const auto& each : written) lookup.add_file(each.file, !keys && key.is_unique);
+    if (keys && !key.is_unique) lookup.add_keys(*keys);
   }
-  for (std::size_t i = 0; !probes.empty() && i < probes.back().second; ++i) {
-    const auto segment = segment_of(files[i]);
-    const auto remove = edit_.remover(*base_, files[i]);
-    for (auto& [probe, reach] : probes) {
-      if (i < reach) probe.strike(segment, remove);
-    }
-  }
+  lookup.run();
 }
 
 // A catalog never hears of a field or a spec that came and went within one draft, so no file may keep either.
@@ -161,7 +147,7 @@ Edit Draft::seal() && {
   if (shape_.schema != old.schema || shape_.spec != old.spec) edit_.shape = shape_;
   if (edit_.is_empty()) return std::move(edit_);
   // While the draft can still be thrown away.
-  table_.require_refresh();
+  table_.refresh();
   if (edit_.shape && shape_mark(table_.contents()->metadata()) != edit_.base_shape)
     throw Error{Remedy::retry, edit_.table.text() + " was altered by another engine meanwhile"};
   table_.rebase(edit_);

@@ -29,7 +29,7 @@ Draft& Drafts::draft_of(const TableName& name) {
   if (const auto found = drafts_.find(name); found != drafts_.end()) return found->second;
   OpenTable* table = open(name);
   if (table == nullptr) throw Error{Remedy::retry, name.text() + " was dropped or replaced in the catalog"};
-  table->require_refresh();
+  table->refresh();
   return drafts_.try_emplace(name, workshop_, *table).first->second;
 }
 

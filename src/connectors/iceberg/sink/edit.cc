@@ -140,9 +140,9 @@ std::vector<Edit> unpack_edits(std::string_view bytes, const std::string& file) 
   try {
     const json list = unpacked(bytes);
     return {std::from_range, list | std::views::transform(read_edit)};
-  } catch (const std::exception& fault) {
+  } catch (const std::exception&) {
     throw Error{Remedy::intervene,
-                fmt::format("the unfinished commit in {} cannot be read: {}", file, fault.what()),
+                fmt::format("{}, which holds an unfinished commit, is gone or damaged", file),
                 "restore that file, or run 'logwake drop' and then 'logwake run --adopt'"};
   }
 }

@@ -98,35 +98,41 @@ class Evolver {
   void choose_spec() {
     Shape& shape = result_.shape;
     auto parts = partition_fields(after_, shape.schema.fields);
-    const auto is_in_the_way = [&](const PartitionField& part) {
-      const Field* namesake = find(shape.schema.fields, part.name);
-      return namesake != nullptr && namesake->id != part.source;
-    };
-    if (parts == partition_fields(before_, old_.schema.fields) && old_.spec.fits(shape.schema.fields) &&
-        std::ranges::none_of(old_.spec.fields, is_in_the_way))
-      return;
-    shape.last_partition_id = base_.shape.last_partition_id;
-    shape.spec = {};
-    for (auto& part : parts) {
-      part.id = id_for(part);
-      part.name = find(shape.schema.fields, part.source)->name;
-      if (part.transform != Transform::identity) part.name += fmt::format("_{}", name_of(*part.transform));
-      while (is_in_the_way(part) ||
-             std::ranges::contains(shape.spec.fields, part.name, &PartitionField::name))
-        part.name += '_';
-      shape.spec.fields.push_back(part);
+    if (parts != partition_fields(before_, old_.schema.fields) || !old_.spec.fits(shape.schema.fields)) {
+      shape.last_partition_id = base_.shape.last_partition_id;
+      shape.spec = {};
+      for (const auto& part : parts) shape.spec.fields.push_back(named(part));
+      shape.spec.id = base_.id_for(shape.spec);
     }
-    shape.spec.id = base_.id_for(shape.spec);
+    require_own_names(shape.spec);
+    for (const auto& spec : base_.specs | std::views::values) require_own_names(spec);
   }
 
-  int id_for(const PartitionField& part) {
+  // Java binds even the oldest spec to the current schema. So a name must fit no other field or column, ever.
+  PartitionField named(PartitionField part) {
     for (const auto& spec : base_.specs | std::views::values) {
       for (const auto& known : spec.fields) {
         if (known.source == part.source && known.transform == part.transform && known.size == part.size)
-          return known.id;
+          return known;
       }
     }
-    return ++result_.shape.last_partition_id;
+    part.id = ++result_.shape.last_partition_id;
+    part.name = fmt::format("{}_{}_{}", find(result_.shape.schema.fields, part.source)->name,
+                            name_of(part.transform.value_or(Transform::identity)), part.id);
+    return part;
+  }
+
+  void require_own_names(const Spec& spec) const {
+    for (const auto& part : spec.fields) {
+      const Field* namesake = find(result_.shape.schema.fields, part.name);
+      if (namesake == nullptr || namesake->id == part.source) continue;
+      throw Error{
+          Remedy::intervene,
+          fmt::format(
+              "cannot alter {}: a partition field that it has had is named like its new column \"{}\"",
+              after_.table.text(), part.name),
+          "drop the table, to have it copied afresh"};
+    }
   }
 
   const Shape& old_;

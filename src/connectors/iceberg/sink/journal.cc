@@ -13,6 +13,7 @@
 #include "connectors/iceberg/format/json.h"
 #include "connectors/iceberg/format/manifest_list.h"
 #include "connectors/iceberg/sink/open_table.h"
+#include "core/pause.h"
 #include "core/random_id.h"
 #include "core/sink.h"
 #include "formats/number.h"
@@ -47,21 +48,26 @@ void write_attachment(Storage& storage, const std::string& file, std::string byt
   storage.write(file, writer.finish({}));
 }
 
+// Empty if it is gone or damaged.
 std::string read_attachment(Storage& storage, const std::string& file) {
-  const auto container = storage.read(file);
   std::string bytes;
   try {
-    avro::read(container, attachment_schema(),
+    avro::read(storage.read(file), attachment_schema(),
                [&](const nlohmann::json& record) { bytes = bytes_of(record.at("bytes")); });
+  } catch (const MissingFile&) {
+    return {};
+  } catch (const Error&) {
+    throw;
   } catch (const std::exception&) {
-    return {};  // Which its reader will not take for anything.
+    return {};
   }
   return bytes;
 }
 
-std::string lease(const Options& options) {
-  return std::to_string(
-      absl::ToUnixMillis(absl::Now() + absl::FromChrono(30s + (2 * options.commit_interval))));
+constexpr auto lease_renewal = 20s;
+
+std::string lease() {
+  return std::to_string(absl::ToUnixMillis(absl::Now() + absl::FromChrono(lease_renewal * 5 / 2)));
 }
 
 }  // namespace
@@ -127,8 +133,7 @@ bool Journal::begin_epoch(const Options& options, const std::string& owner) {
   Change change{*old.metadata};
   change.add_snapshot(stamp, list, 0, {{"operation", "append"}});
   if (stamp.parent) change.remove_snapshots({*stamp.parent});
-  change.set_properties(
-      {{owner_property, owner}, {presence_property, presence}, {lease_property, lease(options)}});
+  change.set_properties({{owner_property, owner}, {presence_property, presence}, {lease_property, lease()}});
   const auto claimed = catalog_->commit(old, change);
   if (!claimed) return false;
 
@@ -170,7 +175,8 @@ std::vector<Edit> Journal::pending() const {
 }
 
 void Journal::commit(Workshop& workshop, const Progress& progress, std::span<const Edit> edits) {
-  Progress properties{{lease_property, lease(workshop.options())}};
+  // Even with nothing to say, which is how an idle process learns that it has been replaced.
+  Progress properties{{lease_property, lease()}};
   std::vector<std::string> served;
   for (const auto& [key, value] : progress) {
     properties[entry_property(key)] = value;
@@ -191,6 +197,19 @@ void Journal::clear_pending() {
   if (file.empty()) return;
   set({{pending_property, std::nullopt}});
   table_.storage->remove(file);
+}
+
+std::jthread Journal::keep_lease() const {
+  return std::jthread{[catalog = catalog_, table = table_](const std::stop_token& stop) {
+    for (pause(lease_renewal, stop); !stop.stop_requested(); pause(lease_renewal, stop)) {
+      Change change{*table.metadata};
+      change.set_properties({{lease_property, lease()}});
+      try {
+        catalog->commit(table, change);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next commit tells of it.
+      }
+    }
+  }};
 }
 
 void Journal::leave() { set({{lease_property, std::nullopt}}); }
@@ -226,12 +245,7 @@ Entries Journal::next_request(const Progress& served) const {
   for (const auto& [name, file] : std::ranges::subrange{properties.lower_bound(first), properties.end()}) {
     if (!name.starts_with(first)) break;
     const auto key = name.substr(entry_prefix.size());
-    if (served.contains(key)) continue;
-    try {
-      return {{key, read_attachment(*table_.storage, file)}};
-    } catch (const MissingFile&) {
-      return {{key, ""}};  // It has just been served, or else it never can be.
-    }
+    if (!served.contains(key)) return {{key, read_attachment(*table_.storage, file)}};
   }
   return {};
 }

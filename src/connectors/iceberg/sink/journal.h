@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "connectors/iceberg/catalog/catalog.h"
@@ -36,6 +37,9 @@ class Journal {
   std::vector<Edit> pending() const;
   void commit(Workshop& workshop, const Progress& progress, std::span<const Edit> edits);
   void clear_pending();  // Once every table has its edit.
+
+  // Tells other machines that the owner runs, however long its next commit takes.
+  std::jthread keep_lease() const;
   void leave();
 
   void request(const std::string& key, const std::string& value);

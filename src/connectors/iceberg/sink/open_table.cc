@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "connectors/iceberg/catalog/change.h"
+#include "connectors/iceberg/sink/lookup.h"
 #include "connectors/iceberg/sink/snapshot.h"
 #include "core/log.h"
 #include "core/random_id.h"
@@ -13,6 +14,11 @@
 
 namespace logwake::iceberg {
 namespace {
+
+bool is_rolled_back(const Metadata& table) {
+  const auto ours = number::parse<std::int64_t>(table.property(sequence_property)).value_or(0);
+  return ours > (table.current() == nullptr ? 0 : table.current()->sequence);
+}
 
 Error beyond_finishing(const TableName& table, std::string_view cause) {
   return {Remedy::intervene, fmt::format("the last commit to {} cannot be finished: {}", table.text(), cause),
@@ -30,6 +36,7 @@ OpenTable::OpenTable(Catalog& catalog, Workshop& workshop, Table table)
       workshop_{workshop},
       index_{workshop.index_folder(*table.metadata), workshop.scratch()} {
   see(std::move(table));
+  has_news_of_rollback_ = is_rolled_back(contents_->metadata());
 }
 
 void OpenTable::see(Table table) {
@@ -37,17 +44,13 @@ void OpenTable::see(Table table) {
   contents_ = std::make_shared<const Contents>(std::move(table), contents_.get());
 }
 
-bool OpenTable::refresh() {
+void OpenTable::refresh() {
   auto now = catalog_.load(table().name, History::refs);
   if (!now || now->metadata->uuid != contents_->metadata().uuid ||
-      now->metadata->property(pipeline_id_property) != workshop_.pipeline_id())
-    return false;
+      now->metadata->property(pipeline_id_property) != workshop_.pipeline_id() ||
+      (is_rolled_back(*now->metadata) && !is_rolled_back(contents_->metadata())))
+    throw Error{Remedy::retry, table().name.text() + " was dropped, replaced or rolled back"};
   see(std::move(*now));
-  return true;
-}
-
-void OpenTable::require_refresh() {
-  if (!refresh()) throw Error{Remedy::retry, table().name.text() + " was dropped or replaced in the catalog"};
 }
 
 void OpenTable::rebase(Edit& edit) {
@@ -64,11 +67,20 @@ void OpenTable::rebase(Edit& edit) {
   });
   if (moved == 0) return;
   log::info(table().name.text() + ": another engine has rewritten its files");
-  const auto path = keys.finish();
-  Probe probe{reopen(path), key.is_unique};
-  std::filesystem::remove(path);
-  for (const auto& data : now.data() | std::views::values)
-    probe.strike(index_.of(table(), *data.file, key), edit.remover(now, *data.file));
+  // Its own new rows have those keys too.
+  auto added = std::exchange(edit.added, {});
+  Lookup lookup{index_, now, key, edit};
+  edit.added = std::move(added);
+  lookup.add_keys(keys.finish());
+  lookup.run();
+}
+
+void OpenTable::require_files_of(const Edit& edit) const {
+  try {
+    for (const auto& file : edit.added) table().storage->open(file.path);
+  } catch (const MissingFile& missing) {
+    throw beyond_finishing(edit.table, missing.what());
+  }
 }
 
 void OpenTable::apply(Edit edit, std::int64_t commit) {
@@ -86,12 +98,13 @@ void OpenTable::apply(Edit edit, std::int64_t commit) {
                              fmt::format("another engine has rewritten it, and {}", missing.what()));
     }
     auto change = write_snapshot(workshop_, *contents_, edit);
-    change.set_properties({{commit_property, std::to_string(commit)}});
+    change.set_properties({{commit_property, std::to_string(commit)},
+                           {sequence_property, std::to_string(contents_->metadata().last_sequence + 1)}});
     if (auto committed = catalog_.commit(table(), change)) {
       see(std::move(*committed));
       break;
     }
-    require_refresh();
+    refresh();
   }
   index_.keep_only(*contents_);
 }

@@ -13,6 +13,7 @@ namespace logwake::iceberg {
 inline constexpr auto pipeline_property = "logwake.pipeline";
 inline constexpr auto pipeline_id_property = "logwake.pipeline-id";
 inline constexpr auto commit_property = "logwake.commit";
+inline constexpr auto sequence_property = "logwake.sequence";  // Of that commit's snapshot.
 
 std::int64_t last_commit(const Metadata& table);
 
@@ -28,9 +29,14 @@ class OpenTable {
   Index& index() { return index_; }
   Clock::time_point last_change() const { return last_change_; }
 
-  // False if it is gone, or is no longer this pipeline's.
-  bool refresh();
-  void require_refresh();
+  // When it was opened, its current snapshot was older than the pipeline's last. It tells that once.
+  bool take_rollback() { return std::exchange(has_news_of_rollback_, false); }
+
+  // Throws Remedy::retry if it is gone, is no longer this pipeline's, or has been rolled back.
+  void refresh();
+
+  // For an edit that has waited, as another engine may have taken its files for orphans.
+  void require_files_of(const Edit& edit) const;
 
   // Makes the edit fit the table as it is now: where another engine has moved rows that are to go, it finds
   // them again by their keys.
@@ -46,6 +52,7 @@ class OpenTable {
   Workshop& workshop_;
   std::shared_ptr<const Contents> contents_;
   Index index_;
+  bool has_news_of_rollback_ = false;
   Clock::time_point last_change_ = Clock::now();
 };
 

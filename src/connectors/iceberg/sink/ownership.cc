@@ -20,7 +20,10 @@ Error holds_rows(const TableName& table) {
 }
 
 Entries marks_of(const Pipeline& pipeline) {
-  return {{pipeline_property, pipeline.name}, {pipeline_id_property, pipeline.id}, {commit_property, "0"}};
+  return {{pipeline_property, pipeline.name},
+          {pipeline_id_property, pipeline.id},
+          {commit_property, "0"},
+          {sequence_property, "0"}};
 }
 
 void take(Catalog& catalog, const Table& table, const Pipeline& pipeline, bool adopts) {

@@ -59,7 +59,7 @@ class IcebergSink final : public Sink {
     if (options_.url.empty())
       note(unwritable(options_.folder, "correct the sink's URL, or the folder's permissions"));
     if (problems.empty()) note(unwritable(options_.index_dir, "set sink.index_dir"));
-    if (options_.location.starts_with("s3"))
+    if (options_.url.empty() && options_.location.starts_with("s3"))
       Storage{options_.s3}.list(location_under(options_.location, Journal::name_for(pipeline_)));
     const auto journal = Journal::load(*catalog_, pipeline_);
     const Pipeline pipeline{.name = pipeline_, .id = journal ? journal->id() : ""};
@@ -143,26 +143,38 @@ class IcebergSink final : public Sink {
     }
   }
 
-  // From a snapshot whose position is known: one that has the journal's last commit, and none after it.
-  void start_reading(const Schema& schema, const Subset* subset) {
-    while (true) {
-      const auto journal = level_journal(2min);
-      const auto table = catalog_->load(schema.table, History::refs);
-      if (!journal || !table)
-        throw Error{Remedy::retry, schema.table.text() + " was dropped, or its pipeline"};
+  Table require_table(const TableName& name) {
+    if (auto table = catalog_->load(name, History::refs)) return std::move(*table);
+    throw Error{Remedy::retry, name.text() + " was dropped"};
+  }
+
+  // At a snapshot whose position is known: one that has the journal's last commit, and none after it.
+  std::pair<Table, std::string> table_at_position(const TableName& name) {
+    for (const auto deadline = Clock::now() + 2min; Clock::now() < deadline;) {
+      const auto journal = level_journal(deadline - Clock::now());
+      if (!journal) throw taken_over(pipeline_);
       if (journal->has_pending()) {
         throw Error{Remedy::intervene, "the pipeline was interrupted in a commit, which some tables may lack",
                     "start it with 'logwake run', which finishes that"};
       }
-      if (last_commit(*table->metadata) > journal->commits()) continue;
-      scan_position_ = journal->progress().entries[position_entry];
-      try {
-        scan_.emplace(*table, schema.columns, subset);
-      } catch (const Error& error) {
-        // The pipeline itself may have altered it just now.
-        throw writer_ ? Error{Remedy::retry, error.what(), error.fix()} : error;
-      }
-      return;
+      auto table = require_table(name);
+      if (auto stored = journal->progress();
+          !stored.running || last_commit(*table.metadata) <= journal->commits())
+        return {std::move(table), stored.entries[position_entry]};
+    }
+    throw Error{Remedy::retry, name.text() + " stays ahead of the stored progress",
+                "raise sink.commit_interval"};
+  }
+
+  void start_reading(const Schema& schema, const Subset* subset) {
+    auto [table, position] =
+        writer_ ? std::pair{require_table(schema.table), std::string{}} : table_at_position(schema.table);
+    scan_position_ = std::move(position);
+    try {
+      scan_.emplace(std::move(table), schema.columns, subset);
+    } catch (const Error& error) {
+      // The pipeline itself may have altered it just now.
+      throw writer_ ? Error{Remedy::retry, error.what(), error.fix()} : error;
     }
   }
 

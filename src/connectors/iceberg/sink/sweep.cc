@@ -26,19 +26,22 @@ std::vector<std::int64_t> expired(const Metadata& metadata, std::chrono::millise
   const auto setting = [&](const char* name) {
     return number::parse<std::int64_t>(metadata.property(name)).value_or(0);
   };
-  const auto horizon = absl::ToUnixMillis(absl::Now()) -
-                       std::max(retention.count(), setting("history.expire.max-snapshot-age-ms"));
+  if (metadata.current() == nullptr) return {};
+  const Ref& main = metadata.refs.at("main");
+  const auto horizon =
+      absl::ToUnixMillis(absl::Now()) -
+      std::max({retention.count(), setting("history.expire.max-snapshot-age-ms"), main.max_snapshot_age});
   std::set<std::int64_t> held;
   for (const auto& [name, ref] : metadata.refs) {
     if (name == "main") continue;
     for (const auto* each = &metadata.snapshots.at(ref.snapshot); each != nullptr;
          each = parent_of(*each, metadata)) {
       held.insert(each->id);
-      if (!ref.is_branch) break;
+      if (ref.max_snapshot_age == 0 && ref.min_snapshots == 0) break;
     }
   }
   std::vector<std::int64_t> ids;
-  auto to_keep = setting("history.expire.min-snapshots-to-keep") - 1;
+  auto to_keep = std::max(setting("history.expire.min-snapshots-to-keep"), main.min_snapshots) - 1;
   for (const auto* child = metadata.current(); child != nullptr;
        child = parent_of(*child, metadata), --to_keep) {
     const Snapshot* snapshot = parent_of(*child, metadata);
@@ -52,12 +55,14 @@ std::vector<std::int64_t> expired(const Metadata& metadata, std::chrono::millise
 // snapshots need not be read.
 std::set<std::string> needed_files(const Table& table, const std::string& mark, std::string& floor) {
   const Metadata& metadata = *table.metadata;
+  auto unexplained = metadata.snapshots;
+  for (const auto* each = metadata.current(); each != nullptr; each = parent_of(*each, metadata)) {
+    if (!each->born.starts_with(mark) || parent_of(*each, metadata) == nullptr) continue;
+    floor = std::min(floor, each->born);
+    unexplained.erase(each->id);
+  }
   std::set<std::string> names;
-  for (const auto& snapshot : metadata.snapshots | std::views::values) {
-    if (snapshot.born.starts_with(mark) && parent_of(snapshot, metadata) != nullptr) {
-      floor = std::min(floor, snapshot.born);
-      continue;
-    }
+  for (const auto& snapshot : unexplained | std::views::values) {
     names.insert(name_in(snapshot.manifest_list));
     for (const auto& manifest : manifests_of(table, snapshot)) {
       if (!names.insert(name_in(manifest.path)).second) continue;
@@ -83,11 +88,15 @@ bool is_stray_metadata(const std::string& name, const Metadata& metadata) {
 void Sweep::run(Catalog& catalog, std::chrono::milliseconds retention, const std::stop_token& stop) const {
   auto now = catalog.load(table, History::whole);
   if (!now || absl::EqualsIgnoreCase(now->metadata->property("gc.enabled"), "false")) return;
-  if (const auto ids = expired(*now->metadata, retention); !ids.empty()) {
-    auto change = Change::regardless_of_main(*now->metadata);
+  for (int conflicts = 0; conflicts < max_conflicts; ++conflicts) {
+    const auto ids = expired(*now->metadata, retention);
+    if (ids.empty()) break;
+    Change change{*now->metadata};
     change.remove_snapshots(ids);
-    now = catalog.commit(*now, change) ? catalog.load(table, History::whole) : std::nullopt;
+    const bool is_done = catalog.commit(*now, change).has_value();
+    now = catalog.load(table, History::whole);
     if (!now) return;
+    if (is_done) break;
   }
   std::string newest = floor;
   const auto needed = needed_files(*now, mark, newest);

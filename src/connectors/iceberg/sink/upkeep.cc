@@ -39,7 +39,7 @@ std::vector<Edit> Upkeep::take_edits() {
   for (const auto& compaction : compactions_.get()) {
     schedules_[compaction.table()].next_compaction = {};
     OpenTable& table = tables_.at(compaction.table());
-    table.require_refresh();
+    table.refresh();
     if (auto edit = compaction.finish(table); !edit.is_empty()) edits.push_back(std::move(edit));
   }
   for (auto& schedule : schedules_ | std::views::values) schedule.busy_since.reset();

@@ -53,7 +53,14 @@ Writer::Writer(Catalog& catalog, const Options& options, const std::string& pipe
       workshop_{options, journal_.id(), journal_.epoch()},
       drafts_{catalog, workshop_},
       upkeep_{catalog, workshop_, drafts_.tables()} {
-  apply(journal_.pending());
+  auto edits = journal_.pending();
+  for (const auto& edit : edits) {
+    const OpenTable* table = table_for(edit);
+    if (table != nullptr && last_commit(table->contents()->metadata()) < journal_.commits())
+      table->require_files_of(edit);
+  }
+  apply(std::move(edits));
+  heartbeat_ = journal_.keep_lease();
 }
 
 std::unique_ptr<Transaction> Writer::begin() { return std::make_unique<Open>(*this); }
@@ -80,6 +87,7 @@ void Writer::finish(const std::stop_token& stop) {
     upkeep_.start_sweeps(journal_.table());
     upkeep_.wait(stop);
   }
+  heartbeat_ = {};
   journal_.leave();
 }
 
@@ -90,17 +98,22 @@ void Writer::commit(std::vector<Edit> edits) {
 }
 
 // A table that somebody has dropped is passed over, and copied afresh once the engine sees that.
+OpenTable* Writer::table_for(const Edit& edit) {
+  OpenTable* table = drafts_.open(edit.table);
+  return table != nullptr && table->contents()->metadata().uuid == edit.uuid ? table : nullptr;
+}
+
 void Writer::apply(std::vector<Edit> edits) {
   run_jobs(edits.size(), parallel_tables, {}, [&](std::size_t index, const auto& /*stop*/) {
-    OpenTable* table = drafts_.open(edits[index].table);
-    if (table != nullptr && table->contents()->metadata().uuid == edits[index].uuid)
-      table->apply(std::move(edits[index]), journal_.commits());
+    if (OpenTable* table = table_for(edits[index])) table->apply(std::move(edits[index]), journal_.commits());
   });
   journal_.clear_pending();
 }
 
 std::optional<Occupancy> Writer::inspect(const TableName& table) {
-  if (drafts_.open(table) == nullptr) return std::nullopt;
+  OpenTable* open = drafts_.open(table);
+  if (open == nullptr) return std::nullopt;
+  if (open->take_rollback()) return Occupancy::rolled_back;
   return drafts_.has_rows(table) ? Occupancy::filled : Occupancy::empty;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 
 #include "connectors/iceberg/sink/journal.h"
 #include "connectors/iceberg/sink/ownership.h"
@@ -31,6 +32,7 @@ class Writer {
  private:
   class Open;
 
+  OpenTable* table_for(const Edit& edit);
   void commit(std::vector<Edit> edits);
   void apply(std::vector<Edit> edits);
 
@@ -43,6 +45,7 @@ class Writer {
   std::mutex mutex_;
   Progress progress_;  // Committed, and not yet settled.
   std::atomic<int> unfinished_ = 0;
+  std::jthread heartbeat_;
 };
 
 }  // namespace logwake::iceberg

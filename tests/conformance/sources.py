@@ -1,15 +1,12 @@
-"""What the conformance suite needs of each connector. A new one adds a class here, and joins every test.
+"""What the conformance suite needs of each source. A new one adds a class here, and joins every test.
 
 Rows are dictionaries with an integer `id`, and integers or text in their other columns.
 """
 
 import json
 import re
-import shutil
 import threading
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
 import psycopg
 import pymongo
@@ -165,124 +162,4 @@ class PostgresSource:
         self.server.drop_database(self._name)
 
 
-@dataclass
-class Entry:
-    """One row of a changelog or of a mirror stream."""
-
-    op: str
-    key: object
-    row: dict
-
-
-def fold(entries):
-    rows = {}
-    for entry in entries:
-        if entry.op == "t":
-            rows.clear()
-        elif entry.op == "d":
-            rows.pop(entry.key, None)
-        else:
-            rows[entry.key] = entry.row
-    return list(rows.values())
-
-
-class PostgresSink:
-    commits_whole = True
-
-    @staticmethod
-    def start_server(_folder):
-        return Postgres()
-
-    def __init__(self, server, name, mode, key):
-        self.server = server
-        self._key = key
-        self.url = server.create_database(name)
-        self._namespace = name
-        self._mode = mode
-
-    def _read(self, table):
-        with connect(self.url) as connection, suppress(psycopg.errors.UndefinedTable):
-            return oracle.read_rows(connection, self._namespace, table)
-        return []
-
-    def _run(self, statement, table, *parameters):
-        with connect(self.url) as connection:
-            cursor = connection.execute(statement.format(f'"{self._namespace}"."{table}"'), parameters)
-            return cursor.fetchone() if cursor.description else None
-
-    def entries(self, table):
-        own = {"_op", "_seq", "_time", "_position", "_before", "_patch", "_missing"}
-        return [
-            Entry(row["_op"], row[self._key], {name: value for name, value in row.items() if name not in own})
-            for row in sorted(self._read(table), key=lambda row: row["_seq"])
-        ]
-
-    def rows(self, table):
-        return self._read(table) if self._mode == "mirror" else fold(self.entries(table))
-
-    def written(self, table):
-        with suppress(psycopg.errors.UndefinedTable):
-            return self._run("SELECT count(*) FROM {}", table)[0]
-        return 0
-
-    def tamper(self, table, changed, removed, invented):
-        self._run(f"UPDATE {{}} SET note = 'wrong' WHERE {self._key} = %s", table, changed)
-        self._run(f"DELETE FROM {{}} WHERE {self._key} = %s", table, removed)
-        if self._mode == "mirror":
-            self._run(f"INSERT INTO {{}} ({self._key}) VALUES (%s)", table, invented)
-        else:
-            self._run(f"INSERT INTO {{}} ({self._key}, _op, _seq) VALUES (%s, 'c', -1)", table, invented)
-
-
-class Disk(AbstractContextManager):
-    def __init__(self, folder):
-        self.folder = folder
-
-    def restart(self):
-        """There is no server."""
-
-    def __exit__(self, *_):
-        shutil.rmtree(self.folder)
-
-
-class FileSink:
-    commits_whole = False  # The newest file is read while it grows.
-    start_server = Disk
-
-    def __init__(self, server, name, mode, key):
-        self.server = server
-        self._key = key
-        self.url = f"file:{server.folder / name}"
-        self._prefix = server.folder / name / name
-        self._mode = mode
-
-    def _files(self, table):
-        return sorted(Path(f"{self._prefix}.{table}").glob("*.jsonl"))
-
-    def _entry(self, line):
-        if self._mode == "changelog":
-            return Entry(line["op"], (line["key"] or {}).get(self._key), line["after"])
-        op = "t" if line.get("_truncated") else "d" if line.get("_deleted") else "u"
-        return Entry(op, line.get(self._key), line)
-
-    def entries(self, table):
-        lines = (line for file in self._files(table) for line in file.read_bytes().split(b"\n")[:-1])
-        return [self._entry(json.loads(line)) for line in lines]
-
-    def rows(self, table):
-        return fold(self.entries(table))
-
-    def written(self, table):
-        return sum(file.read_bytes().count(b"\n") for file in self._files(table))
-
-    def tamper(self, table, changed, removed, invented):
-        """In place and at the same length, so that the committed end stays where it is."""
-        assert len(str(removed)) == len(str(invented))
-        for file in self._files(table):
-            text = file.read_text().replace(f'"row {changed}"', f'"ROW {changed}"')
-            file.write_text(re.sub(rf'"{self._key}":{removed}\b', f'"{self._key}":{invented}', text))
-
-
 SOURCES = [MongoSource, PostgresSource]
-SINKS = [PostgresSink, FileSink]
-MODES = ["mirror", "changelog"]

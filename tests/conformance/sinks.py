@@ -1,0 +1,217 @@
+"""What the conformance suite needs of each sink. A new one adds a class here, and joins every test."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import AbstractContextManager, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+from pyiceberg.exceptions import NoSuchTableError
+
+from lab import oracle
+from lab.lake import Lake
+from lab.postgres import Postgres, connect
+from lab.seaweed import Seaweed
+
+
+@dataclass
+class Entry:
+    """One row of a changelog or of a mirror stream."""
+
+    op: str
+    key: object
+    row: dict
+
+
+def fold(entries):
+    rows = {}
+    for entry in entries:
+        if entry.op == "t":
+            rows.clear()
+        elif entry.op == "d":
+            rows.pop(entry.key, None)
+        else:
+            rows[entry.key] = entry.row
+    return list(rows.values())
+
+
+def changelog_entries(rows, key):
+    own = {"_op", "_seq", "_time", "_position", "_before", "_patch", "_missing"}
+    return [
+        Entry(row["_op"], row[key], {name: value for name, value in row.items() if name not in own})
+        for row in sorted(rows, key=lambda row: row["_seq"])
+    ]
+
+
+class Sink:
+    commits_whole = True
+
+    def settings(self):
+        return {}
+
+    def is_locked(self):
+        """Whether a frozen process keeps every other from writing."""
+        return False
+
+    def second_opinion(self, table):
+        """Its rows, by another reader if there is one."""
+        return self.rows(table)
+
+
+class PostgresSink(Sink):
+    @staticmethod
+    def start_server(_folder):
+        return Postgres()
+
+    def __init__(self, server, name, mode, key):
+        self.server = server
+        self._key = key
+        self.url = server.create_database(name)
+        self._namespace = name
+        self._mode = mode
+
+    def _read(self, table):
+        with connect(self.url) as connection, suppress(psycopg.errors.UndefinedTable):
+            return oracle.read_rows(connection, self._namespace, table)
+        return []
+
+    def _run(self, statement, table, *parameters):
+        with connect(self.url) as connection:
+            cursor = connection.execute(statement.format(f'"{self._namespace}"."{table}"'), parameters)
+            return cursor.fetchone() if cursor.description else None
+
+    def entries(self, table):
+        return changelog_entries(self._read(table), self._key)
+
+    def rows(self, table):
+        return self._read(table) if self._mode == "mirror" else fold(self.entries(table))
+
+    def written(self, table):
+        with suppress(psycopg.errors.UndefinedTable):
+            return self._run("SELECT count(*) FROM {}", table)[0]
+        return 0
+
+    def tamper(self, table, changed, removed, invented):
+        self._run(f"UPDATE {{}} SET note = 'wrong' WHERE {self._key} = %s", table, changed)
+        self._run(f"DELETE FROM {{}} WHERE {self._key} = %s", table, removed)
+        if self._mode == "mirror":
+            self._run(f"INSERT INTO {{}} ({self._key}) VALUES (%s)", table, invented)
+        else:
+            self._run(f"INSERT INTO {{}} ({self._key}, _op, _seq) VALUES (%s, 'c', -1)", table, invented)
+
+
+class Disk(AbstractContextManager):
+    def __init__(self, folder):
+        self.folder = folder
+
+    def restart(self):
+        """There is no server."""
+
+    def __exit__(self, *_):
+        shutil.rmtree(self.folder)
+
+
+class FileSink(Sink):
+    commits_whole = False  # The newest file is read while it grows.
+    start_server = Disk
+
+    def __init__(self, server, name, mode, key):
+        self.server = server
+        self._key = key
+        self.url = f"file:{server.folder / name}"
+        self._prefix = server.folder / name / name
+        self._mode = mode
+
+    def _files(self, table):
+        return sorted(Path(f"{self._prefix}.{table}").glob("*.jsonl"))
+
+    def _entry(self, line):
+        if self._mode == "changelog":
+            return Entry(line["op"], (line["key"] or {}).get(self._key), line["after"])
+        op = "t" if line.get("_truncated") else "d" if line.get("_deleted") else "u"
+        return Entry(op, line.get(self._key), line)
+
+    def entries(self, table):
+        lines = (line for file in self._files(table) for line in file.read_bytes().split(b"\n")[:-1])
+        return [self._entry(json.loads(line)) for line in lines]
+
+    def rows(self, table):
+        return fold(self.entries(table))
+
+    def written(self, table):
+        return sum(file.read_bytes().count(b"\n") for file in self._files(table))
+
+    def tamper(self, table, changed, removed, invented):
+        """In place and at the same length, so that the committed end stays where it is."""
+        assert len(str(removed)) == len(str(invented))
+        for file in self._files(table):
+            text = file.read_text().replace(f'"row {changed}"', f'"ROW {changed}"')
+            file.write_text(re.sub(rf'"{self._key}":{removed}\b', f'"{self._key}":{invented}', text))
+
+
+class DiskLakeSink(Sink):
+    format_version = 2
+    start_server = Disk
+
+    def __init__(self, server, name, mode, key):
+        self.server = server
+        self._name, self._mode, self._key = name, mode, key
+        self._lake = self._open(server.folder / name)
+        self.url = self._lake.url
+
+    def _open(self, folder):
+        return Lake.on_disk(folder, self.format_version)
+
+    def settings(self):
+        return self._lake.settings | {"commit_interval": "50ms"}
+
+    def is_locked(self):
+        with closing(sqlite3.connect(self.server.folder / self._name / "catalog.db", timeout=0)) as catalog:
+            try:
+                catalog.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError:
+                return True
+        return False
+
+    def _current(self, rows):
+        return rows if self._mode == "mirror" else fold(changelog_entries(rows, self._key))
+
+    def entries(self, table):
+        return changelog_entries(self._lake.rows(f"{self._name}.{table}"), self._key)
+
+    def rows(self, table):
+        return self._current(self._lake.rows(f"{self._name}.{table}"))
+
+    def second_opinion(self, table):
+        return self._current(self._lake.ask_java("rows", f"{self._name}.{table}"))
+
+    def written(self, table):
+        with suppress(NoSuchTableError):
+            if snapshot := self._lake.table(f"{self._name}.{table}").current_snapshot():
+                return int(snapshot.summary["total-records"]) - int(snapshot.summary["total-position-deletes"])
+        return 0
+
+    def tamper(self, table, **keys):
+        self._lake.ask_java("rewrite", f"{self._name}.{table}", key=self._key, **keys)
+
+
+class DiskLake3Sink(DiskLakeSink):
+    format_version = 3
+
+
+class S3LakeSink(DiskLakeSink):
+    start_server = Seaweed
+    is_locked = Sink.is_locked
+
+    def _open(self, folder):
+        return Lake.on_s3(self.server, folder, self.format_version)
+
+
+class S3Lake3Sink(S3LakeSink):
+    format_version = 3
+
+
+SINKS = [PostgresSink, FileSink, DiskLakeSink, DiskLake3Sink, S3LakeSink, S3Lake3Sink]
