@@ -1,17 +1,14 @@
 """Prints a Markdown table of Logwake beside its limit or peer, with peak memory."""
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import backlog, copy, from_postgres, latency
+from bench import backlog, copy, from_postgres, latency, to_iceberg
 from bench.rig import Result, Rig
 from lab.mongo import ReplicaSet
 from lab.postgres import LOGICAL, Postgres, connect
-
-MEMORY_LIMIT = 300
 
 # Large enough that no checkpoint or oplog wrap falls inside a measurement.
 POSTGRES_SETTINGS = ["max_wal_size=16GB", "shared_buffers=1GB", "checkpoint_timeout=1h"]
@@ -21,7 +18,7 @@ MONGO_ARGUMENTS = ["--oplogSize", "20000"]
 
 def row(result: Result) -> str:
     verdict = "" if result.met else " (missed)"
-    memory = f"{result.mebibytes:.0f} MiB" + ("" if result.mebibytes <= MEMORY_LIMIT else " (over)")
+    memory = f"{result.mebibytes:.0f} MiB" + ("" if result.mebibytes <= result.memory_limit else " (over)")
     cells = [result.workload, result.logwake, result.reference, result.ratio, result.target + verdict, memory]
     return f"| {' | '.join(cells)} |"
 
@@ -38,6 +35,11 @@ def main() -> None:
             rig, int(1_000_000 * scale), int(3_000_000 * min(scale, 1))
         ),
         "debezium": lambda rig, scale: from_postgres.beside_debezium(rig, int(1_000_000 * scale)),
+        "iceberg-postgres": lambda rig, scale: to_iceberg.from_postgres(
+            rig, int(3_000_000 * scale), int(1_000_000 * min(scale, 1))
+        ),
+        "iceberg-mongodb": lambda rig, scale: to_iceberg.from_mongodb(rig, int(1_000_000 * scale)),
+        "iceberg-churn": lambda rig, scale: to_iceberg.churn(rig, int(1_000_000 * scale), commits=1000),
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("workload", nargs="*", choices=workloads, help="default: all")
@@ -47,7 +49,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many runs counts")
     options = parser.parse_args()
 
-    rows: list[str] = []
+    print("| Workload | Logwake | Limit or peer | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|")
     with (
         tempfile.TemporaryDirectory() as folder,
         ReplicaSet(Path(folder), arguments=MONGO_ARGUMENTS) as mongo,
@@ -57,10 +59,8 @@ def main() -> None:
     ):
         rig = Rig(Path(folder), mongo, origin, postgres, warehouse, options.repeats)
         for name in options.workload or workloads:
-            print(f"measuring: {name}", file=sys.stderr)
-            rows += map(row, workloads[name](rig, options.scale))
-    print("| Workload | Logwake | Limit or peer | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|")
-    print("\n".join(rows))
+            for result in workloads[name](rig, options.scale):
+                print(row(result), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from bench.rig import Result, Rig, against
+from bench.rig import Result, Rig, against, mongodump
 from lab import shop
 from lab.host import server_program
 
@@ -66,7 +66,7 @@ def into_postgres(rig: Rig, count: int) -> list[Result]:
 
 def into_files(rig: Rig, count: int) -> Result:
     url, folder = rig.mongo.url(DATABASE), rig.folder / "files"
-    dump = [server_program("mongodump"), "--quiet", "--archive", "-c", "orders", url]
+    dump = mongodump(url)
     runs, limits = [], []
     for _ in range(rig.repeats):
         limits.append(rig.timed(lambda: subprocess.run(dump, stdout=subprocess.DEVNULL, check=True)))

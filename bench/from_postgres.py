@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -113,9 +112,6 @@ def backlog(rig: Rig, count: int, loaded: int) -> list[Result]:
 
 
 def beside_debezium(rig: Rig, count: int) -> list[Result]:
-    if not debezium.is_available():
-        print("Debezium is left out, as java, javac and mvn are not all on PATH", file=sys.stderr)
-        return []
     folder = rig.folder / "lines"
     copies: list[tuple[Run, Run]] = []
     backlogs: list[tuple[Run, Run]] = []

@@ -22,6 +22,7 @@ class Result:
     target: str
     met: bool
     mebibytes: float
+    memory_limit: float = 300
 
 
 @dataclass
@@ -90,6 +91,10 @@ class Rig:
             "-c",
             statement,
         ]
+
+
+def mongodump(url: str) -> list[str]:
+    return [server_program("mongodump"), "--quiet", "--archive", "-c", "orders", url]
 
 
 def per_second(count: int, seconds: float) -> str:

@@ -1,6 +1,7 @@
 """Mirrors a generated shop under live writes, kills Logwake midway, and compares both sides."""
 
 import argparse
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,8 @@ import psycopg
 from pymongo.database import Database
 
 from lab import logwake, oracle, shop
-from lab.host import server_program
+from lab.host import ROOT, server_program
+from lab.lake import Lake
 from lab.mongo import Document, ReplicaSet
 from lab.postgres import Connection, Postgres, connect
 
@@ -58,6 +60,24 @@ def show_comparison(database: Database[Document], warehouse: Connection) -> bool
     return not differences
 
 
+def fill_a_lake(source_url: str) -> bool:
+    folder = ROOT / "build" / "demo-lake"
+    shutil.rmtree(folder, ignore_errors=True)
+    lake = Lake.on_disk(folder)
+    pipeline = ["--from", source_url, "--to", lake.url]
+    say(f"The same shop in Iceberg: logwake run --once --from '{source_url}' --to {lake.url}")
+    if any(
+        subprocess.call([logwake.PROGRAM, *command, *pipeline]) for command in (["run", "--once"], ["verify"])
+    ):
+        return False
+    say("The lake stays. Open it with PyIceberg:")
+    print(f"""  {sys.executable} -c '
+from pyiceberg.catalog import load_catalog
+catalog = load_catalog("logwake", uri="{lake.python_settings["uri"]}")
+print(catalog.load_table("shop.orders").scan(limit=3).to_arrow())'""")
+    return True
+
+
 def keep_running(command: list[str]) -> None:
     say("Still running, until Ctrl-C. Write to one side and read from the other:")
     print(f"""  echo '{{"hello": "world"}}' | {server_program("mongoimport")} '{command[2]}' -c greetings""")
@@ -85,6 +105,7 @@ def main() -> int:
         equal = (
             subprocess.run([logwake.PROGRAM, "verify", *command[1:]], check=False).returncode == 0 and equal
         )
+        equal = fill_a_lake(command[2]) and equal
         if keep:
             keep_running(command)
     return 0 if equal else 1

@@ -8,6 +8,7 @@ from typing import Any, Self
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.table import Table
+from pyiceberg.table.snapshots import Operation
 
 from lab import java, seaweed
 
@@ -26,7 +27,12 @@ class Lake:
             f"iceberg:{folder}",
             {"format_version": 3} if format_version == 3 else {},
             {"uri": f"sqlite:///{folder}/catalog.db"},
-            {"type": "jdbc", "uri": f"jdbc:sqlite:{folder}/catalog.db", "warehouse": str(folder), "jdbc.init-catalog-tables": "false"},
+            {
+                "type": "jdbc",
+                "uri": f"jdbc:sqlite:{folder}/catalog.db",
+                "warehouse": str(folder),
+                "jdbc.init-catalog-tables": "false",
+            },
         )
 
     @classmethod
@@ -39,12 +45,28 @@ class Lake:
         }
         if format_version == 3:
             settings |= {"format_version": 3, "location": f"s3://{seaweed.PLAIN_BUCKET}/tables"}
-        client = {"type": "rest", "uri": server.catalog_url, "prefix": seaweed.BUCKET, "s3.endpoint": server.s3_url}
-        client |= {"client.region": seaweed.REGION, "s3.region": seaweed.REGION, "s3.path-style-access": "true"}
-        client |= {"rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": seaweed.REGION}
+        client = {
+            "type": "rest",
+            "uri": server.catalog_url,
+            "prefix": seaweed.BUCKET,
+            "s3.endpoint": server.s3_url,
+        }
+        client |= {
+            "client.region": seaweed.REGION,
+            "s3.region": seaweed.REGION,
+            "s3.path-style-access": "true",
+        }
+        client |= {
+            "rest.sigv4-enabled": "true",
+            "rest.signing-name": "s3",
+            "rest.signing-region": seaweed.REGION,
+        }
         for side in ("s3", "client", "rest"):
             client |= {f"{side}.{name.replace('_', '-')}": value for name, value in keys.items()}
-        java_client = client | {"io-impl": "org.apache.iceberg.aws.s3.S3FileIO", "rest-metrics-reporting-enabled": "false"}
+        java_client = client | {
+            "io-impl": "org.apache.iceberg.aws.s3.S3FileIO",
+            "rest-metrics-reporting-enabled": "false",
+        }
         return cls(f"iceberg+{server.catalog_url}?prefix={seaweed.BUCKET}", settings, client, java_client)
 
     @cached_property
@@ -61,6 +83,18 @@ class Lake:
         except NoSuchTableError:
             return []
 
+    def total(self, name: str, what: str) -> int:
+        """From the current snapshot's summary."""
+        snapshot = self.table(name).current_snapshot()
+        return int(snapshot.summary[f"total-{what}"] or 0) if snapshot and snapshot.summary else 0
+
+    def changes(self, name: str) -> int:
+        """How many of its snapshots are no compaction."""
+        summaries = (snapshot.summary for snapshot in self.table(name).snapshots())
+        return sum(summary.operation != Operation.REPLACE for summary in summaries if summary)
+
     def ask_java(self, action: str, name: str, **details: object) -> Any:
         namespace, table = name.split(".", 1)
-        return java.ask(action=action, catalog=self.java_settings, namespace=namespace, table=table, **details)
+        return java.ask(
+            action=action, catalog=self.java_settings, namespace=namespace, table=table, **details
+        )

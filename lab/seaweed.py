@@ -23,7 +23,9 @@ class Seaweed:
         identity = {"name": "admin", "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}]}
         identity["actions"] = ["Admin", "Read", "Write", "List", "Tagging"]
         (folder / "keys.json").write_text(json.dumps({"identities": [identity]}))
-        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+        names = [
+            f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+        ]
         self._ports = {name: free_port() for name in [*names, "s3.port.iceberg"]}
         self.s3_url = f"http://{LOOPBACK}:{self._ports['s3.port']}"
         self.catalog_url = f"http://{LOOPBACK}:{self._ports['s3.port.iceberg']}"

@@ -1,17 +1,17 @@
-"""Debezium's embedded engine, from PostgreSQL to JSON Lines. It needs a JDK 17 or later, and Maven."""
+"""Debezium's embedded engine, from PostgreSQL to JSON Lines."""
 
-import shutil
 import subprocess
 import time
 from pathlib import Path
 
 from bench.rig import Run
-from lab.host import LOOPBACK, peak_mebibytes
+from lab.host import LOOPBACK, peak_mebibytes, server_program
+from lab.java import class_path
 
 HERE = Path(__file__).parent
 
 # The heap that Kafka Connect starts with.
-JAVA = ["java", "-Xms256M", "-Xmx2G"]
+JAVA = [server_program("java"), "-Xms256M", "-Xmx2G"]
 
 # Larger batches than its defaults, and no schema in each event: both make it faster.
 SETTINGS = {
@@ -31,21 +31,11 @@ SETTINGS = {
 }
 
 
-def is_available() -> bool:
-    return all(map(shutil.which, ["java", "javac", "mvn"]))
-
-
 class Debezium:
     def __init__(self, folder: Path, port: int, database: str):
         self._folder = folder
         folder.mkdir()
-        listing = folder / "classpath"
-        goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
-        subprocess.run(
-            ["mvn", "-q", "-B", "-f", HERE / "pom.xml", *goal], check=True, stdout=subprocess.DEVNULL
-        )
-        self._classes = ["-cp", f"{folder}:{listing.read_text()}"]
-        subprocess.run(["javac", *self._classes, "-d", folder, HERE / "ToLines.java"], check=True)
+        self._classes = ["-cp", class_path(HERE, "ToLines.java")]
         own = {
             "database.port": port,
             "database.dbname": database,

@@ -27,7 +27,9 @@ def class_path(project: Path, source: str) -> str:
             goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
             # The machine's own Maven comes first, as it knows the mirrors and certificates to use there.
             path = {"PATH": f"{os.environ['PATH']}:{server_program('')}"}
-            subprocess.run(["mvn", "-q", "-B", "-U", "-f", project / "pom.xml", *goal], check=True, env=os.environ | path)
+            subprocess.run(
+                ["mvn", "-q", "-B", "-U", "-f", project / "pom.xml", *goal], check=True, env=os.environ | path
+            )
             compiler = [server_program("javac"), "-proc:none", "-cp", listing.read_text(), "-d", str(folder)]
             subprocess.run([*compiler, project / source], check=True)
     return f"{folder}:{listing.read_text()}"
@@ -35,7 +37,13 @@ def class_path(project: Path, source: str) -> str:
 
 @cache
 def _process() -> subprocess.Popen[bytes]:
-    command = [server_program("java"), "-XX:+UseSerialGC", "-cp", class_path(HERE, "Reference.java"), "Reference"]
+    command = [
+        server_program("java"),
+        "-XX:+UseSerialGC",
+        "-cp",
+        class_path(HERE, "Reference.java"),
+        "Reference",
+    ]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     atexit.register(process.kill)
     return process

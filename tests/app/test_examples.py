@@ -21,7 +21,10 @@ def test_each_example_runs(request, example, monkeypatch, tmp_path):
                 f"ALTER TABLE {name} REPLICA IDENTITY FULL",
             )
     monkeypatch.chdir(tmp_path)
-    sink = [] if "file:" in text else ["--to", pipeline.sink_url]
+    sink = [] if "file:" in text else ["--to", "iceberg:lake" if "iceberg+" in text else pipeline.sink_url]
+    # Everything stays on this machine.
+    example = tmp_path / example.name
+    example.write_text(text.replace("s3://", ""))
     result = logwake.run("run", "--once", "-c", str(example), "--from", pipeline.source_url, *sink)
     assert result.returncode == 0, result.stderr
     assert "copied 1 rows" in result.stderr

@@ -191,7 +191,9 @@ class DiskLakeSink(Sink):
     def written(self, table):
         with suppress(NoSuchTableError):
             if snapshot := self._lake.table(f"{self._name}.{table}").current_snapshot():
-                return int(snapshot.summary["total-records"]) - int(snapshot.summary["total-position-deletes"])
+                return int(snapshot.summary["total-records"]) - int(
+                    snapshot.summary["total-position-deletes"]
+                )
         return 0
 
     def tamper(self, table, **keys):

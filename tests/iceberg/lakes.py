@@ -58,7 +58,7 @@ class Filling(Pipeline):
         return {field.name: str(field.field_type) for field in self.table(table).schema().fields}
 
     def total(self, what, table="t"):
-        return int(self.table(table).current_snapshot().summary[f"total-{what}"])
+        return self.lake.total(self.name(table), what)
 
     def wanted(self, table="t"):
         return bag(self.database.source.cursor(row_factory=dict_row).execute(f"TABLE {table}"))

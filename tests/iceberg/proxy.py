@@ -23,7 +23,9 @@ class Call:
     catalog_url: str
 
     def commits_to(self, table):
-        return self.method == "POST" and self.path.endswith(f"/tables/{table}") and b"add-snapshot" in self.body
+        return (
+            self.method == "POST" and self.path.endswith(f"/tables/{table}") and b"add-snapshot" in self.body
+        )
 
     def forward(self):
         request = AWSRequest(self.method, self.catalog_url + self.path, data=self.body)

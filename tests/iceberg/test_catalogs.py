@@ -30,7 +30,9 @@ def test_check_writes_nothing_and_a_relative_folder_with_spaces_will_do(capture,
 def test_a_sqlite_catalog_can_keep_its_tables_in_s3(seaweed_lake, fill, tmp_path):
     lake = Lake.on_disk(tmp_path / "lake")
     lake.python_settings |= {k: v for k, v in seaweed_lake.python_settings.items() if k.startswith("s3.")}
-    filling = fill(lake, sink={"location": f"s3://{seaweed.PLAIN_BUCKET}/own/", "s3": seaweed_lake.settings["s3"]})
+    filling = fill(
+        lake, sink={"location": f"s3://{seaweed.PLAIN_BUCKET}/own/", "s3": seaweed_lake.settings["s3"]}
+    )
     filling.start_with()
     filling.follow("DELETE FROM t WHERE id = 1")
     assert filling.table().location().startswith("s3://plain/own/db_")
@@ -38,7 +40,9 @@ def test_a_sqlite_catalog_can_keep_its_tables_in_s3(seaweed_lake, fill, tmp_path
 
 
 def test_a_bearer_token_is_sent_and_a_wrong_one_is_never_shown(proxied, proxy):
-    proxy.answer = lambda call: call.forward() if call.headers.get("Authorization") == "Bearer right" else REFUSED
+    proxy.answer = lambda call: (
+        call.forward() if call.headers.get("Authorization") == "Bearer right" else REFUSED
+    )
     proxied.configure(sink={"catalog": {"token": "hush-hush"}})
     refusal = proxied.refusal()
     assert "who are you?" in refusal
@@ -79,7 +83,9 @@ def test_requests_are_signed_as_aws_signs_them(proxied, proxy, monkeypatch):
     agreed = []
 
     def answer(call):
-        fields = dict(part.strip().split("=") for part in call.headers["Authorization"].split(" ", 1)[1].split(","))
+        fields = dict(
+            part.strip().split("=") for part in call.headers["Authorization"].split(" ", 1)[1].split(",")
+        )
         signed = {k: v for k, v in call.headers.items() if k.lower() in fields["SignedHeaders"].split(";")}
         request = AWSRequest(call.method, proxy.url + call.path, headers=signed, data=call.body)
         request.context["timestamp"] = call.headers["X-Amz-Date"]
@@ -134,7 +140,11 @@ def test_wrong_keys_to_storage_end_the_first_run(seaweed_lake, fill):
         ("iceberg:x", "sink: {s3: {access_key_id: a}}", "go together"),
         ("iceberg:x", "tables: [{name: t, partition_by: [week(a)]}]", "no way to partition"),
         ("iceberg:x", "tables: [{name: t, partition_by: [day(a), hour(a)]}]", "repeats"),
-        ("iceberg:x", "tables: [{name: t, partition_by: [v, Bucket(4, id), day(id)]}]", "by day(id): that column is"),
+        (
+            "iceberg:x",
+            "tables: [{name: t, partition_by: [v, Bucket(4, id), day(id)]}]",
+            "by day(id): that column is",
+        ),
         ("iceberg:s3://b", "{}", "names no folder"),
         ("iceberg+http://127.0.0.1:1?token=hush-hush", "{}", "only warehouse and prefix"),
         ("file:x", "tables: [{name: t, partition_by: a}]", "only an Iceberg sink"),

@@ -10,7 +10,11 @@ import pytest
 from lab import logwake
 from tests.iceberg.lakes import bag
 
-CHANGES = ["UPDATE t SET v = -v WHERE id % 3 = 0", "DELETE FROM t WHERE id = 1", "INSERT INTO t VALUES (-9, 9)"]
+CHANGES = [
+    "UPDATE t SET v = -v WHERE id % 3 = 0",
+    "DELETE FROM t WHERE id = 1",
+    "INSERT INTO t VALUES (-9, 9)",
+]
 
 
 def resend(call):
@@ -41,7 +45,9 @@ def test_a_commit_with_an_unknown_outcome_lands_once(proxied, proxy, fault):
 def interrupt_commit(proxied, proxy, table, how=signal.SIGKILL):
     """Returns the process, and the call that it was making."""
     calls, released = [], threading.Event()
-    came = proxy.once(lambda call: call.commits_to(table), lambda call: calls.append(call) or released.wait(60) and None)
+    came = proxy.once(
+        lambda call: call.commits_to(table), lambda call: calls.append(call) or (released.wait(60) and None)
+    )
     running = logwake.Running(*proxied.arguments("run"))
     running.wait_until(came.is_set, "the commit")
     running.process.send_signal(how)

@@ -20,7 +20,9 @@ def test_changes_become_position_deletes_or_vectors_and_never_equality_deletes(e
     filling = fill(each_lake)
     filling.start_with(1000)
     for turn in range(3):
-        filling.follow(f"UPDATE t SET v = -v WHERE id % 100 = {turn}", f"DELETE FROM t WHERE id = {turn + 10}")
+        filling.follow(
+            f"UPDATE t SET v = -v WHERE id % 100 = {turn}", f"DELETE FROM t WHERE id = {turn + 10}"
+        )
     filling.assert_equal()
     table = filling.table()
     deletes = [file for task in table.scan().plan_files() for file in task.delete_files]
@@ -42,13 +44,18 @@ def test_a_key_changed_many_times_in_a_commit_gives_one_row(lake, fill):
 def test_a_row_written_before_a_new_column_and_updated_after_it_in_one_commit_is_one_row(lake, fill):
     filling = fill(lake, sink={"commit_interval": "1h"})
     filling.start_with(0)
-    filling.follow("INSERT INTO t VALUES (1, 1), (2, 2)", "ALTER TABLE t ADD c text", "UPDATE t SET c = 'x' WHERE id = 1")
+    filling.follow(
+        "INSERT INTO t VALUES (1, 1), (2, 2)", "ALTER TABLE t ADD c text", "UPDATE t SET c = 'x' WHERE id = 1"
+    )
     filling.assert_equal()
 
 
 def test_a_changed_key_keeps_its_toasted_value(lake, fill):
     filling = fill(lake)
-    filling.follow("CREATE TABLE t (a int, b text, body text, PRIMARY KEY (b, a))", f"INSERT INTO t VALUES (1, 'x', {large()})")
+    filling.follow(
+        "CREATE TABLE t (a int, b text, body text, PRIMARY KEY (b, a))",
+        f"INSERT INTO t VALUES (1, 'x', {large()})",
+    )
     filling.follow("UPDATE t SET a = 2", "INSERT INTO t VALUES (1, 'x', 'new')")
     filling.assert_equal()
 
@@ -56,7 +63,8 @@ def test_a_changed_key_keeps_its_toasted_value(lake, fill):
 def test_keys_whose_parts_join_to_the_same_text_stay_apart(lake, fill):
     filling = fill(lake)
     filling.follow(
-        "CREATE TABLE t (a text, b text, PRIMARY KEY (a, b))", "INSERT INTO t VALUES ('ab', ''), ('a', 'b'), ('', 'ab')"
+        "CREATE TABLE t (a text, b text, PRIMARY KEY (a, b))",
+        "INSERT INTO t VALUES ('ab', ''), ('a', 'b'), ('', 'ab')",
     )
     filling.follow("DELETE FROM t WHERE a = 'a'")
     filling.assert_equal()
@@ -70,7 +78,9 @@ def test_a_table_with_no_key_loses_one_row_for_each_delete(lake, fill):
         "INSERT INTO t SELECT n % 3, CASE WHEN n % 2 = 0 THEN repeat('x', 50) END FROM generate_series(1, 60) n",
     )
     for _ in range(2):
-        filling.follow("DELETE FROM t WHERE ctid IN (SELECT ctid FROM t LIMIT 7)", "UPDATE t SET v = 9 WHERE v = 1")
+        filling.follow(
+            "DELETE FROM t WHERE ctid IN (SELECT ctid FROM t LIMIT 7)", "UPDATE t SET v = 9 WHERE v = 1"
+        )
     filling.assert_equal()
 
 
@@ -119,7 +129,12 @@ def test_values_have_iceberg_types_and_what_does_not_fit_is_kept_exactly(lake, f
         ("uuid", str(token), "uuid", token),
         ("time", "01:02:03.000004", "time", datetime.time(1, 2, 3, 4)),
         ("timestamp", "1969-12-31 23:59", "timestamp", datetime.datetime(1969, 12, 31, 23, 59)),
-        ("timestamptz", "2026-01-01 02:00+02", "timestamptz", datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC)),
+        (
+            "timestamptz",
+            "2026-01-01 02:00+02",
+            "timestamptz",
+            datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC),
+        ),
         ("interval", "1 day", "string", "P1D"),
         ("jsonb", '{"a": 1}', "string", '{"a": 1}'),
         ("text[]", '{"a,b",NULL,"NULL"}', "list<string>", ["a,b", None, "NULL"]),
@@ -137,7 +152,9 @@ def test_values_have_iceberg_types_and_what_does_not_fit_is_kept_exactly(lake, f
     cells = [f"{literal(text)}::{kind} AS c{i}" for i, (kind, text, *_) in enumerate(columns)]
     cells += [f"{literal(text)}::{kind} AS m{i}" for i, (kind, text, _) in enumerate(misfits)]
     filling = fill(lake)
-    filling.follow(f"CREATE TABLE t AS SELECT 1 AS id, {', '.join(cells)}", "ALTER TABLE t ADD PRIMARY KEY (id)")
+    filling.follow(
+        f"CREATE TABLE t AS SELECT 1 AS id, {', '.join(cells)}", "ALTER TABLE t ADD PRIMARY KEY (id)"
+    )
     (row,), types = filling.rows(), filling.types()
     assert [(types[f"c{i}"], row[f"c{i}"]) for i in range(len(columns))] == [column[2:] for column in columns]
     assert [(row[f"m{i}"], json.loads(row[f"m{i}__raw"])) for i in range(len(misfits))] == [
@@ -147,7 +164,14 @@ def test_values_have_iceberg_types_and_what_does_not_fit_is_kept_exactly(lake, f
 
 
 def test_documents_have_typed_columns_and_names_that_every_reader_tells_apart(mirror, lake, tmp_path):
-    document = {"_id": 1, "n": 1.5, "N": True, "_pos": 2, "a b.c": "x", "nested": {"k": [1, Decimal128("2.50")]}}
+    document = {
+        "_id": 1,
+        "n": 1.5,
+        "N": True,
+        "_pos": 2,
+        "a b.c": "x",
+        "nested": {"k": [1, Decimal128("2.50")]},
+    }
     document |= {"price": Decimal128("9.50"), "at": DatetimeMS(1), "bytes": Binary(b"\1")}
     mirror.source["T/./x"].insert_one(document)
     filling = Filling(mirror, lake, tmp_path)
@@ -171,7 +195,8 @@ def test_a_documents_value_has_one_spelling_whether_written_directly_or_widened_
     filling = Filling(mirror, lake, folder)
     for stage, spell_id in enumerate([int, lambda n: n + 0.1, lambda n: Decimal128(f"{n}.50"), str]):
         mirror.source.widened.insert_many(
-            {"_id": spell_id(row + 100 * (stage == 0))} | {f"f{i}": route[stage](rng) for i, route in enumerate(routes)}
+            {"_id": spell_id(row + 100 * (stage == 0))}
+            | {f"f{i}": route[stage](rng) for i, route in enumerate(routes)}
             for row in range(20)
         )
         mirror.source.widened.delete_many({"_id": {"$in": [100 + stage, stage + 0.1]}})
@@ -224,7 +249,9 @@ def test_it_commits_at_most_once_an_interval_and_makes_no_snapshot_while_idle(la
         before = position()
         filling.database.as_superuser("SELECT pg_logical_emit_message(true, 'elsewhere', 'x')")
         running.wait_until(lambda: position() != before, "the position to move")
-    commits = [each for each in filling.table().snapshots()[known:] if each.summary.operation.value != "replace"]
+    commits = [
+        each for each in filling.table().snapshots()[known:] if each.summary.operation.value != "replace"
+    ]
     assert all(int(commit.summary["added-records"]) > 0 for commit in commits)
     assert min(b.timestamp_ms - a.timestamp_ms for a, b in zip(commits, commits[1:], strict=False)) >= 500
 

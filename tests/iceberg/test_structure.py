@@ -16,7 +16,9 @@ def test_both_readers_follow_each_change_of_structure(each_lake, fill):
             filling.run(" ".join(table if word == "t" else word for word in words))
 
     for table in changes:
-        run_on(table, "CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
+        run_on(
+            table, "CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)"
+        )
     filling.catch_up()
     for table in changes:
         run_on(table, WRITE)
@@ -34,10 +36,14 @@ def test_a_rename_and_a_promotion_keep_the_fields_id_and_the_files(lake, fill):
         "INSERT INTO t SELECT n, n, n FROM generate_series(1, 9) n",
     )
     (first,) = filling.table().scan().plan_files()
-    filling.follow("ALTER TABLE t RENAME v TO w", "ALTER TABLE t ALTER id TYPE bigint, ALTER p TYPE numeric(20,2)")
+    filling.follow(
+        "ALTER TABLE t RENAME v TO w", "ALTER TABLE t ALTER id TYPE bigint, ALTER p TYPE numeric(20,2)"
+    )
     filling.follow("UPDATE t SET w = 0 WHERE id = 1")
     filling.assert_equal()
-    assert [(field.field_id, field.name, str(field.field_type)) for field in filling.table().schema().fields] == [
+    assert [
+        (field.field_id, field.name, str(field.field_type)) for field in filling.table().schema().fields
+    ] == [
         (1, "id", "long"),
         (2, "w", "int"),
         (3, "p", "decimal(20, 2)"),
@@ -45,8 +51,12 @@ def test_a_rename_and_a_promotion_keep_the_fields_id_and_the_files(lake, fill):
     assert first.file.file_path in {task.file.file_path for task in filling.table().scan().plan_files()}
 
 
-def test_no_snapshot_shows_a_column_emptied_by_a_widening_that_iceberg_cannot_promote(mirror, each_lake, tmp_path):
-    filling = Filling(mirror, each_lake, tmp_path, tables=[{"name": "t", "partition_by": ["bucket(2, _id)", "v"]}])
+def test_no_snapshot_shows_a_column_emptied_by_a_widening_that_iceberg_cannot_promote(
+    mirror, each_lake, tmp_path
+):
+    filling = Filling(
+        mirror, each_lake, tmp_path, tables=[{"name": "t", "partition_by": ["bucket(2, _id)", "v"]}]
+    )
     mirror.source.t.insert_many({"_id": key, "v": key} for key in range(5))
     filling.catch_up()
     with filling.table().update_sort_order() as order:
@@ -62,16 +72,25 @@ def test_no_snapshot_shows_a_column_emptied_by_a_widening_that_iceberg_cannot_pr
     assert len(filled) >= 4
     for snapshot in filled:
         field = table.schemas()[snapshot.schema_id].find_field("v")
-        files = [entry.data_file for each in snapshot.manifests(table.io) for entry in each.fetch_manifest_entry(table.io)]
+        files = [
+            entry.data_file
+            for each in snapshot.manifests(table.io)
+            for entry in each.fetch_manifest_entry(table.io)
+        ]
         assert {file.null_value_counts[field.field_id] for file in files if file.content == 0} == {0}
 
 
 def test_a_row_moves_between_partitions(each_lake, fill):
     filling = fill(each_lake, tables=[{"name": "t", "partition_by": ["region"]}])
-    filling.follow("CREATE TABLE t (id int PRIMARY KEY, region text)", "INSERT INTO t VALUES (1, 'a/b'), (2, 'a/b'), (3, NULL)")
+    filling.follow(
+        "CREATE TABLE t (id int PRIMARY KEY, region text)",
+        "INSERT INTO t VALUES (1, 'a/b'), (2, 'a/b'), (3, NULL)",
+    )
     filling.follow("UPDATE t SET region = 'é' WHERE id IN (1, 3)")
     filling.assert_equal()
-    assert [task.file.partition[0] for task in filling.table().scan(row_filter="region = 'é'").plan_files()] == ["é"]
+    assert [
+        task.file.partition[0] for task in filling.table().scan(row_filter="region = 'é'").plan_files()
+    ] == ["é"]
 
 
 def test_each_transform_puts_rows_where_the_java_library_does(lake, fill):
