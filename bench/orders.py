@@ -7,8 +7,8 @@ TABLE = """CREATE TABLE orders (
     weight double precision, paid boolean, reference uuid, note text, placed_at timestamptz)"""
 
 ROWS = """INSERT INTO orders
-    SELECT n, n * 7919 % 100000, (ARRAY['new', 'paid', 'shipped'])[n % 3 + 1], n * 31 % 100000 / 100.0, n % 9 + 1,
-           n % 5000 / 8.0, n % 3 > 0, md5(n::text)::uuid, 'leave it at door ' || n % 1000,
+    SELECT n, n * 7919 % 100000, (ARRAY['new', 'paid', 'shipped'])[n % 3 + 1], n * 31 % 100000 / 100.0,
+           n % 9 + 1, n % 5000 / 8.0, n % 3 > 0, md5(n::text)::uuid, 'leave it at door ' || n % 1000,
            timestamptz '2026-01-01Z' + n * interval '1.001 s'
     FROM generate_series({first}::bigint, {last}) n"""
 

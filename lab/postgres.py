@@ -80,7 +80,8 @@ class Postgres:
     def drop_database(self, name: str) -> None:
         """With its slots, once their readers have gone."""
         with connect(self.url("postgres")) as connection:
-            readers = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = %s AND active"
+            readers = """SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots
+                         WHERE database = %s AND active"""
             wait_until(lambda: not connection.execute(readers, [name]).fetchall(), "the slots")
             connection.execute(f'DROP DATABASE "{name}" WITH (FORCE)')
 

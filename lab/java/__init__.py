@@ -51,7 +51,8 @@ def _process() -> subprocess.Popen[bytes]:
 
 def ask(**request: object) -> Any:
     process = _process()
-    assert process.stdin and process.stdout
+    assert process.stdin
+    assert process.stdout
     process.stdin.write(json.dumps(request).encode() + b"\n")
     process.stdin.flush()
     answer = json.loads(process.stdout.readline())

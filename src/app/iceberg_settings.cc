@@ -129,10 +129,11 @@ Handlers iceberg_keys(Config& config) {
       {"format_version", [&](const Setting& value) { options.format_version = value.integer(2, 3); }},
       {"snapshot_retention", [&](const Setting& value) { options.snapshot_retention = value.duration(); }},
   };
-  for (auto& [name, handler] : keys) {
-    handler = [&config, name, read = handler](const Setting& value) {
-      config.unless_iceberg = value.error(fmt::format("only an Iceberg sink has {}:", name), "remove it");
-      read(value);
+  for (auto& entry : keys) {
+    entry.second = [&config, key = entry](const Setting& value) {
+      config.unless_iceberg =
+          value.error(fmt::format("only an Iceberg sink has {}:", key.first), "remove it");
+      key.second(value);
     };
   }
   return keys;

@@ -14,6 +14,6 @@ std::string as_text(const Status& status, const std::string& pipeline);
 std::string as_json(const Status& status, const std::string& pipeline);
 
 // With commas between its thousands.
-std::string count(std::int64_t number);
+std::string count(std::int64_t value);
 
 }  // namespace logwake

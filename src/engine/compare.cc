@@ -34,6 +34,19 @@ struct Pair {
   std::int64_t in_source = 0;
   std::int64_t in_sink = 0;
   std::uint64_t ordinal = 0;  // Of the sink's row that has the last word so far.
+
+  void add_from_sink(const Mark& mark, Form form) {
+    const bool removes = static_cast<Op>(mark.op) == Op::remove;
+    if (form.keyless || !form.only_appends()) {
+      in_sink += removes ? -1 : 1;
+    } else if (mark.ordinal >= ordinal) {
+      in_sink = removes ? 0 : 1;
+      ordinal = mark.ordinal;
+    } else {
+      return;
+    }
+    if (!removes) sink_digest = mark.digest;
+  }
 };
 
 void spill_print(Spill& spill, const Print& print, std::uint64_t ordinal, std::string_view source_key) {
@@ -59,18 +72,9 @@ void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at,
       pair.source_digest = mark.digest;
       // A scan can meet a row again that an update has moved.
       pair.in_source = form.keyless ? pair.in_source + 1 : 1;
-      return;
-    }
-    const bool removes = static_cast<Op>(mark.op) == Op::remove;
-    if (form.keyless || !form.only_appends()) {
-      pair.in_sink += removes ? -1 : 1;
-    } else if (mark.ordinal >= pair.ordinal) {
-      pair.in_sink = removes ? 0 : 1;
-      pair.ordinal = mark.ordinal;
     } else {
-      return;
+      pair.add_from_sink(mark, form);
     }
-    if (!removes) pair.sink_digest = mark.digest;
   };
   for (std::size_t block = 0; block < spill.blocks(partition); ++block) spill.read(partition, block, note);
 

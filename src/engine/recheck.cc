@@ -28,6 +28,33 @@ void rewind(const Sides& sides, Witness& witness, const Position& position, std:
   if (told) std::ranges::move(then, sightings.begin());
 }
 
+// Returns the position that the rows are as of.
+Position look_in_sink(const Sides& sides, const absl::flat_hash_map<std::string_view, Sighting*>& by_key,
+                      Depth depth, const std::stop_token& stop) {
+  // A changelog's truncates have no key, and count all the same, so it is read whole.
+  std::optional<Subset> subset;
+  if (!sides.layout.form.only_appends()) {
+    const auto columns = sides.layout.id_columns();
+    const std::vector<std::string_view> keys{std::from_range, by_key | std::views::keys};
+    subset.emplace(columns, key_cells(sides.layout, keys, columns.size()));
+  }
+  std::uint64_t truncated_at = 0;
+  Position position = read_prints(sides, subset ? &*subset : nullptr, depth, stop, [&](const Print& print) {
+    if (print.op == Op::truncate) {
+      truncated_at = std::max(truncated_at, print.ordinal);
+    } else if (const auto found = by_key.find(print.key); found != by_key.end()) {
+      auto& [source, sink, has_twin] = *found->second;
+      has_twin = sink && subset;
+      if (!sink || sink->ordinal <= print.ordinal) sink = print;
+    }
+  });
+  for (auto* sighting : by_key | std::views::values) {
+    auto& sink = sighting->sink;
+    if (sink && (sink->op == Op::remove || sink->ordinal <= truncated_at)) sink.reset();
+  }
+  return position;
+}
+
 }  // namespace
 
 std::optional<Suspect::Verdict> Sighting::verdict() const {
@@ -65,28 +92,7 @@ std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, b
     if (!suspect.source_key.empty()) source_keys.emplace_back(suspect.source_key);
   }
 
-  // A changelog's truncates have no key, and count all the same, so it is read whole.
-  std::optional<Subset> subset;
-  if (!sides.layout.form.only_appends()) {
-    const auto columns = sides.layout.id_columns();
-    const std::vector<std::string_view> keys{std::from_range, by_key | std::views::keys};
-    subset.emplace(columns, key_cells(sides.layout, keys, columns.size()));
-  }
-  std::uint64_t truncated_at = 0;
-  const Position position =
-      read_prints(sides, subset ? &*subset : nullptr, depth, stop, [&](const Print& print) {
-        if (print.op == Op::truncate) {
-          truncated_at = std::max(truncated_at, print.ordinal);
-        } else if (const auto found = by_key.find(print.key); found != by_key.end()) {
-          auto& [source, sink, has_twin] = *found->second;
-          has_twin = sink && subset;
-          if (!sink || sink->ordinal <= print.ordinal) sink = print;
-        }
-      });
-  for (auto& [source, sink, has_twin] : sightings) {
-    if (sink && (sink->op == Op::remove || sink->ordinal <= truncated_at)) sink.reset();
-  }
-
+  const Position position = look_in_sink(sides, by_key, depth, stop);
   const Position at = as_of_sink && !position.empty() ? position : sides.source.head();
   sides.source.fetch(sides.projection(), source_keys, at, [&](const Batch& batch) {
     print_documents(sides.layout, batch.changes(), sides.sink.limits(), depth,

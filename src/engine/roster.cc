@@ -74,11 +74,16 @@ void Roster::reconcile(std::span<const Discovered> catalog, const Position& head
       commit([&](Step& step) { empty(table, state.position, step); });
     }
   }
+  note_found_names(catalog);
+  set_watched(true);
+}
+
+void Roster::note_found_names(std::span<const Discovered> catalog) {
   for (const auto& pattern : context_->settings.selection.patterns) {
     const auto matches = [&](const auto& found) { return pattern.matches(found.table.name); };
-    if (pattern.is_name() && std::ranges::any_of(catalog, matches)) state.found_names.insert(pattern.text());
+    if (pattern.is_name() && std::ranges::any_of(catalog, matches))
+      context_->state.found_names.insert(pattern.text());
   }
-  set_watched(true);
 }
 
 void Roster::await_carried(const SourceTable& source) const {

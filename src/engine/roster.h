@@ -45,6 +45,7 @@ class Roster {
 
  private:
   void set_watched(bool watched);
+  void note_found_names(std::span<const Discovered> catalog);
   void review(Table& table);
   bool is_new(const Discovered& found, std::span<const Discovered> catalog,
               const std::optional<Selection>& watched) const;

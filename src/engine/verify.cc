@@ -62,7 +62,7 @@ class TableCheck {
     if (stored == nullptr) {
       const auto name = destination(table.name, selection, sink_.limits());
       const auto form = form_of(source_, table, settings_, sink_.limits());
-      Layout layout = Layout::start(form, name, selection.options(table.name), sink_.limits());
+      const Layout layout = Layout::start(form, name, selection.options(table.name), sink_.limits());
       return {source_, sink_, table, found_ ? defined(layout, *found_, sink_.limits()) : layout, false};
     }
     if (stored->layout.options != selection.options(stored->source.name)) {

@@ -83,7 +83,7 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
     for (auto place = digits; place < fraction_digits; ++place) fraction *= 10;
   }
   if (!text.empty() || hour > 24 || minute > 59 || second > 59) return std::nullopt;
-  return ((((hour * 60L) + minute) * 60 + second) * million) + fraction;
+  return (((((hour * 60L) + minute) * 60) + second) * million) + fraction;
 }
 
 std::optional<Moment> parse_moment(std::string_view text) {

@@ -57,7 +57,7 @@ template <typename Word>
 Word take_word(std::string_view& bytes) {
   Word word{};
   const auto rest = bytes.substr(sizeof word);
-  std::memcpy(&word, bytes.data(), sizeof word);
+  std::memcpy(&word, bytes.begin(), sizeof word);
   bytes = rest;
   return word;
 }

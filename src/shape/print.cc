@@ -39,6 +39,14 @@ void finish(Print& print, const Layout& layout) {
   if (layout.form.keyless) print.key = fmt::format("{}{:016x}", foreign, print.digest);
 }
 
+void read_change(Print& print, const Cell& op, const Cell& sequence) {
+  const auto* letter = std::get_if<std::string_view>(&op);
+  print.op =
+      letter != nullptr && (*letter == "d" || *letter == "t") ? static_cast<Op>(letter->front()) : Op::copy;
+  const auto* number = std::get_if<std::int64_t>(&sequence);
+  print.ordinal = number == nullptr ? 1 : static_cast<std::uint64_t>(std::max(*number, 1L));
+}
+
 void print_table(const Layout& layout, const Rows& rows, Depth depth,
                  const std::function<void(Print&)>& take) {
   const auto& columns = layout.schema.columns;
@@ -78,13 +86,8 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
       print.digest += digest;
       if (depth == Depth::columns) print.columns[columns[column].name] = digest;
     }
-    const Cell op = op_column ? rows.at(row, *op_column) : Cell{};
-    const auto* letter = std::get_if<std::string_view>(&op);
-    print.op =
-        letter != nullptr && (*letter == "d" || *letter == "t") ? static_cast<Op>(letter->front()) : Op::copy;
-    const Cell sequence = sequence_column ? rows.at(row, *sequence_column) : Cell{};
-    const auto* number = std::get_if<std::int64_t>(&sequence);
-    print.ordinal = number == nullptr ? 0 : static_cast<std::uint64_t>(std::max(*number, 1L));
+    if (op_column && sequence_column)
+      read_change(print, rows.at(row, *op_column), rows.at(row, *sequence_column));
     finish(print, layout);
     take(print);
   }

@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import itertools
 import json
 import random
 import time
@@ -75,7 +76,7 @@ def test_a_table_with_no_key_loses_one_row_for_each_delete(lake, fill):
     filling.follow(
         "CREATE TABLE t (v int, note text)",
         "ALTER TABLE t REPLICA IDENTITY FULL",
-        "INSERT INTO t SELECT n % 3, CASE WHEN n % 2 = 0 THEN repeat('x', 50) END FROM generate_series(1, 60) n",
+        "INSERT INTO t SELECT n % 3, nullif(repeat('x', n % 2 * 50), '') FROM generate_series(1, 60) n",
     )
     for _ in range(2):
         filling.follow(
@@ -102,7 +103,7 @@ def test_every_type_arrives_alike_by_copy_and_by_log(lake, fill):
     filling = fill(lake)
     columns = ", ".join(f"c{i} {kind}" for i, kind in enumerate(VALUES))
     rows = ", ".join(
-        f"({row}, {', '.join(literal([*values, None][row % (len(values) + 1)]) for values in VALUES.values())})"
+        f"({row}, {', '.join(literal([*each, None][row % (len(each) + 1)]) for each in VALUES.values())})"
         for row in range(15)
     )
     filling.follow(
@@ -253,7 +254,7 @@ def test_it_commits_at_most_once_an_interval_and_makes_no_snapshot_while_idle(la
         each for each in filling.table().snapshots()[known:] if each.summary.operation.value != "replace"
     ]
     assert all(int(commit.summary["added-records"]) > 0 for commit in commits)
-    assert min(b.timestamp_ms - a.timestamp_ms for a, b in zip(commits, commits[1:], strict=False)) >= 500
+    assert min(b.timestamp_ms - a.timestamp_ms for a, b in itertools.pairwise(commits)) >= 500
 
 
 def test_a_stop_commits_what_has_gathered(lake, fill):

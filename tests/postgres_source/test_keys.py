@@ -46,7 +46,8 @@ def test_a_key_change_is_a_delete_and_then_the_whole_new_row(toasted, identity):
 def test_keys_that_are_swapped_keep_their_large_values(toasted):
     follow(
         toasted,
-        "UPDATE t SET id = 0 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2; UPDATE t SET id = 2 WHERE id = 0",
+        "UPDATE t SET id = 0 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2; "
+        "UPDATE t SET id = 2 WHERE id = 0",
     )
 
 

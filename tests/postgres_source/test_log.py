@@ -27,7 +27,8 @@ def test_what_a_savepoint_rolled_back_does_not_arrive(table):
     table.run(f"ALTER ROLE {table.name} SET logical_decoding_work_mem = '64kB'")
     rows = "INSERT INTO t SELECT n, n FROM generate_series({}, {}) n"
     table.run(
-        f"BEGIN; {rows.format(1001, 1500)}; SAVEPOINT s; {rows.format(2001, 2500)}; ROLLBACK TO s; {rows.format(3001, 3005)}; COMMIT"
+        f"BEGIN; {rows.format(1001, 1500)}; SAVEPOINT s; {rows.format(2001, 2500)}; ROLLBACK TO s; "
+        f"{rows.format(3001, 3005)}; COMMIT"
     )
     table.catch_up()
     assert table.in_sink("SELECT count(*) FROM t WHERE id > 1000") == [(505,)]
@@ -50,7 +51,8 @@ def test_the_slot_stays_behind_what_the_sink_refused(table):
 
 def confirmed_past(capture, lsn):
     return capture.in_source(
-        f"SELECT confirmed_flush_lsn >= '{lsn}' FROM pg_replication_slots WHERE database = current_database() AND slot_name !~ 'reader'"
+        f"SELECT confirmed_flush_lsn >= '{lsn}' FROM pg_replication_slots "
+        "WHERE database = current_database() AND slot_name !~ 'reader'"
     ) == [(True,)]
 
 
@@ -66,7 +68,10 @@ def test_a_large_transaction_lands_once_though_the_sink_stalls_in_it(table):
     table.configure(name="changelog", sink={"mode": "changelog", "namespace": "log"})
     table.catch_up()
     table.run("INSERT INTO t SELECT n, n FROM generate_series(10, 400009) n")
-    readers = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'walsender' AND datname = current_database()"
+    readers = (
+        "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'walsender' "
+        "AND datname = current_database()"
+    )
     with connect(table.sink_url) as blocker:
         blocker.execute("BEGIN; LOCK log.t IN SHARE MODE")
         with table.running() as running:

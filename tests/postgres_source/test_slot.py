@@ -71,7 +71,8 @@ def test_check_names_every_problem_of_the_server_at_once(capture_from):
 
 def test_check_names_the_tables_that_the_role_cannot_read_whole(capture):
     capture.as_superuser(
-        "CREATE TABLE hidden (id int PRIMARY KEY); CREATE TABLE theirs (id int PRIMARY KEY); GRANT SELECT ON theirs TO PUBLIC"
+        "CREATE TABLE hidden (id int PRIMARY KEY); CREATE TABLE theirs (id int PRIMARY KEY); "
+        "GRANT SELECT ON theirs TO PUBLIC"
     )
     capture.run(
         "CREATE TABLE t (id int PRIMARY KEY)",
@@ -192,7 +193,8 @@ def test_another_server_or_database_under_the_same_name_is_refused(table):
 @pytest.mark.parametrize("scope", ["TABLE t, later", "ALL TABLES"])
 def test_the_users_publication_is_read_and_never_altered(capture, scope):
     capture.as_superuser(
-        "CREATE TABLE t (id int PRIMARY KEY, a int, b int GENERATED ALWAYS AS (a + 1) STORED); CREATE TABLE later (id int PRIMARY KEY); GRANT SELECT ON t, later TO PUBLIC"
+        "CREATE TABLE t (id int PRIMARY KEY, a int, b int GENERATED ALWAYS AS (a + 1) STORED); "
+        "CREATE TABLE later (id int PRIMARY KEY); GRANT SELECT ON t, later TO PUBLIC"
     )
     capture.configure(source={"publication": "Their's"}, tables=["t"])
     assert "no publication" in capture.refusal()

@@ -64,7 +64,8 @@ UNLOGGED = {
 def source_types(capture):
     return dict(
         capture.in_source(
-            "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0 AND NOT attisdropped"
+            "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+            "WHERE attrelid = 't'::regclass AND attnum > 0 AND NOT attisdropped"
         )
     )
 
@@ -222,7 +223,8 @@ def test_a_partitioned_table_arrives_as_its_root(partitioned):
         ],
         ["CREATE TABLE brief PARTITION OF t DEFAULT", "INSERT INTO t VALUES (30)", "TRUNCATE brief"],
         [
-            "CREATE TABLE more (LIKE low INCLUDING ALL); INSERT INTO more VALUES (30); ALTER TABLE t ATTACH PARTITION more DEFAULT"
+            "CREATE TABLE more (LIKE low INCLUDING ALL); INSERT INTO more VALUES (30); "
+            "ALTER TABLE t ATTACH PARTITION more DEFAULT"
         ],
         ["CREATE TABLE brief PARTITION OF t DEFAULT", "INSERT INTO t VALUES (30)", "DROP TABLE brief"],
         [

@@ -182,7 +182,8 @@ def test_names_are_only_names(capture):
     quoted = '"' + name.replace('"', '""') + '"'
     capture.run(
         f"CREATE SCHEMA {quoted}",
-        f'CREATE TABLE {quoted}.{quoted} ({quoted} int PRIMARY KEY, _op text, _deleted bool, "é\'" text, t text)',
+        f"CREATE TABLE {quoted}.{quoted} ({quoted} int PRIMARY KEY, "
+        '_op text, _deleted bool, "é\'" text, t text)',
         f"INSERT INTO {quoted}.{quoted} VALUES (1, 'x', true, {large()})",
     )
     files = capture.files("--mode", "mirror")

@@ -13,8 +13,9 @@ from lab import logwake
 from lab.host import server_program
 from lab.postgres import connect
 
-BALANCES = """SELECT (SELECT sum(abalance) FROM pgbench_accounts), (SELECT sum(tbalance) FROM pgbench_tellers),
-    (SELECT sum(bbalance) FROM pgbench_branches), (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
+BALANCES = """SELECT (SELECT sum(abalance) FROM pgbench_accounts),
+    (SELECT sum(tbalance) FROM pgbench_tellers), (SELECT sum(bbalance) FROM pgbench_branches),
+    (SELECT coalesce(sum(delta), 0) FROM pgbench_history)"""
 
 # Runs inside each of the sink's commits, so none goes unseen.
 AUDIT = f"""
@@ -88,7 +89,8 @@ def test_pgbench_mirrors_exactly_and_its_balances_agree_at_every_commit(own_capt
 
 
 SALES = [
-    "UPDATE track SET unit_price = unit_price + 0.01, composer = reverse(composer) WHERE track_id % 500 = {n} % 500",
+    "UPDATE track SET unit_price = unit_price + 0.01, composer = reverse(composer) "
+    "WHERE track_id % 500 = {n} % 500",
     "UPDATE customer SET company = city, fax = NULL WHERE customer_id = {n} % 59",
     "UPDATE invoice_line SET invoice_line_id = -invoice_line_id WHERE invoice_id = {n} % 412",
     "DELETE FROM playlist_track WHERE track_id = {n}",

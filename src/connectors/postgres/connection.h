@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,7 +35,8 @@ class Result {
   bool flag(int row = 0, int column = 0) const { return view(row, column) == "t"; }
   template <typename Number>
   Number number(int row = 0, int column = 0) const {
-    return logwake::number::parse<Number>(view(row, column)).value();
+    if (const auto value = logwake::number::parse<Number>(view(row, column))) return *value;
+    throw std::invalid_argument{"PostgreSQL sent no number where one belongs"};
   }
   std::vector<std::string> column(int index = 0) const;
   PGresult* get() const { return result_.get(); }

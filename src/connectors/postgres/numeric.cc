@@ -67,7 +67,7 @@ std::string_view decode_numeric(std::string_view bytes, std::string& scratch) {
   scratch.assign(1 + whole + 1 + places + group, '0');
   for (int i = 0; i < count; ++i) {
     const auto end = std::ssize(scratch) - scale - static_cast<int>(group) +
-                     ((i - weight) * static_cast<int>(group)) - (i > weight ? 0 : 1);
+                     ((i - weight) * static_cast<std::ptrdiff_t>(group)) - (i > weight ? 0 : 1);
     auto value = take<std::uint16_t>(bytes);
     for (auto at = end; at <= std::ssize(scratch) && value > 0 && at > 1; value /= 10)
       scratch[static_cast<std::size_t>(--at)] = static_cast<char>('0' + (value % 10));

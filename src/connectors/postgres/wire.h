@@ -25,7 +25,7 @@ inline std::string_view take_bytes(std::string_view& bytes, std::size_t size) {
     throw Error{Remedy::intervene, "PostgreSQL sent a message or a value that is cut short",
                 "report this to Logwake's maintainers; what was committed is safe"};
   }
-  const std::string_view taken{bytes.data(), size};
+  const std::string_view taken{bytes.begin(), size};
   bytes.remove_prefix(size);
   return taken;
 }
@@ -33,7 +33,7 @@ inline std::string_view take_bytes(std::string_view& bytes, std::size_t size) {
 template <std::integral Integer>
 Integer take(std::string_view& bytes) {
   Integer value{};
-  std::memcpy(&value, take_bytes(bytes, sizeof value).data(), sizeof value);
+  std::memcpy(&value, take_bytes(bytes, sizeof value).begin(), sizeof value);
   return std::byteswap(value);
 }
 

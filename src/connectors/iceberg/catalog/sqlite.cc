@@ -87,7 +87,7 @@ class SqliteCatalog final : public Catalog {
         UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = metadata_location
         WHERE catalog_name = 'logwake' AND table_namespace = ? AND table_name = ? AND metadata_location = ? RETURNING 1)",
                                   {file, table.name.space, table.name.name, *old_file})) {
-        const auto committed = table_of(table.name, metadata, file);
+        auto committed = table_of(table.name, metadata, file);
         remove_unlogged(*old.metadata, *committed.metadata);
         return committed;
       }

@@ -1,6 +1,7 @@
 #include "connectors/iceberg/catalog/updates.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <absl/time/clock.h>
 
@@ -45,7 +46,7 @@ void remove_snapshots(json& metadata, const std::set<std::int64_t>& ids) {
   }
   // A gap in this log would mislead a reader that travels in time.
   auto& log = metadata.at("snapshot-log").get_ref<json::array_t&>();
-  log.erase(log.begin(), std::find_if(log.rbegin(), log.rend(), is_removed).base());
+  log.erase(log.begin(), std::ranges::find_if(log | std::views::reverse, is_removed).base());
 }
 
 void update_shape(json& metadata, const std::string& action, const json& update) {
@@ -58,9 +59,8 @@ void update_shape(json& metadata, const std::string& action, const json& update)
   } else if (action == "set-current-schema") {
     metadata["current-schema-id"] = chosen("schemas", "schema-id");
   } else if (action == "add-sort-order") {
-    json& orders = metadata["sort-orders"];
-    if (std::find(orders.begin(), orders.end(), update.at("sort-order")) == orders.end())
-      orders.push_back(update.at("sort-order"));
+    auto& orders = metadata.at("sort-orders").get_ref<json::array_t&>();
+    if (!std::ranges::contains(orders, update.at("sort-order"))) orders.push_back(update.at("sort-order"));
   } else if (action == "set-default-sort-order") {
     metadata["default-sort-order-id"] = update.at("sort-order-id");
   } else if (action == "add-spec") {

@@ -68,7 +68,7 @@ std::shared_ptr<arrow::Array> lists(const Rows& rows, std::size_t column, Type t
 std::shared_ptr<arrow::Array> to_array(const Rows& rows, std::size_t column, Type type) {
   if (type.kind == Kind::decimal) return decimals(rows, column, type);
   if (type.kind == Kind::list) return lists(rows, column, type);
-  const auto array = rows.arrays().column(static_cast<int>(column));
+  auto array = rows.arrays().column(static_cast<int>(column));
   if (array->type_id() != arrow::Type::INT16) return array;
   arrow::compute::ExecContext context{arrow_pool()};
   return must(arrow::compute::Cast(*array, arrow::int32(), arrow::compute::CastOptions::Safe(), &context));

@@ -108,7 +108,8 @@ Arrays ParquetReader::next() {
   const auto first = static_cast<std::uint32_t>(std::exchange(position_, position_ + batch->num_rows()));
   std::vector<std::uint8_t> keep(static_cast<std::size_t>(batch->num_rows()), 1);
   auto skipped = skipped_.begin();
-  for (skipped.move_equalorlarger(first); skipped != skipped_.end() && *skipped < position_; ++skipped)
+  for (skipped.move_equalorlarger(first); skipped != skipped_.end() && std::cmp_less(*skipped, position_);
+       ++skipped)
     keep[*skipped - first] = 0;
   return filtered(arrays_of(std::move(columns), batch->num_rows()), keep);
 }

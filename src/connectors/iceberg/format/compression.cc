@@ -13,6 +13,7 @@ namespace {
 std::unique_ptr<arrow::util::Codec> make_codec(Codec codec) {
   if (codec == Codec::zstandard) return must(arrow::util::Codec::Create(arrow::Compression::ZSTD));
   arrow::util::GZipCodecOptions options;
+  options.compression_level = 1;
   if (codec == Codec::deflate) options.gzip_format = arrow::util::GZipFormat::DEFLATE;
   return must(arrow::util::Codec::Create(arrow::Compression::GZIP, options));
 }

@@ -106,7 +106,7 @@ std::string target_by_bounds(const json& fields) {
 DataFile read_file(json& entry, const Listing& listing, const Spec& spec) {
   json& fields = entry.at("data_file");
   const auto take = [&]<typename Value>(const char* name, const Value& otherwise) {
-    const Value value = fields.value(name, otherwise);
+    Value value = fields.value(name, otherwise);
     fields.erase(name);
     return value;
   };

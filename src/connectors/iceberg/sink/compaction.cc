@@ -47,7 +47,7 @@ void Compaction::run(const std::stop_token& stop) {
         if (writer.held_bytes() > row_group_bytes) writer.flush(false);
       }
     }
-    result = writer.finish();
+    result = writer.finish().value_or(Written{});
   }
 }
 
@@ -71,11 +71,11 @@ Edit Compaction::finish(OpenTable& table) const {
       first += static_cast<std::uint64_t>(file.rows) - left_out.cardinality();
       if (now.data().contains(file.path)) edit.drop(now, file);
     }
-    if (!result || died.cardinality() == first) continue;
-    edit.added.push_back(result->file);
-    if (!died.isEmpty()) edit.losses[result->file.path] = {.file = result->file, .rows = std::move(died)};
-    if (result->segment)
-      table.index().keep(result->file, Key::of(contents_->metadata().shape.schema), *result->segment);
+    if (died.cardinality() == first) continue;
+    edit.added.push_back(result.file);
+    if (!died.isEmpty()) edit.losses[result.file.path] = {.file = result.file, .rows = std::move(died)};
+    if (const auto segment = result.segment)
+      table.index().keep(result.file, Key::of(contents_->metadata().shape.schema), *segment);
   }
   return edit;
 }

@@ -30,7 +30,7 @@ class Compaction {
  private:
   struct Merge {
     std::vector<FileRows> sources;  // With the rows that were left out.
-    std::optional<Written> result;
+    Written result;
   };
 
   Workshop* workshop_;

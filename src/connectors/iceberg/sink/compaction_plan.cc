@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t tiny_bytes = 1 << 20;
 
 constexpr std::size_t busy_small_files = 8;
-constexpr double busy_dead_share = 0.2;
+constexpr double busy_dead_share = 0.3;
 constexpr double quiet_dead_share = 0.02;
 
 double dead_share(const FileSize& file) {

@@ -81,7 +81,8 @@ void Draft::resolve() {
   const Key& key = blueprint_->key;
   Lookup lookup{table_.index(), *base_, key, edit_};
   for (const auto& future : std::exchange(arrivals_, {})) {
-    const auto& [written, keys] = future.get();
+    const auto& written = future.get().files;
+    const auto keys = future.get().keys;
     take_in(written, key);
     // A multiset's removals can be of rows that came with them.
     if (keys && key.is_unique) lookup.add_keys(*keys);

@@ -91,7 +91,7 @@ void create_table(Catalog& catalog, Drafts& drafts, const Pipeline& pipeline, co
     auto properties = table_defaults();
     properties.insert_range(marks_of(pipeline));
     const Schema unpartitioned{.table = schema.table, .columns = schema.columns};
-    TableSchema first{evolve({}, {}, {}, unpartitioned).shape.schema.fields};
+    const TableSchema first{evolve({}, {}, {}, unpartitioned).shape.schema.fields};
     catalog.create(schema.table, first, format, properties);
   }
   drafts.with(schema.table, [&](Draft& draft) {

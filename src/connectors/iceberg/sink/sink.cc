@@ -80,12 +80,14 @@ class IcebergSink final : public Sink {
   }
 
   StoredProgress recover(const Claim& claim) override {
-    return writer_.emplace(*catalog_, options_, pipeline_, claim).journal().progress();
+    writer_.reset();
+    writer_ = std::make_unique<Writer>(*catalog_, options_, pipeline_, claim);
+    return writer_->journal().progress();
   }
 
-  std::unique_ptr<Transaction> begin() override { return writer_.value().begin(); }
-  bool settle() override { return writer_.value().settle(); }
-  void finish(const std::stop_token& stop) override { writer_.value().finish(stop); }
+  std::unique_ptr<Transaction> begin() override { return writer_->begin(); }
+  bool settle() override { return writer_->settle(); }
+  void finish(const std::stop_token& stop) override { writer_->finish(stop); }
 
   // To its writer, a table that somebody has put in the place of its own is as good as none.
   Occupancy inspect(const TableName& name) override {
@@ -103,7 +105,7 @@ class IcebergSink final : public Sink {
   Page read(const Schema& schema, const std::string& after, const Subset* subset) override {
     const std::scoped_lock lock{reading_mutex_};
     if (after.empty()) start_reading(schema, subset);
-    if (auto rows = scan_.value().next()) return {.rows = std::move(*rows), .rest = "more"};
+    if (auto rows = scan_->next()) return {.rows = std::move(*rows), .rest = "more"};
     scan_.reset();
     return {.rows = RowsBuilder{schema.columns}.finish(), .position_entry = scan_position_};
   }
@@ -171,7 +173,7 @@ class IcebergSink final : public Sink {
         writer_ ? std::pair{require_table(schema.table), std::string{}} : table_at_position(schema.table);
     scan_position_ = std::move(position);
     try {
-      scan_.emplace(std::move(table), schema.columns, subset);
+      scan_ = std::make_unique<Scan>(std::move(table), schema.columns, subset);
     } catch (const Error& error) {
       // The pipeline itself may have altered it just now.
       throw writer_ ? Error{Remedy::retry, error.what(), error.fix()} : error;
@@ -182,9 +184,9 @@ class IcebergSink final : public Sink {
   std::string pipeline_;
   Limits limits_ = iceberg_limits();
   std::unique_ptr<Catalog> catalog_;
-  std::optional<Writer> writer_;
+  std::unique_ptr<Writer> writer_;
   std::mutex reading_mutex_;
-  std::optional<Scan> scan_;
+  std::unique_ptr<Scan> scan_;
   std::string scan_position_;
 };
 

@@ -1,5 +1,7 @@
 #include "connectors/postgres/source/pgoutput.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "connectors/postgres/wire.h"
@@ -18,7 +20,7 @@ std::string_view take_string(std::string_view& bytes) {
 Values take_values(std::string_view& bytes) {
   const auto count = take<std::uint16_t>(bytes);
   Values rest{.count = count, .bytes = bytes};
-  for (int i = 0; i < count; ++i) rest.take();
+  for (int i = 0; std::cmp_less(i, count); ++i) rest.take();
   return {.count = count, .bytes = take_bytes(bytes, bytes.size() - rest.bytes.size())};
 }
 

@@ -48,7 +48,7 @@ struct Relation {
 
 struct Value {
   enum class Is : std::uint8_t { null = 'n', unchanged = 'u', text = 't' };
-  Is is;
+  Is is = Is::null;
   std::string_view text;
 };
 
