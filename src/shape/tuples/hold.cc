@@ -1,5 +1,8 @@
 #include "shape/tuples/hold.h"
 
+#include <algorithm>
+#include <array>
+
 #include "formats/calendar.h"
 #include "formats/cell_text.h"
 #include "formats/list.h"
@@ -42,6 +45,11 @@ std::optional<Cell> held(const Cell& cell, Type type, const Limits& limits, std:
     default: break;
   }
   return cell;
+}
+
+bool can_misfit(Kind kind) {
+  using enum Kind;
+  return std::ranges::contains(std::array{date, timestamp, instant, time, decimal, list}, kind);
 }
 
 }  // namespace logwake

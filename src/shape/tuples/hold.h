@@ -13,4 +13,7 @@ namespace logwake {
 // Empty if it cannot. The result points into `cell` or `scratch`.
 std::optional<Cell> held(const Cell& cell, Type type, const Limits& limits, std::string& scratch);
 
+// Whether `held` has anything to look for.
+bool can_misfit(Kind kind);
+
 }  // namespace logwake

@@ -22,11 +22,13 @@ class Placer {
     row_.resize(definition.columns.size());
     for (auto& field : layout.fields) {
       const Column& column = layout.column(field.column);
+      const Type from = definition.find(field.source)->type;
+      const bool is_native = !limits.system.empty() && column.origin.system == limits.system;
       row_[definition.index_of(field.source)] = {
           .field = &field,
-          .from = definition.find(field.source)->type,
+          .from = from,
           .is_key = column.key,
-          .is_native = !limits.system.empty() && column.origin.system == limits.system};
+          .always_fits = is_native || (from == column.type && !can_misfit(from.kind))};
     }
     for (const int id : definition.key) key_.push_back(row_[definition.index_of(id)]);
     if (layout.form.changelog) objects_.emplace(layout);
@@ -49,7 +51,7 @@ class Placer {
     Field* field = nullptr;  // Null if the column is not wanted.
     Type from;
     bool is_key = false;
-    bool is_native = false;  // The sink declares it as the source did, and so holds every value.
+    bool always_fits = false;
   };
 
   void put(std::string_view tuple, const std::vector<Target>& targets) {
@@ -57,7 +59,7 @@ class Placer {
       const Cell cell = tuple::take_cell(tuple);
       if (target.field == nullptr) continue;
       if (target.is_key && std::holds_alternative<std::monostate>(cell)) refuse_key(target, "null");
-      target.is_native ? filler_.set(target.field->column, cell) : fit(target, cell);
+      target.always_fits ? filler_.set(target.field->column, cell) : fit(target, cell);
     }
   }
 

@@ -39,13 +39,20 @@ void Drafts::copy(const Schema& schema, const Rows& rows) {
   Lane lane{.draft = &draft_of(schema.table)};
   warn_of_partitioning(schema);
   std::shared_future<Arrival> making_room = lane.draft->spill();
-  if (const auto same = std::ranges::find(idle_lanes_, lane.draft, &Lane::draft); same != idle_lanes_.end()) {
-    lane = std::move(*same);
-    idle_lanes_.erase(same);
+  // A worker keeps to its own lane. Its keys then lie in a narrow range, which other files need not be joined
+  // with.
+  const bool are_all_in_use = std::ssize(idle_lanes_) + busy_lanes_ >= workers;
+  auto found = std::ranges::find_if(
+      idle_lanes_, [&](const Lane& idle) { return idle.draft == lane.draft && idle.worker == lane.worker; });
+  if (found == idle_lanes_.end() && are_all_in_use)
+    found = std::ranges::find(idle_lanes_, lane.draft, &Lane::draft);
+  if (found != idle_lanes_.end()) {
+    lane.fanout = std::move(found->fanout);
+    idle_lanes_.erase(found);
   } else {
     const auto budget = std::min(lanes_bytes / static_cast<std::size_t>(workers), row_group_bytes);
     lane.fanout = std::make_unique<Fanout>(workshop_, lane.draft->blueprint(schema), budget);
-    if (!idle_lanes_.empty() && std::ssize(idle_lanes_) + busy_lanes_ >= workers) {
+    if (!idle_lanes_.empty() && are_all_in_use) {
       making_room = close(std::move(idle_lanes_.front()));
       idle_lanes_.erase(idle_lanes_.begin());
     }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include "connectors/iceberg/sink/draft.h"
@@ -44,6 +45,7 @@ class Drafts {
   struct Lane {
     Draft* draft;
     std::unique_ptr<Fanout> fanout;
+    std::thread::id worker = std::this_thread::get_id();
   };
 
   Draft& draft_of(const TableName& name);
