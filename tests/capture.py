@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
+from contextlib import suppress
 
-from psycopg import sql
+from psycopg import errors, sql
 
 from lab import oracle
 from lab.postgres import connect
@@ -104,7 +105,10 @@ class Capture(Pipeline):
         return oracle.column_types(self.sink, *table.split(".", 1))
 
     def is_equal(self, table="public.t"):
-        return bool(self.types(table)) and texts(self.sink, table) == texts(self.source, table)
+        # A running pipeline can alter the table between the reading of its columns and of its rows.
+        with suppress(errors.UndefinedColumn, errors.UndefinedTable):
+            return bool(self.types(table)) and texts(self.sink, table) == texts(self.source, table)
+        return False
 
     def assert_equal(self, *tables):
         for table in tables or ["public.t"]:

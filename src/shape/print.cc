@@ -59,11 +59,9 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
   // Names count, and NULLs do not, so that a new column leaves the digests of old rows as they were.
   std::map<std::size_t, std::uint64_t> compared;
   for (const auto& column : columns) compared[index_of(column.id)] = absl::HashOf(column.name);
-  std::optional<std::size_t> op_column;
-  std::optional<std::size_t> sequence_column;
+  std::map<std::string_view, std::size_t> own;
   for (const auto& field : layout.own) {
-    if (field.name == meta::op) op_column = index_of(field.column);
-    if (field.name == meta::sequence) sequence_column = index_of(field.column);
+    own[field.name] = index_of(field.column);
     if (field.name == extra_column) continue;
     compared.erase(index_of(field.column));
     compared.erase(index_of(field.raw.value_or(field.column)));
@@ -71,6 +69,9 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
   for (const auto column : key_columns) compared.erase(column);
   for (const int id : layout.form.tuples ? layout.spare : std::set<int>{}) compared.erase(index_of(id));
   const std::vector<std::pair<std::size_t, std::uint64_t>> values{std::from_range, compared};
+
+  const auto op_column = own[meta::op];
+  const auto sequence_column = own[meta::sequence];
 
   Print print;
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -86,8 +87,7 @@ void print_table(const Layout& layout, const Rows& rows, Depth depth,
       print.digest += digest;
       if (depth == Depth::columns) print.columns[columns[column].name] = digest;
     }
-    if (op_column && sequence_column)
-      read_change(print, rows.at(row, *op_column), rows.at(row, *sequence_column));
+    if (layout.form.changelog) read_change(print, rows.at(row, op_column), rows.at(row, sequence_column));
     finish(print, layout);
     take(print);
   }

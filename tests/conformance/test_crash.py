@@ -54,7 +54,7 @@ def test_the_mirror_equals_its_source_after_many_kills(pair, seed, long, kills):
     if seed > 0 and not long:
         pytest.skip("runs with --long")
     rng = random.Random(seed)
-    size = 1_000_000 if long else 200_000
+    size = 1_000_000 if long else 300_000
     for table, count in zip(TABLES, [size, 50], strict=True):
         pair.source.create(table)
         for keys in itertools.batched(range(count), 50_000, strict=False):
