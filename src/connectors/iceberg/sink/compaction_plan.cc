@@ -34,7 +34,8 @@ std::vector<std::vector<std::size_t>> plan_merges(std::span<const FileSize> file
   std::int64_t sum = 0;
   for (std::size_t count = 1; const auto index : by_size) {
     const auto bytes = live_bytes(files[index]);
-    if (bytes >= target_bytes / 2) break;
+    // While it is busy, the files of a copy are left as they are.
+    if (bytes >= target_bytes / (is_quiet ? 2 : 8)) break;
     if (bytes <= std::max(sum, tiny_bytes)) small = count;
     sum += bytes;
     ++count;
