@@ -62,6 +62,7 @@ dependencies:
   - libclang13=23.1.3=default_hf5bde5f_1
   - libcrc32c=1.1.2=h9c3ff4c_0
   - libcurl=8.23.0=ha042cf0_0
+  - libduckdb=1.4.3=h77cc3ed_1
   - libedit=3.1.20260512=pl5321h373387f_0
   - libev=4.33=h280c20c_3
   - libevent=2.1.12=h5348a74_2
@@ -102,11 +103,13 @@ dependencies:
   - libxml2-16=2.15.4=hf3af7cc_1
   - libzlib=1.3.2=h25fd6f3_3
   - lz4-c=1.10.0=hee9eb32_2
+  - mariadb-connector-c=3.4.8=ha00c009_1
   - mimalloc=3.2.7=h54a6638_0
   - mold=2.40.4=h122c784_3
   - ncurses=6.6=hdb14827_1
   - ninja=1.13.2=h171cf75_1
   - nlohmann_json=3.12.0=h54a6638_2
+  - nodejs=26.10.0=ha5cdc1e_0
   - openldap=2.6.13=hbde042b_0
   - openssl=3.6.5=h781a0a9_0
   - orc=2.3.1=h443056b_0

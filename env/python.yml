@@ -127,6 +127,7 @@ dependencies:
   - pygments=2.21.0=pyhcf101f3_0
   - pyiceberg=0.11.1=np2py313h73dcb5b_0
   - pymongo=4.17.0=py313h7033f15_0
+  - pymysql=1.2.0=pyhcf101f3_0
   - pyparsing=3.3.3=pyh5ded981_0
   - pyroaring=1.0.4=py313h7033f15_0
   - pysocks=1.7.1=pyha55dd90_7

@@ -24,6 +24,7 @@ dependencies:
   - krb5=1.22.2=hbc21106_2
   - lcms2=2.19.1=h9073bf1_3
   - lerc=4.2.0=hdb68285_0
+  - libabseil=20260107.1=cxx17_h7b12aa8_0
   - libcups=2.3.3=h7a8fb5f_6
   - libcurl=8.23.0=ha042cf0_0
   - libdeflate=1.25=hd45a770_1
@@ -45,6 +46,7 @@ dependencies:
   - libntlm=1.8=hb9d3cd8_0
   - libpng=1.6.59=h922cc85_0
   - libpq=18.6=h3883810_3
+  - libprotobuf=6.33.5=h538a264_2
   - libpsl=0.23.1=hd9e3e90_1
   - libssh2=1.11.1=h6154650_1
   - libstdcxx=16.2.0=h934c35e_7
@@ -62,6 +64,9 @@ dependencies:
   - maven=3.9.16=ha770c72_0
   - mongo-tools=100.13.0=ha770c72_0
   - mongodb=8.0.23=h8ca7601_0
+  - mysql-client=9.6.0=h81b5e9d_0
+  - mysql-common=9.6.0=ha2d1da1_0
+  - mysql-server=9.6.0=h53455eb_0
   - ncurses=6.6=hdb14827_1
   - openjdk=21.0.10=ha668962_0
   - openldap=2.6.13=hbde042b_0

@@ -11,6 +11,7 @@ tables:
   - "!events_debug"
   - name: users
     as: customers
+    where: country = 'NL' AND age >= 18
     exclude: [password, cards.number]
     types:
       age: bigint

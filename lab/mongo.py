@@ -61,6 +61,9 @@ class Mongod:
         except pymongo.errors.PyMongoError:
             return False
 
+    def url(self, database: str) -> str:
+        return f"mongodb://{self.address}/{database}"
+
     def is_primary(self) -> bool:
         return self.process.poll() is None and bool(self.client.admin.command("hello")["isWritablePrimary"])
 

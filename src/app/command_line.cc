@@ -2,8 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include "app/config_file.h"
+#include "formats/number.h"
 
 namespace logwake {
 namespace {
@@ -44,6 +46,46 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       ->type_name("NAME");
   command.add_option("--state", flags.state, "Where to keep progress when writing to standard output")
       ->type_name("FILE");
+}
+
+void add_query_flags(CLI::App& command, Flags& flags, QueryRequest& query) {
+  using enum sql::Format;
+  const std::map<std::string, sql::Format> formats{
+      {"table", table}, {"csv", csv}, {"jsonl", jsonl}, {"parquet", parquet}};
+  auto& options = query.options;
+  const auto set_format = [&query, formats](const std::string& name) { query.format = formats.at(name); };
+  const auto set_sample = [&options](const std::string& size) {
+    options.sample = number::parse<std::int32_t>(size);
+    if (options.sample < 1 && !absl::EqualsIgnoreCase(size, "all"))
+      throw CLI::ValidationError{"--sample", "it takes a number from 1 up, or 'all'"};
+  };
+  command.add_option("SQL", query.statements,
+                     "In DuckDB's dialect (default: from standard input, with a prompt)");
+  command.add_option("--from", flags.from, "mongodb://HOST/DATABASE")->type_name("URL");
+  command.add_option("-c,--config", flags.file, "A pipeline whose source to read")->type_name("FILE");
+  command
+      .add_option_function<std::string>("--format", set_format,
+                                        "Default: by --output's extension, or a table on a terminal, or CSV")
+      ->transform(CLI::IsMember(formats, CLI::ignore_case));
+  command.add_option("-o,--output", query.output, "Write the result here")->type_name("FILE");
+  command
+      .add_option("--unnest", options.unnest, "Embedded fields become columns \"a.b\", down to this depth")
+      ->check(CLI::Range(0, 100));
+  command
+      .add_option("--type", options.types, "Cast a field, with NULL for what does not fit; may be repeated")
+      ->type_name("COLLECTION.FIELD=TYPE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--catch-all", options.catch_all,
+                  "One JSON column for all but _id and the fields under --type")
+      ->type_name("COLUMN");
+  command
+      .add_option_function<std::string>("--sample", set_sample,
+                                        "Documents to guess types from (default: 1000)")
+      ->type_name("N|all");
+  command.add_flag_callback(
+      "--no-pushdown", [&options] { options.pushdown = false; }, "Send MongoDB no filter, limit or count");
+  command.add_flag("--explain", options.explain, "Show what would be sent to MongoDB, and run nothing");
 }
 
 Config combine(const Flags& flags) {
@@ -98,6 +140,10 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv) 
       ->required();
   add(Command::drop, "drop", "Remove the pipeline's slot, publication and progress; keeps the data");
   add(Command::init, "init", "Print a commented configuration of what the source has");
+  add_query_flags(*app.add_subcommand("query", "Run SQL over MongoDB collections")->callback([&] {
+    chosen = Command::query;
+  }),
+                  flags, invocation.query);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

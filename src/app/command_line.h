@@ -4,10 +4,11 @@
 #include <optional>
 
 #include "app/config.h"
+#include "app/query.h"
 
 namespace logwake {
 
-enum class Command : std::uint8_t { run, check, status, verify, resync, drop, init };
+enum class Command : std::uint8_t { run, check, status, verify, resync, drop, init, query };
 
 struct Invocation {
   Command command = Command::run;
@@ -15,6 +16,7 @@ struct Invocation {
   bool json = false;
   bool repair = false;
   std::vector<std::string> tables;  // To resync.
+  QueryRequest query;
 };
 
 // Empty if the user only asked for help or the version, which has then been printed.

@@ -127,6 +127,8 @@ int execute(int argc, const char* const* argv) {
     const auto stop = stop_on_signal();
     auto invocation = parse_command_line(argc, argv);
     if (!invocation) return done;
+    if (invocation->command == Command::query)
+      return run_queries(*choose_store(invocation->config), invocation->query, stop) ? done : failed;
     auto connectors = choose_connectors(invocation->config);
     const auto& settings = invocation->config.settings;
     if (invocation->command == Command::verify || invocation->command == Command::resync)
@@ -139,6 +141,7 @@ int execute(int argc, const char* const* argv) {
       case Command::resync: return resync_command(connectors, *invocation, stop);
       case Command::init: fmt::print("{}", draft_config(invocation->config, connectors)); return done;
       case Command::drop: return drop_command(connectors, settings);
+      case Command::query: std::unreachable();
     }
   } catch (const Error& error) {
     if (error.remedy() == Remedy::none) return done;

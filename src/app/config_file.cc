@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include <absl/strings/strip.h>
 #include <fmt/format.h>
 
 #include "app/iceberg_settings.h"
 #include "app/yaml.h"
 #include "shape/names.h"
+#include "sql/condition.h"
 
 namespace logwake {
 namespace {
@@ -54,6 +56,16 @@ void read_types(const Setting& setting, ColumnOptions& options) {
   }
 }
 
+std::string read_condition(const Setting& setting) {
+  const std::string clause{absl::StripSuffix(setting.text(), ";")};
+  try {
+    sql::Condition::require_syntax(clause);
+  } catch (const Error& error) {
+    setting.fail(error.what(), error.fix());
+  }
+  return clause;
+}
+
 void read_table(const Setting& entry, Config& config) {
   auto& selection = config.settings.selection;
   if (!entry.is_map()) {
@@ -77,8 +89,7 @@ void read_table(const Setting& entry, Config& config) {
        }},
       {"types", [&](const Setting& value) { read_types(value, options); }},
       {"partition_by", [&](const Setting& value) { partition_by = read_partitioning(value, config); }},
-      {"where",
-       [](const Setting& value) { value.fail("this version of Logwake has no where:", "remove the line"); }},
+      {"where", [&](const Setting& value) { options.where = {read_condition(value)}; }},
   });
   if (name.empty()) entry.fail("this table has no name", "add name: to it");
   if (name.starts_with('!'))

@@ -9,6 +9,7 @@
 #include "connectors/files/sink/output.h"
 #include "connectors/files/sink/sink.h"
 #include "connectors/iceberg/sink/sink.h"
+#include "connectors/mongodb/query/store.h"
 #include "connectors/mongodb/source/source.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/sink/sink.h"
@@ -89,6 +90,14 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
 }
 
 }  // namespace
+
+std::unique_ptr<DocumentStore> choose_store(const Config& config) {
+  const auto url = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
+  if (!url)
+    throw Error{Remedy::reconfigure, "query reads MongoDB, and is given no URL of one",
+                "add --from mongodb://HOST/DATABASE"};
+  return mongodb::open_store(*url);
+}
 
 Connectors choose_connectors(Config& config) {
   config.require_consistent();

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/predicate.h"
 #include "core/schema.h"
 #include "core/table.h"
 
@@ -20,7 +21,8 @@ struct Definition {
   std::vector<std::set<int>> unique;  // In each of these no row has a NULL or a twin, at any instant.
   std::set<int> identity;             // The log carries the old values of these.
   std::set<int> computed;             // Generated, so the log may lack them.
-  std::set<int> unwanted;             // Left out by the user. A source need not read them.
+  std::set<int> unwanted;             // Left out by the user.
+  std::set<int> tested;               // Named by the user's `where:`.
   std::set<std::string> parts;        // The ids of its partitions.
 
   // Whatever else shows that rows changed without the log. Only its source can read it.
@@ -36,6 +38,8 @@ struct Definition {
   }
   std::size_t index_of(int id) const { return static_cast<std::size_t>(find(id) - columns.data()); }
   bool wants(int id) const { return !unwanted.contains(id); }
+  // A source need not read the others.
+  bool needs(int id) const { return wants(id) || tested.contains(id) || std::ranges::contains(key, id); }
 
   // False where two rows can share the key, for a moment or for good.
   bool enforces_key() const {
@@ -59,6 +63,7 @@ struct Heading {
 struct Projection {
   SourceTable table;
   std::shared_ptr<const Definition> definition;  // Null for documents.
+  std::shared_ptr<const Predicate> filter;       // A scan may leave out the rows that fail it.
 };
 
 }  // namespace logwake

@@ -31,7 +31,7 @@ bool Pattern::matches(const TableName& table) const {
 }
 
 bool ColumnOptions::hides_all_of(const ColumnOptions& other) const {
-  return std::ranges::includes(exclude, other.exclude) &&
+  return std::ranges::includes(exclude, other.exclude) && std::ranges::includes(where, other.where) &&
          (!other.columns || (columns && std::ranges::includes(*other.columns, *columns)));
 }
 
@@ -70,6 +70,7 @@ ColumnOptions Selection::options(const TableName& table) const {
   for (const auto& rule : rules) {
     if (!rule.pattern.matches(table)) continue;
     merged.exclude.insert_range(rule.options.exclude);
+    merged.where.insert_range(rule.options.where);
     if (!rule.options.key.empty()) merged.key = rule.options.key;
     for (const auto& [field, type] : rule.options.types) merged.types[field] = type;
     if (const auto& columns = rule.options.columns) {

@@ -35,6 +35,7 @@ struct ColumnOptions {
   std::set<std::string> exclude;
   std::map<std::string, Type> types;
   std::vector<std::string> key;  // Empty for the source's own.
+  std::set<std::string> where;   // A row has to meet each of these conditions.
 
   bool hides_all_of(const ColumnOptions& other) const;
   bool operator==(const ColumnOptions&) const = default;

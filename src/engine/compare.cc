@@ -9,6 +9,7 @@
 
 #include "core/workers.h"
 #include "engine/ledger.h"
+#include "engine/sieve.h"
 
 namespace logwake {
 namespace {
@@ -138,7 +139,9 @@ Position read_prints(const Sides& sides, const Subset* subset, Depth depth, cons
 }
 
 Comparison compare(const Sides& sides, const Position& floor, int workers, const std::stop_token& stop) {
-  const auto plan = sides.source.split(sides.projection(), workers);
+  const Sieve sieve{sides.layout};
+  const Projection projection = sieve.narrowed(sides.table);
+  const auto plan = sides.source.split(projection, workers);
   const auto sink_rows = sides.in_sink ? sides.sink.count(sides.layout.schema.table, {}).rows : 0;
   const auto partitions =
       static_cast<std::size_t>((std::max(plan.estimated_rows, sink_rows) / rows_a_partition) + 1);
@@ -153,10 +156,11 @@ Comparison compare(const Sides& sides, const Position& floor, int workers, const
   };
   std::atomic<std::size_t> rows = 0;
   const auto read_source = [&](const Chunk& chunk, const std::stop_token& halt) {
-    sides.source.scan(sides.projection(), chunk, floor, [&](const Piece& piece) {
-      rows += piece.rows.size();
+    sides.source.scan(projection, chunk, floor, [&](const Piece& piece) {
+      const auto matching = sieve.matching(piece.rows.changes());
+      rows += matching.size();
       print_documents(
-          sides.layout, piece.rows.changes(), sides.sink.limits(), Depth::rows,
+          sides.layout, matching, sides.sink.limits(), Depth::rows,
           [&](const Print& print, const Change& change) { spill_print(spill, print, 0, change.key); });
       return !halt.stop_requested();
     });

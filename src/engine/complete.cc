@@ -5,6 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "engine/sieve.h"
 #include "formats/tuple.h"
 #include "shape/fold.h"
 #include "shape/tuples/align.h"
@@ -22,7 +23,7 @@ bool is_incomplete(const Change& change) {
 class Writer {
  public:
   Writer(const Context& context, Table& table, Step& step, std::string_view position)
-      : context_{context}, table_{table}, step_{step}, position_{position} {}
+      : context_{context}, table_{table}, step_{step}, position_{position}, sieve_{table.layout} {}
 
   void write(std::span<const Change> changes) {
     const Form form = table_.layout.form;
@@ -54,7 +55,7 @@ class Writer {
     if (!mirrors) absl::erase_if(keys, [](const auto& entry) { return entry.second.first != Op::remove; });
     const std::vector<std::string_view> asked{std::from_range, keys | std::views::keys};
     context_.source.fetch(table_.projection(), asked, position_, [&](const Batch& found) {
-      auto rows = as_copied(found, position_);
+      auto rows = sieve_.matching(as_copied(found, position_));
       std::erase_if(rows, [&](const Change& row) {
         auto entry = keys.find(row.key);
         if (entry == keys.end()) return true;
@@ -73,7 +74,8 @@ class Writer {
     std::vector<Batch> fetched;
     std::size_t fetched_bytes = 0;
     const auto write_replaced = [&] {
-      step_.write(table_, std::exchange(folded.replaced, {}), Expect::any_keys);
+      if (!fetched.empty()) folded.replaced = sieve_.sifted(std::move(folded.replaced));
+      write_whole(std::exchange(folded.replaced, {}), Expect::any_keys);
       fetched.clear();
       fetched_bytes = 0;
     };
@@ -86,6 +88,11 @@ class Writer {
     step_.remove(table_, folded.removed, position_);
     step_.write(table_, folded.inserted, table_.needs_copy() ? Expect::any_keys : Expect::new_keys);
     write_replaced();
+    // The sink may have their keys from before the changes that were folded away.
+    for (auto& change : folded.partial) {
+      change.op = Op::update;
+      change.before.reset();
+    }
     write_each(folded.partial, Expect::any_keys);
   }
 
@@ -134,19 +141,34 @@ class Writer {
       } else if (row) {
         change.document = row;
       }
-      if (row || table_.layout.form.changelog) ready.push_back(change);
+      // Nothing shows whether a row that is gone met `where:`.
+      if (row || (table_.layout.form.changelog && (sieve_.is_open() || !is_incomplete(change))))
+        ready.push_back(change);
       if (bytes < max_fetched_bytes) continue;
-      step_.write(table_, std::exchange(ready, {}), expect);
+      write_whole(sieve_.sifted(std::exchange(ready, {})), expect);
       tuples.clear();
       bytes = 0;
     }
-    step_.write(table_, ready, expect);
+    write_whole(sieve_.sifted(std::move(ready)), expect);
+  }
+
+  // Rows that were fetched can turn out to be deletes. In a mirror, no two of these have one key.
+  void write_whole(std::vector<Change> changes, Expect expect) {
+    std::vector<std::string_view> removed;
+    std::erase_if(changes, [&](const Change& change) {
+      const bool removes = change.op == Op::remove && !table_.layout.form.changelog;
+      if (removes) removed.push_back(change.key);
+      return removes;
+    });
+    step_.remove(table_, removed, position_);
+    step_.write(table_, changes, expect);
   }
 
   const Context& context_;
   Table& table_;
   Step& step_;
   std::string_view position_;
+  Sieve sieve_;
 };
 
 }  // namespace
@@ -159,6 +181,7 @@ void write_changes(const Context& context, Table& table, std::vector<Change> cha
     step.truncate(table, from_truncate.front().position);
     changes.erase(changes.begin(), from_truncate.begin() + 1);
   }
+  changes = Sieve{table.layout}.sifted(std::move(changes));
   const auto& definition = table.layout.definition;
   if (definition && !definition->key.empty() && !definition->enforces_key()) {
     writer.write_contested(std::move(changes));

@@ -10,6 +10,7 @@
 #include "core/workers.h"
 #include "engine/ledger.h"
 #include "engine/plan.h"
+#include "engine/sieve.h"
 #include "engine/step.h"
 
 namespace logwake {
@@ -86,21 +87,25 @@ void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time
   std::unique_lock lock{chunks_mutex_};
   const Chunk range = attached.chunks.at(chunk);
   lock.unlock();
-  const Projection projection = [&] {
+  const Sieve sieve = [&] {
     const absl::ReaderMutexLock shared{guards_.at(table.number).lock};
-    return table.projection();
+    return Sieve{table.layout};
   }();
   try {
-    context_->source.scan(projection, range, context_->floor(table),
-                          [&](const Piece& piece) { return land(table, chunk, piece) && has_time(); });
+    context_->source.scan(
+        sieve.narrowed(table.source), range, context_->floor(table), [&](const Piece& piece) {
+          return land(table, chunk, sieve.matching(as_copied(piece.rows, context_->floor(table))),
+                      piece.rest) &&
+                 has_time();
+        });
   } catch (const StaleChunk&) {
     lock.lock();
     rewritten_.insert(&table);
   }
 }
 
-bool Copier::land(Table& table, int chunk, const Piece& piece) {
-  const auto documents = as_copied(piece.rows, context_->floor(table));
+bool Copier::land(Table& table, int chunk, std::span<const Change> documents,
+                  const std::optional<Chunk>& rest) {
   auto& guard = guards_.at(table.number);
   while (true) {
     {
@@ -109,7 +114,7 @@ bool Copier::land(Table& table, int chunk, const Piece& piece) {
       Layout layout = table.layout;
       const auto shaped = shape(*context_, layout, documents);
       if (layout == table.layout) {
-        commit_piece(table, chunk, shaped, piece.rest);
+        commit_piece(table, chunk, shaped, rest);
         return true;
       }
     }
@@ -154,6 +159,9 @@ void Copier::report(const Table& table) {
   if (attached.copying()) return;
   log::info(fmt::format("{}: copied {} rows", table.name().text(), rows));
   if (rows > 0) warn_of_unseen_fields(table);
+  if (rows == 0 && attached.estimated_rows > 0 && !table.layout.options.where.empty())
+    log::warn(table.name().text() +
+              ": no row meets where:, in which letter case counts for text and for a document's fields");
 }
 
 }  // namespace logwake

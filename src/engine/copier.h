@@ -37,7 +37,7 @@ class Copier {
   void copy(Table& table, int chunk, const std::function<bool()>& has_time);
 
   // False if another worker's error has left the table's layout in doubt.
-  bool land(Table& table, int chunk, const Piece& piece);
+  bool land(Table& table, int chunk, std::span<const Change> documents, const std::optional<Chunk>& rest);
   void commit_piece(Table& table, int chunk, const Shaped& shaped, const std::optional<Chunk>& rest);
   void report(const Table& table);
 

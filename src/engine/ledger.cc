@@ -34,18 +34,18 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 
 namespace logwake {
 
-// The members' names are the stored format.
+// The members' names are the stored format. Format 1 can lack `tested` and `where`.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, name, id, keyless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Form, changelog, lines, keyless, tuples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, system, declared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, position, view)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial, origin)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Definition, columns, key, unique, identity, computed, unwanted, parts,
-                                   fingerprint)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, columns, key, unique, identity, computed,
+                                                unwanted, tested, parts, fingerprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartitionTerm, column, transform, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns, key_order, partition_by)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnOptions, columns, exclude, types, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnOptions, columns, exclude, types, key, where)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRule, pattern, as, options, partition_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, patterns, exclusions, rules, space)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, seen, column, raw, source)

@@ -133,7 +133,7 @@ std::optional<Places> Lookout::admit(Table& table, const Heading& heading, Step&
   const auto latest = current_definition(context_->source, table.source, options, table.layout.form);
   auto then = latest ? interpolate(*before, heading, *latest) : std::nullopt;
   auto chosen = then.transform(
-      [&](const auto& found) { return choose(found, table.source.name, options, table.layout.form); });
+      [&](const auto& found) { return under_options(found, table.source.name, options, table.layout.form); });
   if (!latest || !chosen || !*chosen) {
     resync(table, "its structure changed in a way that the log does not show", step);
     return std::nullopt;

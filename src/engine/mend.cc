@@ -2,6 +2,8 @@
 
 #include <absl/container/btree_set.h>
 
+#include "engine/sieve.h"
+
 namespace logwake {
 
 void mend(const Context& context, Table& table, std::span<const Suspect> suspects, Step& step) {
@@ -26,7 +28,7 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
   const std::vector<std::string> keys{std::from_range, unfound};
   context.source.fetch(table.projection(), std::vector<std::string_view>{std::from_range, keys}, floor,
                        [&](const Batch& found) {
-                         const auto documents = as_copied(found, floor);
+                         const auto documents = Sieve{table.layout}.matching(as_copied(found, floor));
                          for (const auto& document : documents) unfound.erase(document.key);
                          step.write(table, documents, Expect::any_keys);
                        });

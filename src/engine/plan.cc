@@ -4,6 +4,7 @@
 
 #include "core/log.h"
 #include "engine/ledger.h"
+#include "engine/sieve.h"
 #include "engine/step.h"
 #include "engine/survey.h"
 #include "shape/tuples/choose.h"
@@ -38,11 +39,13 @@ void replace_whole(const Context& context, Table& table, Layout layout, const Co
   step.set_layout(table, std::move(layout));
   if (table.layout.form.only_appends()) step.truncate(table, start.position);
   std::size_t rows = 0;
+  const Sieve sieve{table.layout};
   for (const auto& chunk : plan.chunks) {
-    context.source.scan(table.projection(), chunk, plan.start.position, [&](const Piece& piece) {
+    context.source.scan(sieve.narrowed(table.source), chunk, plan.start.position, [&](const Piece& piece) {
       start = piece.cut.value_or(start);
-      step.write(table, as_copied(piece.rows, start.position), Expect::copy);
-      rows += piece.rows.size();
+      const auto matching = sieve.matching(as_copied(piece.rows, start.position));
+      step.write(table, matching, Expect::copy);
+      rows += matching.size();
       return !context.stop.stop_requested();
     });
   }
@@ -60,7 +63,7 @@ void learn_id_type(const Context& context, Table& table, const CopyPlan& plan, S
   for (const auto& chunk : plan.chunks) {
     if (!table.layout.has_id() || !table.layout.first_id_type.empty()) return;
     context.source.scan(table.projection(), chunk, start, [&](const Piece& piece) {
-      step.write(table, as_copied(piece.rows, start), Expect::any_keys);
+      step.write(table, Sieve{table.layout}.matching(as_copied(piece.rows, start)), Expect::any_keys);
       return table.layout.first_id_type.empty();
     });
   }
@@ -71,7 +74,7 @@ void learn_id_type(const Context& context, Table& table, const CopyPlan& plan, S
 bool plan(const Context& context, Table& table) {
   auto layout = current_layout(context, table);
   if (!layout) return false;
-  const Projection projection{.table = table.source, .definition = layout->definition};
+  const Projection projection = Sieve{*layout}.narrowed(table.source);
   const auto plan = context.source.split(projection, context.settings.workers);
   if (!is_current(context, table, *layout)) return false;
   // From here on, the log shows every row that takes a key.

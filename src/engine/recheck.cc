@@ -5,6 +5,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "engine/sieve.h"
+
 namespace logwake {
 namespace {
 
@@ -21,7 +23,7 @@ void rewind(const Sides& sides, Witness& witness, const Position& position, std:
       row = change.partial ? sightings[found->second].source : std::nullopt;
       if (change.partial || change.op == Op::remove) return;
       change.op = Op::copy;
-      print_documents(sides.layout, {&change, 1}, sides.sink.limits(), Depth::rows,
+      print_documents(sides.layout, Sieve{sides.layout}.matching({change}), sides.sink.limits(), Depth::rows,
                       [&](const Print& print, const Change&) { row = print; });
     }
   });
@@ -95,7 +97,7 @@ std::vector<Sighting> recheck(const Sides& sides, std::span<Suspect> suspects, b
   const Position position = look_in_sink(sides, by_key, depth, stop);
   const Position at = as_of_sink && !position.empty() ? position : sides.source.head();
   sides.source.fetch(sides.projection(), source_keys, at, [&](const Batch& batch) {
-    print_documents(sides.layout, batch.changes(), sides.sink.limits(), depth,
+    print_documents(sides.layout, Sieve{sides.layout}.matching(batch.changes()), sides.sink.limits(), depth,
                     [&](const Print& print, const Change&) {
                       if (const auto found = by_key.find(print.key); found != by_key.end())
                         found->second->source = print;

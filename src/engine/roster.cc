@@ -331,7 +331,7 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
     layout = rebound(std::move(layout), definition_of(source, *table));
   // Otherwise the plan of its copy does this.
   if (layout.form.tuples && has_new_options && !context_->settings.copy) {
-    auto chosen = choose(*layout.definition, source.name, layout.options, layout.form);
+    auto chosen = under_options(*layout.definition, source.name, layout.options, layout.form);
     if (!chosen) throw Error{chosen.error()};
     layout = defined(std::move(layout), std::move(*chosen), limits);
   }

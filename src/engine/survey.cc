@@ -1,8 +1,32 @@
 #include "engine/survey.h"
 
 #include "shape/tuples/choose.h"
+#include "sql/condition.h"
 
 namespace logwake {
+
+namespace {
+
+// The columns that `where:` names, if it suits the table.
+std::expected<std::set<int>, Error> tested_columns(const ColumnOptions& options, const TableName& table,
+                                                   const Definition* definition) {
+  try {
+    return options.where.empty() ? std::set<int>{}
+                                 : sql::Condition{options.where, table, definition}.column_ids();
+  } catch (const Error& error) {
+    return std::unexpected{error};
+  }
+}
+
+}  // namespace
+
+std::expected<Definition, Error> under_options(Definition definition, const TableName& table,
+                                               const ColumnOptions& options, Form form) {
+  return tested_columns(options, table, &definition).and_then([&](std::set<int> tested) {
+    definition.tested = std::move(tested);
+    return choose(std::move(definition), table, options, form);
+  });
+}
 
 std::vector<Discovered> survey(Source& source, const Settings& settings, const Limits& limits) {
   auto catalog = source.discover();
@@ -10,12 +34,14 @@ std::vector<Discovered> survey(Source& source, const Settings& settings, const L
     if (obstacle || !settings.selection.includes(table.name)) continue;
     const auto options = settings.selection.options(table.name);
     if (definition) {
-      auto chosen = choose(*definition, table.name, options, form_of(source, table, settings, limits));
+      auto chosen = under_options(*definition, table.name, options, form_of(source, table, settings, limits));
       if (chosen) definition = std::make_shared<const Definition>(std::move(*chosen));
       if (!chosen) obstacle = chosen.error();
     } else if (!options.key.empty()) {
       obstacle.emplace(Remedy::reconfigure, table.name.text() + " holds documents, whose key is always _id",
                        "remove key:");
+    } else if (const auto tested = tested_columns(options, table.name, nullptr); !tested) {
+      obstacle.emplace(Remedy::reconfigure, tested.error().what(), tested.error().fix());
     }
     blocked = obstacle.has_value();
   }
@@ -26,7 +52,7 @@ std::optional<Definition> current_definition(Source& source, const SourceTable& 
                                              const ColumnOptions& options, Form form) {
   const auto found = source.catalog()->describe(table);
   if (!found || found->obstacle) return std::nullopt;
-  auto chosen = choose(*found->definition, table.name, options, form);
+  auto chosen = under_options(*found->definition, table.name, options, form);
   return chosen ? std::optional{std::move(*chosen)} : std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <expected>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,10 @@
 
 // The source's catalog under the user's options. A table that they do not suit is blocked.
 namespace logwake {
+
+// A table's definition under all of the user's options, or why it cannot be followed so.
+std::expected<Definition, Error> under_options(Definition definition, const TableName& table,
+                                               const ColumnOptions& options, Form form);
 
 std::vector<Discovered> survey(Source& source, const Settings& settings, const Limits& limits);
 

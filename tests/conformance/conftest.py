@@ -25,8 +25,12 @@ class Pair:
         self.source = source
         self.sink = sink
         self.mode = mode
-        file.write_text(json.dumps({"sink": sink.settings() | {"mode": mode}}))
+        self._file = file
+        self.configure()
         self._pipeline = ["-c", str(file), "--from", source.url, "--to", sink.url]
+
+    def configure(self, **settings):
+        self._file.write_text(json.dumps({"sink": self.sink.settings() | {"mode": self.mode}} | settings))
 
     def start(self, *more):
         return logwake.Running("run", *self._pipeline, *more)
@@ -46,8 +50,9 @@ class Pair:
         present = ({name: value for name, value in row.items() if value is not None} for row in rows if row)
         return sorted(present, key=lambda row: row[self.source.key])
 
-    def differences(self, table, read=None):
-        wanted, found = self._ordered(self.source.rows(table)), self._ordered((read or self.sink.rows)(table))
+    def differences(self, table, read=None, keeps=None):
+        wanted = self._ordered(filter(keeps, self.source.rows(table)))
+        found = self._ordered((read or self.sink.rows)(table))
         if len(wanted) != len(found):
             return [f"{len(found)} rows mirror {len(wanted)}"]
         return [(a, b) for a, b in zip(wanted, found, strict=True) if a != b][:10]

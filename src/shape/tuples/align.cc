@@ -35,7 +35,7 @@ class Aligned::Pass {
     change.before = has_old_row ? std::optional{in_order(*logged.before, old_, false)} : std::nullopt;
     if (logged.document) {
       change.document = in_order(*logged.document, new_, fill_from_old());
-      change.partial = lacks_wanted();
+      change.partial = lacks_needed();
     }
     const auto key = key_of(logged.document ? new_ : old_);
     const auto old_key = logged.op == Op::update && logged.before ? key_of(old_) : key;
@@ -66,9 +66,9 @@ class Aligned::Pass {
     return filled;
   }
 
-  bool lacks_wanted() const {
+  bool lacks_needed() const {
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (!at(new_, places_[i]) && definition_.wants(definition_.columns[i].id)) return true;
+      if (!at(new_, places_[i]) && definition_.needs(definition_.columns[i].id)) return true;
     }
     return false;
   }

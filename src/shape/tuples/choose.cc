@@ -26,7 +26,7 @@ class Chooser {
         fail(column, "is in the key, which only a mirror in files or on standard output can do without",
              "take it out of exclude:");
       }
-      if (is_key || (chosen_.key.empty() && chosen_.wants(column.id))) require_old_values(column);
+      if (is_key || (chosen_.key.empty() && chosen_.needs(column.id))) require_old_values(column);
       if (options_.types.contains(column.name) && !form.lines) check_pin(column, is_key);
     }
     if (chosen_.unwanted.size() == chosen_.columns.size())

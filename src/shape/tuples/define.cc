@@ -145,6 +145,8 @@ bool is_seamless(const Layout& before, const Layout& after) {
       (!lines && !keeps_rows(before, after)))
     return false;
   if (!std::ranges::includes(now.parts, old.parts)) return false;
+  const auto is_tested_alike = [&](int id) { return old.find(id)->has_type_of(*now.find(id)); };
+  if (old.tested != now.tested || !std::ranges::all_of(now.tested, is_tested_alike)) return false;
   // A line cannot be rewritten.
   const auto is_lost = [&](const Column& column) {
     return old.wants(column.id) && (now.find(column.id) == nullptr || !now.wants(column.id));

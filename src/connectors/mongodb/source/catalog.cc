@@ -12,22 +12,24 @@ namespace logwake::mongodb {
 namespace {
 
 Collection describe(const std::string& database, bson::Document entry) {
-  Collection collection{.keeps_images = keeps_images(entry.child("options"))};
+  const auto options = entry.child("options");
+  Collection collection{.keeps_images = keeps_images(options),
+                        .view_on = std::string{options.string("viewOn")}};
   auto& [table, obstacle, blocked, definition] = collection.discovered;
   table.name = {.space = database, .name = std::string{entry.string("name")}};
   const auto type = entry.string("type");
   if (type == "collection") {
     table.id = table_id(entry.child("info").at("uuid").binary().bytes);
+    collection.collation = options.find("collation") ? Collation::other : Collation::simple;
     return collection;
   }
   // These have no UUID, and nothing keeps their ids apart.
   table.id = fmt::format("{} {}", type, table.name.name);
   table.keyless = true;
   if (type == "view") {
-    obstacle.emplace(Remedy::intervene,
-                     fmt::format("{} is a view, which has no change stream", table.name.text()),
-                     fmt::format("select the collection behind it, '{}', or use --read snapshot",
-                                 entry.child("options").string("viewOn")));
+    obstacle.emplace(
+        Remedy::intervene, fmt::format("{} is a view, which has no change stream", table.name.text()),
+        fmt::format("select the collection behind it, '{}', or use --read snapshot", collection.view_on));
   } else {
     obstacle.emplace(
         Remedy::intervene,

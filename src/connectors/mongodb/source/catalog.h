@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "connectors/mongodb/client.h"
+#include "connectors/mongodb/filter/texts.h"
 #include "core/source.h"
 
 namespace logwake::mongodb {
@@ -10,6 +11,8 @@ namespace logwake::mongodb {
 struct Collection {
   Discovered discovered;
   bool keeps_images = false;
+  Collation collation = Collation::unknown;
+  std::string view_on;
 };
 
 // All but the server's internal ones, by name.

@@ -6,6 +6,8 @@
 
 #include <absl/strings/escaping.h>
 
+#include "connectors/mongodb/filter/translate.h"
+#include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/read.h"
 #include "formats/bson/key.h"
 
@@ -15,6 +17,9 @@ namespace {
 constexpr std::int64_t min_chunk_rows = 10'000;
 constexpr std::int64_t chunks_a_worker = 4;
 constexpr std::int64_t samples_a_chunk = 25;
+// A filter can keep the server silent for a whole chunk, and the log waits meanwhile.
+constexpr std::int64_t filtered_chunk_rows = 500'000;
+constexpr std::int64_t max_chunks = 10'000;
 
 // Small, because nothing is known yet of the documents' size.
 constexpr int first_batch = 32;
@@ -46,30 +51,21 @@ struct Range {
   }
 };
 
-// The server orders the sample and keeps equal ids together, so the bounds rise strictly.
-std::vector<std::string> sample_bounds(Client& client, const SourceTable& table, std::int64_t chunks,
-                                       ClusterTime floor) {
-  const auto pipeline =
-      bson::Builder{}
-          .push(bson::Builder{"$sample", bson::Builder{"size", chunks * samples_a_chunk}})
-          .push(bson::Builder{"$bucketAuto", bson::Builder{"groupBy", "$_id"}.add("buckets", chunks)});
-  const auto arguments =
-      bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{"batchSize", chunks});
-  const auto cursor = read_collection(client, table, "aggregate", arguments, floor);
-  if (!cursor) return {};
-  std::vector<std::string> bounds;
-  bson::KeyEncoder keys;
-  for (const auto& bucket : cursor->batch()) {
-    const auto lowest = bucket.document().child("_id").at("min");
-    if (bucket.name() != "0" && lowest.type() != BSON_TYPE_MAXKEY) bounds.emplace_back(keys.encode(lowest));
-  }
-  return bounds;
+// Under the collection's own collation, which the bounds of a range need.
+Filter filter_for(Client& client, const Projection& projection) {
+  if (!projection.filter) return {};
+  const auto is_simple = [&](const Collection& found) {
+    return found.discovered.table.id == projection.table.id && found.collation == Collation::simple;
+  };
+  return translate(*projection.filter, {.collation = std::ranges::any_of(list_collections(client), is_simple)
+                                                         ? Collation::simple
+                                                         : Collation::unknown});
 }
 
 // It has no place to resume from: until its end, all of it remains.
-void scan_whole(Client& client, const SourceTable& table, const Chunk& chunk, ClusterTime floor,
-                const std::function<bool(const Piece&)>& take) {
-  for (const auto cursor = read_collection(client, table, "find", {"batchSize", first_batch}, floor); cursor;
+void scan_whole(Client& client, const SourceTable& table, const bson::Builder& arguments, const Chunk& chunk,
+                ClusterTime floor, const std::function<bool(const Piece&)>& take) {
+  for (const auto cursor = read_collection(client, table, "find", arguments, floor); cursor;
        cursor->advance()) {
     const auto rest = cursor->exhausted() ? std::nullopt : std::optional{chunk};
     if (!take({.rows = to_batch(table, cursor->batch()), .rest = rest}) || !rest) return;
@@ -85,15 +81,45 @@ Batch highest_document(Client& client, const SourceTable& table, ClusterTime flo
 
 }  // namespace
 
-CopyPlan split_collection(Client& client, const SourceTable& table, int workers, ClusterTime floor) {
+// The server orders the sample and keeps equal ids together, so the bounds rise strictly.
+std::vector<std::string> id_bounds(Client& client, const SourceTable& table, std::int64_t parts,
+                                   ClusterTime floor) {
+  const auto pipeline =
+      bson::Builder{}
+          .push(bson::Builder{"$sample", bson::Builder{"size", parts * samples_a_chunk}})
+          .push(bson::Builder{"$bucketAuto", bson::Builder{"groupBy", "$_id"}.add("buckets", parts)});
+  const auto arguments =
+      bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{"batchSize", parts});
+  const auto cursor = read_collection(client, table, "aggregate", arguments, floor);
+  if (!cursor) return {};
+  std::vector<std::string> bounds;
+  bson::KeyEncoder keys;
+  for (const auto& bucket : cursor->batch()) {
+    const auto lowest = bucket.document().child("_id").at("min");
+    if (bucket.name() != "0" && lowest.type() != BSON_TYPE_MAXKEY) bounds.emplace_back(keys.encode(lowest));
+  }
+  return bounds;
+}
+
+void add_id_range(bson::Builder& arguments, std::string_view from, std::string_view below) {
+  const bson::Builder highest{"_id", bson::MaxKey{}};
+  arguments.add("hint", bson::Builder{"_id", 1})
+      .add("max", below.empty() ? highest.view() : bson::Document{below});
+  if (!from.empty()) arguments.add("min", bson::Document{from});
+}
+
+CopyPlan split_collection(Client& client, const Projection& projection, int workers, ClusterTime floor) {
+  const SourceTable& table = projection.table;
   // Counting a view would run it.
   if (table.keyless) return {.chunks = {Range{}.encode()}};
   CopyPlan plan{.estimated_rows =
                     client.run(client.database(), {"count", table.name.name}).view().at("n").integer()};
-  const auto chunks = std::min(plan.estimated_rows / min_chunk_rows, workers * chunks_a_worker);
+  auto chunks = std::min(plan.estimated_rows / min_chunk_rows, workers * chunks_a_worker);
+  if (projection.filter)
+    chunks = std::max(chunks, std::min(plan.estimated_rows / filtered_chunk_rows, max_chunks));
   Range range;
   if (chunks > 1) {
-    for (const auto& bound : sample_bounds(client, table, chunks, floor)) {
+    for (const auto& bound : id_bounds(client, table, chunks, floor)) {
       range.below = bound;
       plan.chunks.push_back(range.encode());
       range = {.from = bound};
@@ -103,19 +129,18 @@ CopyPlan split_collection(Client& client, const SourceTable& table, int workers,
   return plan;
 }
 
-void scan_range(Client& client, const SourceTable& table, const Chunk& chunk, ClusterTime floor,
+void scan_range(Client& client, const Projection& projection, const Chunk& chunk, ClusterTime floor,
                 const std::function<bool(const Piece&)>& take) {
+  const SourceTable& table = projection.table;
+  auto arguments =
+      bson::Builder{"filter", filter_for(client, projection).document()}.add("batchSize", first_batch);
   if (table.keyless) {
-    scan_whole(client, table, chunk, floor, take);
+    scan_whole(client, table, arguments, chunk, floor, take);
     return;
   }
   Range range = Range::decode(chunk);
   const bool is_last = range.below.empty();
-  const bson::Builder highest{"_id", bson::MaxKey{}};
-  auto arguments = bson::Builder{"hint", bson::Builder{"_id", 1}}
-                       .add("max", is_last ? highest.view() : bson::Document{range.below})
-                       .add("batchSize", first_batch);
-  if (!range.from.empty()) arguments.add("min", bson::Document{range.from});
+  add_id_range(arguments, range.from, range.below);
 
   auto cursor = read_collection(client, table, "find", arguments, floor);
   for (; cursor; cursor->advance()) {

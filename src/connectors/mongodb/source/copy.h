@@ -10,9 +10,15 @@
 // within one BSON type, those follow the index's own order, across types and under its collation.
 namespace logwake::mongodb {
 
-CopyPlan split_collection(Client& client, const SourceTable& table, int workers, ClusterTime floor);
+// Keys that cut a collection into about this many parts of one size.
+std::vector<std::string> id_bounds(Client& client, const SourceTable& table, std::int64_t parts,
+                                   ClusterTime floor);
+// To a `find`. An empty bound is open, but the document whose id is MaxKey lies in no range.
+void add_id_range(bson::Builder& arguments, std::string_view from, std::string_view below);
 
-void scan_range(Client& client, const SourceTable& table, const Chunk& chunk, ClusterTime floor,
+CopyPlan split_collection(Client& client, const Projection& projection, int workers, ClusterTime floor);
+
+void scan_range(Client& client, const Projection& projection, const Chunk& chunk, ClusterTime floor,
                 const std::function<bool(const Piece&)>& take);
 
 }  // namespace logwake::mongodb

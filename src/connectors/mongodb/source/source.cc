@@ -51,14 +51,14 @@ class MongoSource final : public Source {
   }
 
   CopyPlan split(const Projection& table, int workers) override {
-    auto plan = split_collection(client_, table.table, workers, time_at(head()));
+    auto plan = split_collection(client_, table, workers, time_at(head()));
     plan.start = {head()};
     return plan;
   }
 
   void scan(const Projection& table, const Chunk& chunk, const Position& floor,
             const std::function<bool(const Piece&)>& take) override {
-    scan_range(client_, table.table, chunk, time_at(floor), take);
+    scan_range(client_, table, chunk, time_at(floor), take);
   }
 
   void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,

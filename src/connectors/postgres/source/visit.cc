@@ -58,9 +58,7 @@ void Visit::find_columns(const std::string& table_id) {
   slots_.resize(definition.columns.size());
   for (int row = 0; row < rows.size(); ++row) {
     const Column* column = definition.find(rows.number<int>(row, 0));
-    if (column == nullptr ||
-        (!definition.wants(column->id) && !std::ranges::contains(definition.key, column->id)))
-      continue;
+    if (column == nullptr || !definition.needs(column->id)) continue;
     auto type = server_.types().resolve(*connection_, rows.number<std::uint32_t>(row, 2),
                                         rows.number<std::int32_t>(row, 3));
     if (!is_same_kind(type.column.type, column->type)) {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "formats/bson/builder.h"
+
+namespace logwake::mongodb {
+
+// A MongoDB query that never rejects a document that SQL keeps. By default it rejects none at all.
+struct Filter {
+  std::string query{bson::Document{}.bytes()};
+  bool exact = true;            // When false, the predicate has to be checked again.
+  bool compares_bytes = false;  // Under any collation but the simple one, it could reject too much.
+
+  static Filter nothing();
+  static Filter on(std::string_view path, const bson::Builder& condition);
+  static Filter all_of(std::span<const Filter> parts);
+  static Filter any_of(std::span<const Filter> parts);
+  static Filter all_of(std::initializer_list<Filter> parts) { return all_of(std::span{parts}); }
+  static Filter any_of(std::initializer_list<Filter> parts) { return any_of(std::span{parts}); }
+
+  // The other documents, of a filter that is exact.
+  Filter complement() const;
+
+  bson::Document document() const { return bson::Document{query}; }
+  bool takes_all() const { return document().empty(); }
+  bool takes_none() const { return query == nothing().query; }
+};
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,136 @@
+#include "connectors/mongodb/filter/numbers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "formats/bson/key.h"
+#include "formats/number.h"
+
+namespace logwake::mongodb {
+namespace {
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double last_safe_integer = 0x1p53 - 1;
+constexpr std::size_t max_ranges = 100;
+
+double nearest_double(const Literal& literal) {
+  const auto* plain = std::get_if<PlainNumber>(&literal);
+  return plain != nullptr ? number::to_double(plain->digits).value_or(0) : std::get<double>(literal);
+}
+
+// MongoDB compares exact values. These are the sorts of which SQL may compare a rounded one: a double that it
+// reads by its shortest digits, or a decimal or a long that it reads as a double.
+Sorts rounded_sorts(const Subject& subject, const Literal& literal) {
+  const double value = nearest_double(literal);
+  const auto* plain = std::get_if<PlainNumber>(&literal);
+  const bool is_safe = std::abs(value) <= last_safe_integer;
+  if (subject.declared && subject.type.kind != Kind::float64)
+    return sorts::real | sorts::decimal | (plain == nullptr && !is_safe ? sorts::int64 : 0);
+  const auto digits = plain != nullptr ? plain->digits : number::shortest(value);
+  if (!subject.declared && is_safe && number::exact(value) == number::without_trailing_zeros(digits))
+    return 0;
+  if (plain != nullptr) return sorts::real;
+  return sorts::decimal | (is_safe ? 0 : sorts::int64);
+}
+
+// Every number that rounds to `value` lies between the two.
+std::pair<double, double> around(double value, double unit) {
+  constexpr double largest = std::numeric_limits<double>::max();
+  const double finite = std::clamp(value, -largest, largest);
+  const double slack = unit + (std::abs(finite) * 0x1p-50) + std::numeric_limits<double>::min();
+  return {finite - slack, finite + slack};
+}
+
+void add_range(Cases& cases, Sorts sorts, std::pair<double, double> range) {
+  cases.add_superset(sorts, of_type(sorts).add("$gte", range.first).add("$lte", range.second));
+}
+
+void add_rounded(Cases& cases, const Test& test, Sorts sorts) {
+  const Subject& subject = test.subject;
+  const double unit =
+      subject.declared && subject.type.kind != Kind::float64 ? std::pow(10, -subject.type.scale) : 0;
+  std::vector<std::pair<double, double>> ranges;
+  for (const auto& literal : test.literals) ranges.push_back(around(nearest_double(literal), unit));
+  std::ranges::sort(ranges);
+  const std::pair hull{ranges.front().first, ranges.back().second};
+  if (test.is == Test::Is::not_in) {
+    cases.let_through(sorts);
+  } else if (test.is != Test::Is::in) {
+    add_range(cases, sorts,
+              is_upward(test.is) ? std::pair{hull.first, infinity} : std::pair{-infinity, hull.second});
+  } else {
+    if (ranges.size() > max_ranges) ranges = {hull};
+    for (const auto& range : ranges) add_range(cases, sorts, range);
+  }
+}
+
+// To DuckDB NaN is the greatest number. To MongoDB it is equal to itself, and otherwise unordered.
+void add_beside_nan(Cases& cases, const Test& test) {
+  using enum Test::Is;
+  if (test.literals.size() > 1) {
+    cases.let_through(sorts::numbers);
+    return;
+  }
+  // A decimal beyond the doubles' range is NULL as one.
+  cases.leaks |= sorts::decimal;
+  if (test.is == in || test.is == at_least || test.is == at_most)
+    cases.add(sorts::numbers, {"$eq", not_a_number});
+  if (test.is == not_in || test.is == below || test.is == at_most)
+    cases.add(sorts::numbers, {"$gte", -infinity});
+}
+
+// Empty if one has more digits than a BSON number.
+std::optional<bson::Builder> as_bson(const std::vector<Literal>& literals) {
+  bson::Builder values;
+  for (std::size_t i = 0; i < literals.size(); ++i) {
+    if (const auto* real = std::get_if<double>(&literals[i])) {
+      values.add(std::to_string(i), *real);
+    } else if (!bson::add_key_number(values, std::to_string(i), std::get<PlainNumber>(literals[i]).digits)) {
+      return std::nullopt;
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+void add_numbers(Cases& cases, const Test& test) {
+  if (std::ranges::any_of(test.literals,
+                          [](const auto& literal) { return std::isnan(nearest_double(literal)); })) {
+    add_beside_nan(cases, test);
+    return;
+  }
+  const auto values = as_bson(test.literals);
+  if (!values) {
+    cases.let_through(sorts::numbers);
+    return;
+  }
+  Sorts rounded = 0;
+  for (const auto& literal : test.literals) rounded |= rounded_sorts(test.subject, literal);
+  const Sorts unrounded = sorts::numbers & ~rounded;
+  if (test.is == Test::Is::in) {
+    cases.add(unrounded, one_of(*values));
+  } else if (test.is == Test::Is::not_in) {
+    cases.add(unrounded, of_type(unrounded).add("$nin", values->array()));
+  } else {
+    cases.add(unrounded, {operator_of(test.is), values->view().first()});
+  }
+  if (is_upward(test.is)) cases.add(sorts::real | sorts::decimal, {"$eq", not_a_number});
+  if (rounded != 0) add_rounded(cases, test, rounded);
+  // A number that is too large for its declared type is NULL.
+  const Kind kind = test.subject.type.kind;
+  if (test.subject.declared && kind != Kind::int64 && kind != Kind::float64) cases.leaks |= sorts::numbers;
+}
+
+void add_numbers_spelled(Cases& cases, std::string_view plain) {
+  const auto value = number::to_double(plain);
+  if (value && std::isfinite(*value)) {
+    add_range(cases, sorts::numbers, around(*value, 0));
+  } else {
+    cases.let_through(sorts::numbers);
+  }
+}
+
+}  // namespace logwake::mongodb

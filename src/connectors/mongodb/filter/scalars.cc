@@ -1,0 +1,70 @@
+#include "connectors/mongodb/filter/scalars.h"
+
+#include <algorithm>
+
+namespace logwake::mongodb {
+namespace {
+
+using std::chrono::milliseconds;
+
+// The dates that a column reads as `literal`: from the first, and below the second. There may be none.
+std::pair<bson::Date, bson::Date> dates_read_as(const Literal& literal, Kind kind) {
+  const auto time = std::get<std::chrono::microseconds>(literal);
+  const auto from = std::chrono::ceil<milliseconds>(time);
+  const auto below =
+      std::chrono::floor<milliseconds>(time) + (kind == Kind::date ? std::chrono::days{1} : milliseconds{1});
+  return {{from.count()}, {below.count()}};
+}
+
+// For `in` and `not_in`.
+void add_list(Cases& cases, const Test& test, Sorts sort, const bson::Builder& values) {
+  cases.add(sort, test.is == Test::Is::in ? one_of(values) : of_type(sort).add("$nin", values.array()));
+}
+
+}  // namespace
+
+void add_booleans(Cases& cases, const Test& test) {
+  bson::Builder values;
+  for (const auto& literal : test.literals) values.push(std::get<bool>(literal));
+  if (test.is == Test::Is::in || test.is == Test::Is::not_in) {
+    add_list(cases, test, sorts::boolean, values);
+  } else {
+    cases.add(sorts::boolean, {operator_of(test.is), values.view().first()});
+  }
+}
+
+void add_dates(Cases& cases, const Test& test) {
+  using enum Test::Is;
+  const Kind kind = test.subject.type.kind;
+  // One beyond the range of its declared type is NULL.
+  if (test.subject.declared) cases.leaks |= sorts::date;
+  if (test.is != in && test.is != not_in) {
+    const auto [first, after] = dates_read_as(test.literals.front(), kind);
+    cases.add(sorts::date,
+              {is_upward(test.is) ? "$gte" : "$lt", test.is == above || test.is == at_most ? after : first});
+    return;
+  }
+  bson::Builder values;
+  for (const auto& literal : test.literals) {
+    const auto [first, after] = dates_read_as(literal, kind);
+    if (kind == Kind::date && test.is == in) {
+      cases.add(sorts::date, bson::Builder{"$gte", first}.add("$lt", after));
+    } else if (first.milliseconds < after.milliseconds) {
+      values.push(first);
+    }
+  }
+  if (test.is == not_in || !values.view().empty()) add_list(cases, test, sorts::date, values);
+}
+
+void add_uuids(Cases& cases, const Test& test) {
+  if (test.is != Test::Is::in) {
+    cases.let_through(sorts::binary);
+    return;
+  }
+  bson::Builder values;
+  for (const auto& literal : test.literals)
+    values.push(bson::Binary{.subtype = BSON_SUBTYPE_UUID, .bytes = std::get<std::string>(literal)});
+  cases.add(sorts::binary, one_of(values));
+}
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/documents.h"
+
+namespace logwake::mongodb {
+
+// The database that the URL names. Each collection is looked at when it is first asked for.
+std::unique_ptr<DocumentStore> open_store(const std::string& url);
+
+}  // namespace logwake::mongodb

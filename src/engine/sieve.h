@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/batch.h"
+#include "shape/layout.h"
+
+namespace logwake {
+
+// Applies a table's `where:` to whole rows, before anything is left out of them.
+class Sieve {
+ public:
+  explicit Sieve(const Layout& layout)
+      : where_{layout.options.where}, table_{layout.schema.table}, definition_{layout.definition} {}
+
+  // With a filter that the source may apply to a scan. The rows still have to pass `matching`.
+  Projection narrowed(const SourceTable& table) const;
+
+  // Of rows that were read.
+  std::vector<Change> matching(std::vector<Change> rows) const;
+
+  // What logged changes come to for the rows that match: one that stops matching is deleted, and one that
+  // starts is inserted. Where the log lacks the old row, an update that does not match is a delete all the
+  // same. A change whose new row cannot be judged yet stays as it is.
+  std::vector<Change> sifted(std::vector<Change> changes) const;
+
+  bool is_open() const { return where_.empty(); }
+
+ private:
+  std::set<std::string> where_;
+  TableName table_;
+  std::shared_ptr<const Definition> definition_;
+};
+
+}  // namespace logwake
