@@ -89,10 +89,7 @@ class Writer {
     step_.write(table_, folded.inserted, table_.needs_copy() ? Expect::any_keys : Expect::new_keys);
     write_replaced();
     // The sink may have their keys from before the changes that were folded away.
-    for (auto& change : folded.partial) {
-      change.op = Op::update;
-      change.before.reset();
-    }
+    for (auto& change : folded.partial) change.op = Op::update;
     write_each(folded.partial, Expect::any_keys);
   }
 
@@ -141,8 +138,9 @@ class Writer {
       } else if (row) {
         change.document = row;
       }
-      // Nothing shows whether a row that is gone met `where:`.
-      if (row || (table_.layout.form.changelog && (sieve_.is_open() || !is_incomplete(change))))
+      // Of a row that is gone, the change itself has to show that it met `where:`.
+      if (row ||
+          (table_.layout.form.changelog && (!is_incomplete(change) || !sieve_.matching({change}).empty())))
         ready.push_back(change);
       if (bytes < max_fetched_bytes) continue;
       write_whole(sieve_.sifted(std::exchange(ready, {})), expect);

@@ -48,7 +48,7 @@ std::vector<Change> Sieve::sifted(std::vector<Change> changes) const {
   std::vector<Change> kept;
   for (auto [change, was, is] : std::views::zip(changes, judged(condition, changes, &Change::before),
                                                 judged(condition, changes, &Change::document))) {
-    const bool was_out = change.op == Op::insert || was == Match::fails;
+    const bool was_out = change.op == Op::insert || (tells_history_ && was == Match::fails);
     const bool is_out = change.op == Op::remove || is == Match::fails;
     if (was_out && is_out) continue;
     if (is_out) {

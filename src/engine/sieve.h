@@ -14,7 +14,10 @@ namespace logwake {
 class Sieve {
  public:
   explicit Sieve(const Layout& layout)
-      : where_{layout.options.where}, table_{layout.schema.table}, definition_{layout.definition} {}
+      : where_{layout.options.where},
+        table_{layout.schema.table},
+        definition_{layout.definition},
+        tells_history_{layout.form.changelog || layout.form.keyless} {}
 
   // With a filter that the source may apply to a scan. The rows still have to pass `matching`.
   Projection narrowed(const SourceTable& table) const;
@@ -27,12 +30,14 @@ class Sieve {
   // same. A change whose new row cannot be judged yet stays as it is.
   std::vector<Change> sifted(std::vector<Change> changes) const;
 
+ private:
   bool is_open() const { return where_.empty(); }
 
- private:
   std::set<std::string> where_;
   TableName table_;
   std::shared_ptr<const Definition> definition_;
+  bool tells_history_;  // Otherwise old rows are not consulted: a mirror may have rows from an earlier
+                        // condition.
 };
 
 }  // namespace logwake

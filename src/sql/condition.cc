@@ -50,6 +50,14 @@ void make_executable(duckdb::unique_ptr<duckdb::Expression>& expression, duckdb:
       *expression, [&](duckdb::unique_ptr<duckdb::Expression>& child) { make_executable(child, context); });
 }
 
+// The spaces that fill a CHAR(n) do not count in its own database either.
+Cell unpadded(const Cell& cell, const Column& column) {
+  const auto* text = std::get_if<std::string_view>(&cell);
+  if (text == nullptr || column.type.kind != Kind::text || !column.origin.declared.starts_with("character("))
+    return cell;
+  return text->substr(0, text->find_last_not_of(' ') + 1);
+}
+
 // An array on the way leads nowhere.
 std::optional<bson::Element> field_at(bson::Document document, std::span<const std::string> path) {
   const auto field = document.find(path.front());
@@ -129,7 +137,7 @@ class Condition::Program {
     for (std::size_t i = 0; i < writers_.size(); ++i) {
       const auto& slot = slots_[definition_->index_of(columns[i]->id)];
       if (!slot) return false;
-      writers_[i].put_cast(chunk.data[i], row, *slot, columns[i]->type.kind);
+      writers_[i].put_cast(chunk.data[i], row, unpadded(*slot, *columns[i]), columns[i]->type.kind);
     }
     return true;
   }
@@ -154,7 +162,7 @@ Condition::Condition(const std::set<std::string>& clauses, const TableName& tabl
                     message.substr(0, message.find('\n'))),
         definition != nullptr
             ? "correct where:"
-            : "correct where:; a function takes a field as text, unless it is cast, as in year(at::date)"};
+            : "correct where:; a function takes a field as text, unless it is cast, as in year(born::date)"};
   }
 }
 

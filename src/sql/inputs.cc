@@ -54,7 +54,7 @@ class InputBinder {
       replace(expression, suggested);
     } else if (kind == duckdb::ExpressionClass::COMPARISON || type == COMPARE_BETWEEN || type == COMPARE_IN ||
                type == COMPARE_NOT_IN) {
-      visit_compared(children);
+      visit_compared(expression, children);
     } else {
       const auto inner = type_inside(*expression);
       for (auto* child : children) visit(*child, inner);
@@ -82,9 +82,10 @@ class InputBinder {
     }
   }
 
-  void visit_compared(const std::vector<Parsed*>& operands) {
+  // A field on the left is read anew for each type that it meets on the right.
+  void visit_compared(Parsed& comparison, const std::vector<Parsed*>& operands) {
     std::vector<Parsed*> fields;
-    std::optional<LogicalType> common;
+    std::vector<std::pair<LogicalType, duckdb::vector<Parsed>>> met;
     for (auto* operand : operands) {
       if (is_field(*operand)) {
         fields.push_back(operand);
@@ -92,20 +93,45 @@ class InputBinder {
       }
       visit(*operand, LogicalType::VARCHAR);
       const auto type = type_to_meet(*bind(**operand));
-      if (type.id() != duckdb::LogicalTypeId::SQLNULL &&
-          (!common || type.id() == duckdb::LogicalTypeId::DECIMAL))
-        common = type;
+      auto same = std::ranges::find(met, type, [](const auto& entry) { return entry.first; });
+      (same != met.end() ? *same : met.emplace_back(type, duckdb::vector<Parsed>{}))
+          .second.push_back((*operand)->Copy());
     }
-    if (!common && fields.size() > 1 && definition_ == nullptr) {
+    if (met.size() > 1 && fields == std::vector{operands.front()}) {
+      comparison = split(*comparison, **fields.front(), std::move(met));
+      return;
+    }
+    if (met.empty() && definition_ == nullptr) {
       throw duckdb::BinderException{"it compares the fields " + (*fields[0])->ToString() + " and " +
                                     (*fields[1])->ToString() +
                                     ", which have no type: cast one, or put text in single quotes"};
     }
-    for (auto* field : fields) replace(*field, common.value_or(LogicalType::VARCHAR));
+    for (auto* field : fields) replace(*field, met.empty() ? LogicalType::VARCHAR : met.front().first);
+  }
+
+  // BETWEEN as its two comparisons, or IN as one list for each type.
+  Parsed split(const duckdb::ParsedExpression& comparison, const duckdb::ParsedExpression& field,
+               std::vector<std::pair<LogicalType, duckdb::vector<Parsed>>> met) {
+    using enum duckdb::ExpressionType;
+    const auto kind = comparison.GetExpressionType();
+    duckdb::vector<Parsed> parts;
+    for (auto& [type, values] : met) {
+      replace(*values.insert(values.begin(), field.Copy()), type);
+      if (kind == COMPARE_BETWEEN) {
+        parts.push_back(duckdb::make_uniq<duckdb::ComparisonExpression>(
+            parts.empty() ? COMPARE_GREATERTHANOREQUALTO : COMPARE_LESSTHANOREQUALTO, std::move(values[0]),
+            std::move(values[1])));
+      } else {
+        parts.push_back(duckdb::make_uniq<duckdb::OperatorExpression>(kind, std::move(values)));
+      }
+    }
+    return duckdb::make_uniq<duckdb::ConjunctionExpression>(
+        kind == COMPARE_IN ? CONJUNCTION_OR : CONJUNCTION_AND, std::move(parts));
   }
 
   // In a literal's own type, 10.4 would not be above 10, nor would three billion.
   LogicalType type_to_meet(const duckdb::Expression& operand) const {
+    if (operand.return_type.id() == duckdb::LogicalTypeId::SQLNULL) return LogicalType::VARCHAR;
     if (!operand.return_type.IsNumeric()) return operand.return_type;
     duckdb::Value value;
     const bool is_long = operand.return_type.IsIntegral() && operand.IsFoldable() &&
@@ -119,6 +145,10 @@ class InputBinder {
 
     const Input input =
         definition_ != nullptr ? column_input(name, suggested) : Input{absl::StrSplit(name, '.'), suggested};
+    if (input.type.IsNested())
+      throw duckdb::BinderException{
+          "it reads " + name +
+          " as a list or a struct: use JSON functions, as in json_contains(tags, '\"a\"')"};
     if (!std::ranges::contains(inputs_, input)) inputs_.push_back(input);
     field = duckdb::make_uniq<duckdb::ColumnRefExpression>(
         std::to_string(std::ranges::find(inputs_, input) - inputs_.begin()));

@@ -55,8 +55,9 @@ bool is_transparent(const duckdb::LogicalType& from, const duckdb::LogicalType& 
   std::uint8_t scale = 0;
   if (to.id() != LogicalTypeId::DECIMAL || !from.IsNumeric() || !from.GetDecimalProperties(width, scale))
     return false;
-  const int to_scale = duckdb::DecimalType::GetScale(to);
-  return to_scale >= scale && duckdb::DecimalType::GetWidth(to) - to_scale >= width - scale;
+  const auto to_scale = duckdb::DecimalType::GetScale(to);
+  return to_scale >= scale &&
+         std::cmp_greater_equal(duckdb::DecimalType::GetWidth(to) - to_scale, width - scale);
 }
 
 std::optional<Literal> literal_of(const duckdb::Value& value) {

@@ -34,7 +34,7 @@ void set_word(duckdb::Vector& vector, duckdb::idx_t row, auto value) {
 bool is_temporal(const duckdb::LogicalType& type) {
   using enum duckdb::LogicalTypeId;
   return std::ranges::contains(
-      std::array{DATE, TIMESTAMP, TIMESTAMP_TZ, TIMESTAMP_SEC, TIMESTAMP_MS, TIMESTAMP_NS}, type.id());
+      std::array{DATE, TIME, TIMESTAMP, TIMESTAMP_TZ, TIMESTAMP_SEC, TIMESTAMP_MS, TIMESTAMP_NS}, type.id());
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ void VectorWriter::store(duckdb::Vector& vector, duckdb::idx_t row, const Cell& 
     case duckdb::PhysicalType::DOUBLE: set_word<double>(vector, row, std::get<double>(cell)); break;
     case duckdb::PhysicalType::INT128:
       set_word<duckdb::hugeint_t>(vector, row,
-                                  duckdb::UUID::FromBlob(duckdb::const_data_ptr_cast(text->data())));
+                                  duckdb::UUID::FromBlob(duckdb::const_data_ptr_cast(text->begin())));
       break;
     default:
       set_word<duckdb::string_t>(vector, row,

@@ -40,6 +40,9 @@ VALUES = [
         ("a = 9007199254740993 OR a = 9007199254740992", [7]),
         ("a IN ('18', 'adult')", [1, 4]),
         ("a", [9]),
+        ("a BETWEEN 18 AND 9223372036854775807", [1, 3, 7, 8]),
+        ("a IN ('adult', 17.6, NULL, 9007199254740993)", [2, 4, 7]),
+        ("a::TIME = '12:00'", [10]),
         ("a = DATE '2026-01-05'", [10]),
         ("a > TIMESTAMPTZ '2026-01-05 13:00:00+02' AND year(a::DATE) = 2026", [10]),
         ("a.b = 18", [11]),
@@ -101,7 +104,8 @@ def test_it_runs_on_whole_rows_with_excluded_and_unsent_columns(capture):
     capture.configure(**where("length(Body) > 100 AND secret", exclude=["secret", "body"]))
     capture.run(
         "CREATE TABLE t (id int PRIMARY KEY, n int, secret bool, body text)",
-        f"INSERT INTO t SELECT n, 0, n <> 2, CASE WHEN n = 3 THEN 'short' ELSE {large()} END FROM generate_series(1, 5) n",
+        f"INSERT INTO t SELECT n, 0, n <> 2, {large()} FROM generate_series(1, 5) n",
+        "UPDATE t SET body = 'short' WHERE id = 3",
     )
     capture.catch_up()
     assert capture.in_sink("SELECT * FROM t ORDER BY 1") == [(1, 0), (4, 0), (5, 0)]
@@ -114,21 +118,23 @@ def test_it_runs_on_whole_rows_with_excluded_and_unsent_columns(capture):
 
 @pytest.mark.parametrize("keyless", [False, True])
 def test_a_sql_table_keeps_the_rows_that_its_source_would_select(capture, keyless):
-    condition = """(price > 9.99 OR total < 0.5) AND placed >= '2026-01-02' AND day <> 'infinity'
+    condition = """(price > 9.99 OR total < 0.5) AND placed >= '2026-01-02' AND day <> 'infinity' AND land = 'NL'
                    AND ref <> '00000000-0000-0000-0000-000000000000' AND weight < 6 AND (doc->>'k') = 'v'"""
     capture.configure(**where(condition))
     columns = (
         "price numeric(6,2), total numeric, placed timestamptz, day date, ref uuid, weight real, doc jsonb"
     )
+    columns += ", land char(3)"
     capture.run(
         f"CREATE TABLE t (id int {'' if keyless else 'PRIMARY KEY'}, {columns})",
         "ALTER TABLE t REPLICA IDENTITY FULL",
     )
     for first in (0, 100):
         capture.run(
-            f"""INSERT INTO t SELECT n, n % 13, n % 4 / 3.0, '2026-01-01Z'::timestamptz + n % 5 * interval '1 day',
-                CASE WHEN n % 9 = 0 THEN date 'infinity' ELSE '2026-01-01' END, lpad((n % 6)::text, 32, '0')::uuid,
-                n % 7, '{{"k": "v"}}' FROM generate_series({first}, {first} + 99) n""",
+            f"""INSERT INTO t SELECT n, n % 13, n % 4 / 3.0, date '2026-01-01' + n % 5,
+                    CASE WHEN n % 9 = 0 THEN date 'infinity' ELSE '2026-01-01' END,
+                    lpad((n % 6)::text, 32, '0')::uuid, n % 7, '{{"k": "v"}}', 'NL'
+                FROM generate_series({first}, {first} + 99) n""",
             "UPDATE t SET price = 13 - price WHERE id % 2 = 0",
         )
         capture.catch_up()
@@ -146,6 +152,7 @@ def test_a_sql_table_keeps_the_rows_that_its_source_would_select(capture, keyles
         ("a > current_date", "not on the row alone"),
         ('country = "NL"', "single quotes"),
         ("a > DATE '2026-13-01'", "2026-13-01"),
+        ("a = ['x']", "json_contains"),
         ("a + 1", "not true or false"),
         ("count(a) > 1", "ggregate"),
     ],
@@ -184,3 +191,16 @@ def test_progress_that_was_stored_without_conditions_goes_on(capture):
     capture.run("INSERT INTO t VALUES (2)")
     assert "resyncing" not in capture.catch_up()
     assert capture.in_sink("SELECT * FROM t ORDER BY 1") == [(1,), (2,)]
+
+
+def test_without_a_copy_a_row_from_an_earlier_condition_is_still_deleted(capture):
+    capture.run("CREATE TABLE t (id int PRIMARY KEY, n int)", "ALTER TABLE t REPLICA IDENTITY FULL")
+    for condition, statement, left in [
+        ("n < 9", "INSERT INTO t VALUES (1, 7)", 1),
+        ("n < 5", "DELETE FROM t", 0),
+    ]:
+        capture.configure(source={"copy": False}, **where(condition))
+        capture.catch_up()
+        capture.run(statement)
+        capture.catch_up()
+        assert len(capture.in_sink("SELECT * FROM t")) == left

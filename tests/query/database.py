@@ -56,7 +56,7 @@ class Database:
         return plan
 
     def assert_keeps(self, expected, *options):
-        """For each predicate the ids that it keeps, on the collection and its view, with and without pushdown."""
+        """The ids that each predicate keeps, on the collection and its view, with and without pushdown."""
         for table in "tv":
             script = "".join(
                 f"SELECT coalesce(list(_id ORDER BY _id), []) AS ids FROM {table} WHERE {predicate};\n"

@@ -102,6 +102,9 @@ def test_a_star_finds_fields_that_the_sample_missed(db):
     [
         (1, "30", "a = 30", 1),
         (1, 2.5, "a > 2 AND a < 3", 1),
+        (1, 2.6, "a::BIGINT = 3", 1),
+        (1, 2.6, "a = '2.6'", 1),
+        (1, 2.6, "a * 5 = 13", 1),
         (1, math.nan, "a > 2", 1),
         (1, Decimal128("0.1"), "a = 0.1", 1),
         (1, 0.1, "a = 0.1", 1),

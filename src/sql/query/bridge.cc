@@ -116,14 +116,20 @@ void push_filters(ClientContext& context, duckdb::LogicalGet& get, duckdb::Funct
 }
 
 // DuckDB's optimizer would drop a TRY_CAST between integers from a comparison, and with it the NULLs of
-// overflow.
-struct TryCastShield final : duckdb::LogicalOperatorVisitor {
+// overflow. And it would take `n * 5 = 13` for false, before a scan has shown that `n` is not always whole.
+struct RewriteShield final : duckdb::LogicalOperatorVisitor {
+  static bool is_at_risk(const duckdb::Expression& expression) {
+    const auto kind = expression.GetExpressionClass();
+    if (kind == duckdb::ExpressionClass::BOUND_CAST)
+      return expression.Cast<duckdb::BoundCastExpression>().try_cast;
+    return kind == duckdb::ExpressionClass::BOUND_FUNCTION &&
+           expression.Cast<duckdb::BoundFunctionExpression>().function.name == "*";
+  }
+
   void VisitExpression(duckdb::unique_ptr<duckdb::Expression>* place) override {
     auto& expression = *place;
     VisitExpressionChildren(*expression);
-    if (expression->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CAST ||
-        !expression->Cast<duckdb::BoundCastExpression>().try_cast)
-      return;
+    if (!is_at_risk(*expression)) return;
     auto shield = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
         duckdb::ExpressionType::OPERATOR_COALESCE, expression->return_type);
     shield->children.push_back(std::move(expression));
@@ -225,7 +231,7 @@ void Bridge::install(duckdb::DuckDB& database) {
   extension.optimizer_info = duckdb::make_shared_ptr<Carrier<duckdb::OptimizerExtensionInfo>>(*this);
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput&,
                                        duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
-    TryCastShield{}.VisitOperator(*plan);
+    RewriteShield{}.VisitOperator(*plan);
   };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                    duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {

@@ -13,7 +13,7 @@ namespace {
 
 // By the names of `types:`, and then by DuckDB's.
 std::optional<duckdb::LogicalType> type_named(const std::string& name) {
-  if (const auto type = Type::parse(name)) {
+  if (const auto type = Type::parse(name); type && type->kind != Kind::interval) {
     const auto duck = duck_type(*type);
     return type_from(duck) == *type ? std::optional{duck} : std::nullopt;
   }

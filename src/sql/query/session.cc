@@ -27,21 +27,6 @@ constexpr unsigned max_threads = 4;
 
 }  // namespace
 
-// For results that are not complete yet. Only this user can enter it.
-struct ScratchFolder {
-  ScratchFolder() {
-    if (mkdir(path.c_str(), S_IRWXU) != 0) throw file_error("create", path);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  fs::path path = fs::temp_directory_path() / ("logwake-" + random_id());
-};
-
 class Session::Parts {
  public:
   Parts(DocumentStore& store, const QueryOptions& options, const std::stop_token& stop)
@@ -61,12 +46,27 @@ class Session::Parts {
   }
 
  private:
+  // For results that are not complete yet. Only this user can enter it.
+  struct ScratchFolder {
+    ScratchFolder() {
+      if (mkdir(path.c_str(), S_IRWXU) != 0) throw file_error("create", path);
+    }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() {
+      std::error_code ignored;
+      fs::remove_all(path, ignored);
+    }
+
+    fs::path path = fs::temp_directory_path() / ("logwake-" + random_id());
+  };
+
   std::unique_ptr<duckdb::DuckDB> open() {
     duckdb::DBConfig config;
     config.options.maximum_threads = static_cast<duckdb::idx_t>(tables_.workers());
     config.options.maximum_memory = memory_bytes;
     config.options.temporary_directory = scratch_.path / "spill";
-    config.SetOptionByName("preserve_insertion_order", false);
+    config.SetOptionByName("preserve_insertion_order", duckdb::Value::BOOLEAN(false));
     auto database = open_database(config);
     bridge_.install(*database);
     return database;
@@ -132,7 +132,8 @@ class Session::Parts {
                   : fmt::format("correct the name (the nearest is '{}'); nothing can be written to one",
                                 nearest(detail("name"), tables_.names()))};
     }
-    if (detail("error_subtype") == "COLUMN_NOT_FOUND" || cause.starts_with("Referenced table")) {
+    if (detail("error_subtype") == "COLUMN_NOT_FOUND" || cause.starts_with("Referenced table") ||
+        cause.starts_with("Malformed JSON")) {
       return {Remedy::intervene, cause,
               "see DESCRIBE for the columns. An embedded field takes --unnest and quotes, as in \"a.b\", and "
               "a rare one --sample all or --type"};
@@ -140,7 +141,8 @@ class Session::Parts {
     const bool is_about_types =
         error.Type() == BINDER || error.Type() == CONVERSION || error.Type() == INVALID_INPUT;
     return (is_about_types ? tables_.blame(text, cause) : std::nullopt)
-        .value_or(Error{Remedy::intervene, cause, "correct the SQL; DESCRIBE shows a collection's types"});
+        .value_or(Error{Remedy::intervene, cause,
+                        "see DESCRIBE for the types, which --sample all and --type settle in advance"});
   }
 
   ScratchFolder scratch_;

@@ -20,13 +20,21 @@ double nearest_double(const Literal& literal) {
   return plain != nullptr ? number::to_double(plain->digits).value_or(0) : std::get<double>(literal);
 }
 
+// How far a cast may move a value. In a column of integers that goes for the fractions that the sample has
+// missed, as DuckDB has by now dropped a cast to that type, or rounded a quoted literal.
+double rounding_of(const Subject& subject) {
+  const bool rounds =
+      subject.declared ? subject.type.kind != Kind::float64 : subject.type.kind == Kind::int64;
+  return rounds ? std::pow(10, -subject.type.scale) / 2 : 0;
+}
+
 // MongoDB compares exact values. These are the sorts of which SQL may compare a rounded one: a double that it
 // reads by its shortest digits, or a decimal or a long that it reads as a double.
 Sorts rounded_sorts(const Subject& subject, const Literal& literal) {
   const double value = nearest_double(literal);
   const auto* plain = std::get_if<PlainNumber>(&literal);
   const bool is_safe = std::abs(value) <= last_safe_integer;
-  if (subject.declared && subject.type.kind != Kind::float64)
+  if (rounding_of(subject) > 0)
     return sorts::real | sorts::decimal | (plain == nullptr && !is_safe ? sorts::int64 : 0);
   const auto digits = plain != nullptr ? plain->digits : number::shortest(value);
   if (!subject.declared && is_safe && number::exact(value) == number::without_trailing_zeros(digits))
@@ -48,9 +56,7 @@ void add_range(Cases& cases, Sorts sorts, std::pair<double, double> range) {
 }
 
 void add_rounded(Cases& cases, const Test& test, Sorts sorts) {
-  const Subject& subject = test.subject;
-  const double unit =
-      subject.declared && subject.type.kind != Kind::float64 ? std::pow(10, -subject.type.scale) : 0;
+  const double unit = rounding_of(test.subject);
   std::vector<std::pair<double, double>> ranges;
   for (const auto& literal : test.literals) ranges.push_back(around(nearest_double(literal), unit));
   std::ranges::sort(ranges);

@@ -6,7 +6,7 @@
 #include <absl/numeric/int128.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_format.h>
+#include <fmt/format.h>
 
 #include "connectors/mongodb/filter/like.h"
 #include "connectors/mongodb/filter/numbers.h"
@@ -28,7 +28,9 @@ std::optional<std::string> object_id_spelled(std::string_view text) {
 
 // The least id whose spelling has reached a bound. Ids and their spellings rise together.
 std::optional<std::string> first_object_id(const std::function<bool(const std::string&)>& has_reached) {
-  const auto spelling = [](absl::uint128 id) { return absl::StrFormat("%024x", id); };
+  const auto spelling = [](absl::uint128 id) {
+    return fmt::format("{:08x}{:016x}", absl::Uint128High64(id), absl::Uint128Low64(id));
+  };
   absl::uint128 low = 0;
   for (absl::uint128 high = absl::uint128{1} << 96; low < high;) {
     const auto middle = (low + high) / 2;

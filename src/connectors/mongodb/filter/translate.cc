@@ -49,7 +49,7 @@ Filter reached(const FieldPath& path, const bson::Builder& condition) {
 Filter null_test(const Test& test) {
   const auto& [path, type, declared, held] = test.subject;
   if (!declared || type.kind == Kind::text || type.kind == Kind::json) {
-    const Filter present = reached(path, of_type(sorts::values));
+    Filter present = reached(path, of_type(sorts::values));
     if (test.is == Test::Is::not_null) return present;
     if (path.size() > 1) return present.complement();
     // The same, in terms that an index can serve.

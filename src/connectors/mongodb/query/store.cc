@@ -156,9 +156,9 @@ class MongoStore final : public DocumentStore {
     Known known{.table = collection.discovered.table};
     if (!known.table.keyless)
       known.size = client_.run(client_.database(), {"count", name}).view().at("n").integer();
-    // A view has the indexes of the collection behind it.
+    // A view has the indexes of the collection behind it, as long as it computes no field.
     const Collection* base = &collection;
-    while (const Collection* behind = entry_of(base->view_on)) base = behind;
+    while (!base->computes && entry_of(base->view_on) != nullptr) base = entry_of(base->view_on);
     known.indexed = indexed_paths(client_, base->discovered.table.name.name);
     known.terrain = {.collation = collection.collation, .flat = known.indexed.flat};
     return known_[name] = std::move(known);

@@ -11,6 +11,17 @@
 namespace logwake::mongodb {
 namespace {
 
+bool only_picks(bson::Document stage) {
+  const auto operation = stage.first();
+  if (operation.name() != "$project")
+    return std::ranges::contains(std::array{"$match", "$sort", "$limit", "$skip", "$unset"},
+                                 operation.name());
+  for (const auto& field : operation.document()) {
+    if (!field.is_number() && field.type() != BSON_TYPE_BOOL) return false;
+  }
+  return true;
+}
+
 Collection describe(const std::string& database, bson::Document entry) {
   const auto options = entry.child("options");
   Collection collection{.keeps_images = keeps_images(options),
@@ -23,6 +34,8 @@ Collection describe(const std::string& database, bson::Document entry) {
     collection.collation = options.find("collation") ? Collation::other : Collation::simple;
     return collection;
   }
+  for (const auto& stage : options.child("pipeline"))
+    collection.computes = collection.computes || !only_picks(stage.document());
   // These have no UUID, and nothing keeps their ids apart.
   table.id = fmt::format("{} {}", type, table.name.name);
   table.keyless = true;

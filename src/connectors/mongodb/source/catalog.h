@@ -13,6 +13,7 @@ struct Collection {
   bool keeps_images = false;
   Collation collation = Collation::unknown;
   std::string view_on;
+  bool computes = false;  // It is a view whose fields may not be those of its collection.
 };
 
 // All but the server's internal ones, by name.
