@@ -19,6 +19,7 @@ find_library(DUCKDB duckdb REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 find_package(indicators REQUIRED)
+find_library(MARIADB mariadb PATH_SUFFIXES mariadb REQUIRED)
 find_package(mongoc-1.0 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -31,6 +32,8 @@ find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(XXHASH xxhash REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(ZSTD zstd REQUIRED)
 
 # Library headers take most of a file's time, for the compiler and the linter alike. So the files of one folder are
 # compiled as one, and cannot use the same name for two private things.
@@ -71,10 +74,11 @@ logwake_folder(sql src/sql shape ${DUCKDB})
 logwake_folder(engine src/engine sql nlohmann_json::nlohmann_json)
 logwake_folder(mongodb src/connectors/mongodb formats mongo::mongoc_shared)
 logwake_folder(postgres src/connectors/postgres formats PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json)
+logwake_folder(mysql src/connectors/mysql formats ${MARIADB} ZLIB::ZLIB ${ZSTD} nlohmann_json::nlohmann_json)
 logwake_folder(files src/connectors/files core nlohmann_json::nlohmann_json)
 logwake_folder(iceberg src/connectors/iceberg formats Parquet::parquet_shared CURL::libcurl SQLite3::SQLite3
                roaring::roaring Snappy::snappy OpenSSL::Crypto nlohmann_json::nlohmann_json ${XXHASH})
-logwake_folder(app src/app engine files iceberg mongodb postgres CLI11::CLI11 indicators::indicators
+logwake_folder(app src/app engine files iceberg mongodb mysql postgres CLI11::CLI11 indicators::indicators
                yaml-cpp::yaml-cpp)
 
 add_executable(logwake src/app/main.cc)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import backlog, copy, from_postgres, latency, query, to_iceberg
+from bench import backlog, copy, from_mysql, from_postgres, latency, query, to_iceberg
 from bench.rig import Result, Rig
 from lab.mongo import ReplicaSet
 from lab.postgres import LOGICAL, Postgres, connect
@@ -39,6 +39,10 @@ def main() -> None:
         "iceberg-postgres": lambda rig, scale: to_iceberg.from_postgres(
             rig, int(3_000_000 * scale), int(1_000_000 * min(scale, 1))
         ),
+        "iceberg-mysql": lambda rig, scale: from_mysql.into_iceberg(
+            rig, int(3_000_000 * scale), int(1_000_000 * min(scale, 1))
+        ),
+        "debezium-mysql": lambda rig, scale: from_mysql.beside_debezium(rig, int(1_000_000 * scale)),
         "iceberg-mongodb": lambda rig, scale: to_iceberg.from_mongodb(rig, int(1_000_000 * scale)),
         "iceberg-churn": lambda rig, scale: to_iceberg.churn(rig, int(1_000_000 * scale), commits=1000),
     }

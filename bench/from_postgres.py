@@ -118,7 +118,9 @@ def beside_debezium(rig: Rig, count: int) -> list[Result]:
     for _ in range(rig.repeats):
         with database(rig.origin) as source:
             orders.load(source, count)
-            peer = debezium.Debezium(rig.folder / "debezium", rig.origin.port, DATABASE)
+            peer = debezium.Debezium(
+                rig.folder / "debezium", debezium.for_postgres(rig.origin.port, DATABASE)
+            )
             for runs in (copies, backlogs):
                 if runs is backlogs:
                     orders.change(source, count, count)
@@ -129,20 +131,7 @@ def beside_debezium(rig: Rig, count: int) -> list[Result]:
         shutil.rmtree(folder)
         shutil.rmtree(rig.folder / "debezium")
 
-    results = []
-    for workload, runs in [(f"Copy of {count:,} rows", copies), (f"Backlog of {count:,} changes", backlogs)]:
-        result = against(
-            f"{workload}, PostgreSQL to files",
-            count,
-            [own for own, _ in runs],
-            "Debezium",
-            [other.seconds for _, other in runs],
-            3.0,
-        )
-        memory = max(other.mebibytes for _, other in runs)
-        result.reference += f" in {memory:.0f} MiB"
-        result.ratio += f" in {result.mebibytes / memory:.2f}x the memory"
-        result.target += " in 0.2x"
-        result.met &= result.mebibytes <= memory / 5
-        results.append(result)
-    return results
+    return [
+        debezium.compared(f"Copy of {count:,} rows, PostgreSQL to files", count, copies, 3.0),
+        debezium.compared(f"Backlog of {count:,} changes, PostgreSQL to files", count, backlogs, 3.0),
+    ]

@@ -1,10 +1,10 @@
-"""Debezium's embedded engine, from PostgreSQL to JSON Lines."""
+"""Debezium's embedded engine, from a database to JSON Lines."""
 
 import subprocess
 import time
 from pathlib import Path
 
-from bench.rig import Run
+from bench.rig import Result, Run, against
 from lab.host import LOOPBACK, peak_mebibytes, server_program
 from lab.java import class_path
 
@@ -17,10 +17,7 @@ JAVA = [server_program("java"), "-Xms256M", "-Xmx2G"]
 SETTINGS = {
     "name": "peer",
     "topic.prefix": "peer",
-    "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-    "plugin.name": "pgoutput",
     "database.hostname": LOOPBACK,
-    "database.user": "postgres",
     "offset.storage": "org.apache.kafka.connect.storage.FileOffsetBackingStore",
     "offset.flush.interval.ms": "1000",
     "converter.schemas.enable": "false",
@@ -31,16 +28,50 @@ SETTINGS = {
 }
 
 
+def for_postgres(port: int, database: str) -> dict[str, object]:
+    return {
+        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+        "plugin.name": "pgoutput",
+        "database.user": "postgres",
+        "database.port": port,
+        "database.dbname": database,
+    }
+
+
+def for_mysql(port: int, folder: Path) -> dict[str, object]:
+    return {
+        "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+        "database.user": "root",
+        "database.password": "",
+        "database.port": port,
+        "database.server.id": 77,
+        "database.connectionTimeZone": "UTC",
+        "database.include.list": "shop",
+        "include.schema.changes": "false",
+        "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
+        "schema.history.internal.file.filename": folder / "history",
+    }
+
+
+def compared(workload: str, count: int, runs: list[tuple[Run, Run]], target: float) -> Result:
+    """Each pair is a run of Logwake and one of Debezium."""
+    result = against(
+        workload, count, [own for own, _ in runs], "Debezium", [other.seconds for _, other in runs], target
+    )
+    memory = max(other.mebibytes for _, other in runs)
+    result.reference += f" in {memory:.0f} MiB"
+    result.ratio += f" in {result.mebibytes / memory:.2f}x the memory"
+    result.target += " in 0.2x"
+    result.met &= result.mebibytes <= memory / 5
+    return result
+
+
 class Debezium:
-    def __init__(self, folder: Path, port: int, database: str):
+    def __init__(self, folder: Path, source: dict[str, object]):
         self._folder = folder
         folder.mkdir()
         self._classes = ["-cp", class_path(HERE, "ToLines.java")]
-        own = {
-            "database.port": port,
-            "database.dbname": database,
-            "offset.storage.file.filename": folder / "offsets",
-        }
+        own = source | {"offset.storage.file.filename": folder / "offsets"}
         (folder / "settings").write_text(
             "".join(f"{key}={value}\n" for key, value in (SETTINGS | own).items())
         )

@@ -17,5 +17,10 @@
       <artifactId>debezium-connector-postgres</artifactId>
       <version>${debezium.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-mysql</artifactId>
+      <version>${debezium.version}</version>
+    </dependency>
   </dependencies>
 </project>

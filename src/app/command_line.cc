@@ -28,7 +28,8 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       ->type_name("FILE");
   command
       .add_option("--from", flags.from,
-                  "The source: mongodb://HOST/DATABASE?replicaSet=NAME or postgresql://HOST/DATABASE")
+                  "The source: mongodb://HOST/DATABASE?replicaSet=NAME, postgresql://HOST/DATABASE or "
+                  "mysql://USER@HOST/DATABASE")
       ->type_name("URL");
   command
       .add_option("--to", flags.to,

@@ -11,6 +11,7 @@
 #include "connectors/iceberg/sink/sink.h"
 #include "connectors/mongodb/query/store.h"
 #include "connectors/mongodb/source/source.h"
+#include "connectors/mysql/source/source.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/sink/sink.h"
 #include "connectors/postgres/source/source.h"
@@ -18,7 +19,8 @@
 namespace logwake {
 namespace {
 
-constexpr auto source_forms = "give --from or source.url a URL that starts with mongodb:// or postgresql://";
+constexpr auto source_forms =
+    "give --from or source.url a URL that starts with mongodb://, postgresql://, mysql:// or mariadb://";
 constexpr auto sink_forms =
     "give --to or sink.url a URL that starts with postgresql:// or iceberg+https://, or iceberg:FOLDER, "
     "file:FOLDER, or - for standard output";
@@ -80,10 +82,16 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
                                      .snapshot = settings.snapshot,
                                      .temporary = config.sink_url == "-" && !config.state_file});
   }
-  const auto url = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
-  if (!url) throw unknown(config.source_url, "source", source_forms);
   if (config.publication)
     throw Error{Remedy::reconfigure, "only PostgreSQL has publications", "remove source.publication"};
+  if (const auto url = server_url(config.source_url, "source", {"mysql", "mariadb"})) {
+    auto address = mysql::Address::parse(*url);
+    if (settings.name.empty()) settings.name = address.database.empty() ? "logwake" : address.database;
+    config.unless_mirror_stream.reset();
+    return mysql::source_factory(std::move(address), settings.snapshot);
+  }
+  const auto url = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
+  if (!url) throw unknown(config.source_url, "source", source_forms);
   const auto database = mongodb::database_of(*url);
   if (settings.name.empty()) settings.name = database;
   return mongodb::source_factory(*url, settings.snapshot);

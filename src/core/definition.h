@@ -15,8 +15,9 @@ namespace logwake {
 
 // The structure of a SQL table, as its catalog tells it. Each row of the table is a tuple of these columns.
 struct Definition {
-  std::vector<Column> columns;  // Their ids outlive a rename, rise in this order, and are never used again.
-  std::vector<int> key;         // Empty if the rows are a multiset.
+  std::vector<Column>
+      columns;  // Their ids outlive a rename. Unless it goes by names, they rise and are never used again.
+  std::vector<int> key;  // Empty if the rows are a multiset.
 
   std::vector<std::set<int>> unique;  // In each of these no row has a NULL or a twin, at any instant.
   std::set<int> identity;             // The log carries the old values of these.
@@ -27,6 +28,9 @@ struct Definition {
 
   // Whatever else shows that rows changed without the log. Only its source can read it.
   std::string fingerprint;
+
+  bool goes_by_names = false;     // Its source has no ids, and tells of its statements as `Alteration`s.
+  bool has_unclean_text = false;  // That can hold NUL, or bytes that are not UTF-8.
 
   const Column* find(int id) const {
     const auto found = std::ranges::find(columns, id, &Column::id);

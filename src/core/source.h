@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/alteration.h"
 #include "core/batch.h"
 #include "core/error.h"
 #include "core/progress.h"
@@ -36,7 +37,8 @@ struct Start {
 struct CopyPlan {
   std::vector<Chunk> chunks;
   std::int64_t estimated_rows = 0;
-  Start start;  // Every scan of these chunks includes it.
+  Start start;               // Every scan of these chunks includes it.
+  bool is_resumable = true;  // Otherwise its one chunk has to be read to its end in one scan.
 };
 
 // A bounded run of a chunk's rows, and what is left of the chunk after it.
@@ -62,7 +64,7 @@ struct TableEvent {
 
 // A bounded run of the log. Batches of different tables may be out of order with each other.
 struct Stretch {
-  std::vector<std::variant<Batch, TableEvent>> entries;
+  std::vector<std::variant<Batch, TableEvent, Alteration>> entries;
   std::optional<Position> end;  // Empty when the run stops inside a transaction.
   std::optional<std::chrono::system_clock::time_point> time;  // Of its last change, by the server's clock.
 
@@ -98,7 +100,7 @@ struct Acquaintance {
   std::vector<SourceTable> tables;
 };
 
-// What the engine asks of a SQL source, whose log does not tell of changes to structure.
+// What the engine asks of a SQL source, whose log does not tell all about changes to structure.
 class Catalog {
  public:
   virtual ~Catalog() = default;

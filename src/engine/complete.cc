@@ -54,7 +54,7 @@ class Writer {
     }
     if (!mirrors) absl::erase_if(keys, [](const auto& entry) { return entry.second.first != Op::remove; });
     const std::vector<std::string_view> asked{std::from_range, keys | std::views::keys};
-    context_.source.fetch(table_.projection(), asked, position_, [&](const Batch& found) {
+    fetch(asked, position_, [&](const Batch& found) {
       auto rows = sieve_.matching(as_copied(found, position_));
       std::erase_if(rows, [&](const Change& row) {
         auto entry = keys.find(row.key);
@@ -69,6 +69,13 @@ class Writer {
   }
 
  private:
+  void fetch(std::span<const std::string_view> keys, std::string_view at,
+             const std::function<void(const Batch&)>& take) {
+    if (keys.empty()) return;
+    context_.source.fetch(table_.projection(), keys, at, take);
+    step_.note_read(table_);
+  }
+
   void write_folded(std::span<const Change> changes) {
     auto folded = fold(changes);
     std::vector<Batch> fetched;
@@ -80,7 +87,7 @@ class Writer {
       fetched_bytes = 0;
     };
     // The fetch goes first, as the sink may still be at work on the batch before.
-    context_.source.fetch(table_.projection(), folded.not_sent, position_, [&](const Batch& found) {
+    fetch(folded.not_sent, position_, [&](const Batch& found) {
       folded.replaced.append_range(fetched.emplace_back(found).changes());
       fetched_bytes += found.bytes();
       if (fetched_bytes > max_fetched_bytes) write_replaced();
@@ -110,7 +117,7 @@ class Writer {
       std::vector<Batch> fetched;
       std::size_t bytes = 0;
       const auto fits = [&] { return bytes <= max_held_bytes || keys.size() == 1; };
-      context_.source.fetch(table_.projection(), keys, run.back().position, [&](const Batch& found) {
+      fetch(keys, run.back().position, [&](const Batch& found) {
         bytes += found.bytes();
         if (!fits()) return;
         for (const auto& row : fetched.emplace_back(found).changes()) rows[row.key] = row.document;

@@ -79,7 +79,19 @@ bool Copier::round() {
     step.set_phase(*table, Waiting{});
     step.commit();
   }
+  note_finished_reads();
   return mended || planned || !jobs.empty();
+}
+
+void Copier::note_finished_reads() {
+  for (auto& table : context_->state.tables | std::views::values) {
+    const auto* attached = std::get_if<Attached>(&table.phase);
+    if (attached == nullptr || attached->copying() || attached->read_until || !table.goes_by_names())
+      continue;
+    Step step{*context_};
+    step.note_read(table);
+    step.commit();
+  }
 }
 
 void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time) {

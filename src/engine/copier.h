@@ -39,6 +39,7 @@ class Copier {
   // False if another worker's error has left the table's layout in doubt.
   bool land(Table& table, int chunk, std::span<const Change> documents, const std::optional<Chunk>& rest);
   void commit_piece(Table& table, int chunk, const Shaped& shaped, const std::optional<Chunk>& rest);
+  void note_finished_reads();
   void report(const Table& table);
 
   const Context* context_;

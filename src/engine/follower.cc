@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/alterations.h"
 #include "engine/complete.h"
 #include "engine/ledger.h"
 #include "shape/tuples/align.h"
@@ -94,7 +95,9 @@ void Follower::apply(std::span<const Stretch> stretches) {
         batches[batch->table().id].push_back(batch);
       } else {
         apply_changes();
-        roster_.apply(std::get<TableEvent>(entry), step());
+        const auto* event = std::get_if<TableEvent>(&entry);
+        event != nullptr ? roster_.apply(*event, step())
+                         : Alterations{*context_, roster_}.apply(std::get<Alteration>(entry), step());
       }
     }
     inside_transaction_ = !stretch.end;

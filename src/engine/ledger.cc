@@ -34,7 +34,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 
 namespace logwake {
 
-// The members' names are the stored format. Format 1 can lack `tested` and `where`.
+// The members' names are the stored format. Format 1 can lack some, which then have their defaults.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, name, id, keyless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Form, changelog, lines, keyless, tuples)
@@ -42,7 +42,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, system, declared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, position, view)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, columns, key, unique, identity, computed,
-                                                unwanted, tested, parts, fingerprint)
+                                                unwanted, tested, parts, fingerprint, goes_by_names,
+                                                has_unclean_text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartitionTerm, column, transform, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns, key_order, partition_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnOptions, columns, exclude, types, key, where)
@@ -131,7 +132,8 @@ class Reader {
   Attached attached(int number, const json& stored) {
     Attached phase{.start = stored.at("start"),
                    .resyncing = stored.at("resyncing"),
-                   .estimated_rows = stored.at("estimated_rows")};
+                   .estimated_rows = stored.at("estimated_rows"),
+                   .read_until = stored.value("read_until", json{}).get<std::optional<Position>>()};
     for (int chunk = 0; chunk < stored.at("chunks").get<int>(); ++chunk) {
       const json part = entry(chunk_key(number, chunk));
       sequence_ = std::max(sequence_, part.at("sequence").get<std::int64_t>());
@@ -206,7 +208,8 @@ void put_table(Progress& progress, const Table& table) {
     stored.update({{"start", attached->start},
                    {"resyncing", attached->resyncing},
                    {"chunks", attached->copied_rows.size()},
-                   {"estimated_rows", attached->estimated_rows}});
+                   {"estimated_rows", attached->estimated_rows},
+                   {"read_until", attached->read_until}});
   }
   progress[table_key(table.number)] = stored.dump();
 }

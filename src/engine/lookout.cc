@@ -7,9 +7,11 @@
 #include <fmt/format.h>
 
 #include "core/log.h"
+#include "engine/alterations.h"
 #include "engine/survey.h"
 #include "shape/tuples/choose.h"
 #include "shape/tuples/define.h"
+#include "shape/tuples/renumber.h"
 
 namespace logwake {
 namespace {
@@ -77,9 +79,11 @@ Lookout::News Lookout::compare(std::span<const Discovered> catalog) const {
       news.blocked.push_back(table.source);
     } else if (found.table.name != table.source.name) {
       news.renamed.push_back(found.table);
-    } else if (std::holds_alternative<Attached>(table.phase) && *found.definition != *before) {
-      news.redefined.emplace_back(table.source.id, before, found.definition,
-                                  context_->source.catalog()->hides_changes(*before, *found.definition));
+    } else if (auto now = renumbered(*found.definition, *before);
+               std::holds_alternative<Attached>(table.phase) && now != *before) {
+      const bool hides_changes = context_->source.catalog()->hides_changes(*before, now);
+      news.redefined.emplace_back(table.source.id, before, std::make_shared<const Definition>(std::move(now)),
+                                  hides_changes);
     }
   }
   for (const auto* found : unknown | std::views::values) {
@@ -103,7 +107,11 @@ void Lookout::apply(const Position& position, Step& step) {
     if (context_->settings.selection.includes(table.name)) roster_->require_exclusions_follow(table);
   }
   for (const int number : news.abandoned) step.truncate(context_->state.tables.at(number), position);
-  for (const auto& table : news.dropped) roster_->apply({TableEvent::What::dropped, table, position}, step);
+  for (const auto& table : news.dropped) {
+    // A name can come back.
+    if (!context_->source.catalog()->describe(table))
+      roster_->apply({TableEvent::What::dropped, table, position}, step);
+  }
   for (const auto& source : news.blocked) {
     if (Table* table = roster_->find(source.id)) step.set_phase(*table, Detached{});
   }
@@ -129,6 +137,7 @@ std::optional<Places> Lookout::recognize(const Table& table, const Heading& head
 
 std::optional<Places> Lookout::admit(Table& table, const Heading& heading, Step& step) {
   const auto before = table.layout.definition;
+  if (before->goes_by_names) return admit_by_names(table, heading, step);
   const auto& options = table.layout.options;
   const auto latest = current_definition(context_->source, table.source, options, table.layout.form);
   auto then = latest ? interpolate(*before, heading, *latest) : std::nullopt;
@@ -151,10 +160,25 @@ std::optional<Places> Lookout::admit(Table& table, const Heading& heading, Step&
                                                                    : std::nullopt;
 }
 
+// No statement has announced it. With no copy to keep level, as from a start in the past, the heading is
+// enough.
+std::optional<Places> Lookout::admit_by_names(Table& table, const Heading& heading, Step& step) {
+  auto then = context_->settings.copy ? std::nullopt : as_headed(*table.layout.definition, heading);
+  auto chosen = then.transform([&](const auto& found) {
+    return under_options(found, table.source.name, table.layout.options, table.layout.form);
+  });
+  if (chosen && *chosen && redefine(table, std::move(**chosen), false, step))
+    return match(heading, *table.layout.definition);
+  resync(table, "its structure changed in a way that the log does not show", step);
+  return std::nullopt;
+}
+
 bool Lookout::redefine(Table& table, Definition definition, bool hides_changes, Step& step) {
   require_columns_stay_out(*table.layout.definition, definition, table.source.name, table.layout.options);
   Layout layout = defined(table.layout, std::move(definition), context_->sink.limits());
-  if (hides_changes || !is_seamless(table.layout, layout)) {
+  // From a start in the past, the catalog that named the table is ahead of its rows.
+  const bool may_be_ahead = table.goes_by_names() && !context_->settings.copy;
+  if ((hides_changes && !may_be_ahead) || !goes_on_in_place(*context_, table.layout, layout)) {
     resync(table, "its rows changed in a way that the log does not show", step);
     return false;
   }

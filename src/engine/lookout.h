@@ -67,6 +67,7 @@ class Lookout {
 
   News compare(std::span<const Discovered> catalog) const;
   void stop_carrying_others(std::span<const Discovered> catalog);
+  std::optional<Places> admit_by_names(Table& table, const Heading& heading, Step& step);
   bool redefine(Table& table, Definition definition, bool hides_changes, Step& step);
 
   const Context* context_;

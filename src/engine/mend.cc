@@ -32,6 +32,7 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
                          for (const auto& document : documents) unfound.erase(document.key);
                          step.write(table, documents, Expect::any_keys);
                        });
+  step.note_read(table);
   // Those are gone already, and the sink may take one for a key just written, as 1.0 for 1.00.
   for (const auto& key : removed) unfound.erase(key);
   step.remove(table, std::vector<std::string_view>{std::from_range, unfound}, floor);

@@ -31,6 +31,10 @@ void copy_once(const Context& context) {
   context.sink.settle();
 }
 
+bool waits_by_name(const Table& table) {
+  return table.goes_by_names() && std::holds_alternative<Waiting>(table.phase);
+}
+
 // The copy and the log take turns, and never run together.
 void copy_and_follow(const Context& context) {
   Copier copier{context};
@@ -40,6 +44,9 @@ void copy_and_follow(const Context& context) {
     const bool served = look && serve_request(context);
     if (look && !served) next_look = Clock::now() + context.settings.request_interval;
 
+    // A copy skips the statements before its start, and one of those may rename a column that is left out.
+    if (std::ranges::any_of(context.state.tables | std::views::values, waits_by_name))
+      follower.reach(context.source.head());
     if (served || copier.round()) {
       follower.reach(context.source.head());
     } else if (context.settings.once && !copier.has_work()) {

@@ -9,6 +9,7 @@
 #include "engine/survey.h"
 #include "shape/tuples/choose.h"
 #include "shape/tuples/define.h"
+#include "shape/tuples/renumber.h"
 
 namespace logwake {
 namespace {
@@ -21,6 +22,7 @@ std::optional<Layout> current_layout(const Context& context, const Table& table)
   if (!definition && context.settings.snapshot)
     throw Error{Remedy::retry, table.source.name.text() + " changed in the source"};
   if (!definition) return std::nullopt;
+  definition = renumbered(std::move(*definition), *table.layout.definition);
   require_columns_stay_out(*table.layout.definition, *definition, table.source.name, table.layout.options);
   return defined(table.layout, std::move(*definition), context.sink.limits());
 }
@@ -29,7 +31,7 @@ std::optional<Layout> current_layout(const Context& context, const Table& table)
 bool is_current(const Context& context, const Table& table, const Layout& layout) {
   if (!layout.form.tuples) return true;
   const auto now = current_definition(context.source, table.source, layout.options, layout.form);
-  return now && now->columns == layout.definition->columns;
+  return now && renumbered(*now, *layout.definition).columns == layout.definition->columns;
 }
 
 void replace_whole(const Context& context, Table& table, Layout layout, const CopyPlan& plan) {
@@ -83,7 +85,7 @@ bool plan(const Context& context, Table& table) {
 
   const bool appends = layout->form.only_appends();
   const bool has_rows = appends ? layout->used : context.sink.inspect(table.name()) == Occupancy::filled;
-  if (layout->form.keyless ||
+  if (layout->form.keyless || !plan.is_resumable ||
       (layout->form.tuples && has_rows && !appends && !keeps_rows(table.layout, *layout))) {
     replace_whole(context, table, std::move(*layout), plan);
     return true;

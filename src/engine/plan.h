@@ -9,8 +9,8 @@ namespace logwake {
 //   - an empty one is copied in chunks;
 //   - a mirror table with rows is resynced in place;
 //   - a form that only appends gets a truncate, and is then copied in chunks;
-//   - a keyless one has no place to resume from, and is replaced whole, here and now. So is a mirror table
-//     whose rows cannot be kept through a new key or type.
+//   - a keyless one has no place to resume from, and is replaced whole, here and now. So is one that its
+//     source reads in one go, and a mirror table whose rows cannot be kept through a new key or type.
 //
 // False if it has to go on waiting.
 bool plan(const Context& context, Table& table);

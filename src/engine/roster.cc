@@ -12,6 +12,7 @@
 #include "shape/names.h"
 #include "shape/tuples/choose.h"
 #include "shape/tuples/define.h"
+#include "shape/tuples/renumber.h"
 
 namespace logwake {
 
@@ -65,7 +66,8 @@ void Roster::reconcile(std::span<const Discovered> catalog, const Position& head
       Table& table = attach(found.table, head, step);
       // Without a copy, a table that was never written to simply starts here.
       const bool starts_here = !context_->settings.copy && !table.layout.used;
-      step.set_phase(table, starts_here ? Attached{.start = {state.position}} : behind(table));
+      step.set_phase(table, starts_here ? Attached{.start = {state.position}, .read_until = state.position}
+                                        : behind(table));
     });
   }
   // These were dropped while the pipeline was not watching.
@@ -212,23 +214,26 @@ void Roster::renamed(const TableEvent& event, Step& step) {
   const TableName& name = event.table.name;
   Table* table = find(event.table.id);
   if (table != nullptr && table->source.name == name) return;
-  const Table* target = holder(name);
-  const bool wanted = selection.includes(name) && !knows_better(target, event);
-
-  if (wanted && table != nullptr && selection.options(name) == table->layout.options) {
-    const auto to = destination(name, selection, context_->sink.limits());
-    if (target == table || (target == nullptr && step.transaction().rename(table->name(), to))) {
-      log::info(fmt::format("{} goes on as {}", table->name().text(), to.text()));
-      table->source = event.table;
-      table->layout.schema.table = to;
-      ledger::put_table(step.progress(), *table);
-      return;
-    }
-  }
+  const bool wanted = selection.includes(name) && !knows_better(holder(name), event);
+  if (wanted && table != nullptr && move(*table, event.table, step)) return;
   if (table != nullptr) empty(*table, event.position, step);
   if (!wanted) return;
   Table& attached = attach(event.table, event.position, step);
   step.set_phase(attached, behind(attached));
+}
+
+bool Roster::move(Table& table, const SourceTable& source, Step& step) {
+  const auto& selection = context_->settings.selection;
+  if (!selection.includes(source.name) || selection.options(source.name) != table.layout.options)
+    return false;
+  const Table* target = holder(source.name);
+  const auto to = destination(source.name, selection, context_->sink.limits());
+  if (target != &table && (target != nullptr || !step.transaction().rename(table.name(), to))) return false;
+  log::info(fmt::format("{} goes on as {}", table.name().text(), to.text()));
+  table.source = source;
+  table.layout.schema.table = to;
+  ledger::put_table(step.progress(), table);
+  return true;
 }
 
 bool Roster::has_rows(const Table& table) const {
@@ -249,7 +254,8 @@ Definition Roster::definition_of(const SourceTable& source, const Table& table) 
   if (auto current = current_definition(context_->source, source, options, form)) {
     for (const auto& other : context_->state.tables | std::views::values) {
       if (other.source.id == source.id)
-        require_columns_stay_out(*other.layout.definition, *current, source.name, options);
+        require_columns_stay_out(*other.layout.definition, renumbered(*current, *other.layout.definition),
+                                 source.name, options);
     }
     return *current;
   }

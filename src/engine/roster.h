@@ -29,6 +29,11 @@ class Roster {
   // For a SQL table that has appeared, or is no longer blocked. The log lacks its rows so far.
   void take_in(const SourceTable& source, const Position& position, Step& step);
 
+  // False if the table cannot go on under the new name that its source has.
+  bool move(Table& table, const SourceTable& source, Step& step);
+  // Its source is gone.
+  static void empty(Table& table, const Position& position, Step& step);
+
   // Null unless the table is mirrored.
   Table* find(const std::string& id) const;
 
@@ -54,7 +59,6 @@ class Roster {
 
   void created(const TableEvent& event, Step& step);
   void renamed(const TableEvent& event, Step& step);
-  static void empty(Table& table, const Position& position, Step& step);
   bool has_rows(const Table& table) const;
 
   Definition definition_of(const SourceTable& source, const Table& table) const;

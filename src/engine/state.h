@@ -32,6 +32,8 @@ struct Attached {
   std::map<int, Chunk> chunks;
   std::int64_t estimated_rows = 0;
   std::map<int, std::int64_t> copied_rows;  // By chunk, finished ones too.
+  // Where the source goes by names: the head after the last read of the table. Empty while that is not known.
+  std::optional<Position> read_until;
 
   bool copying() const { return resyncing || !chunks.empty(); }
   std::int64_t rows_copied() const {
@@ -50,6 +52,7 @@ struct Table {
 
   const TableName& name() const { return layout.schema.table; }
   Projection projection() const { return {.table = source, .definition = layout.definition}; }
+  bool goes_by_names() const { return layout.definition && layout.definition->goes_by_names; }
   bool detached() const {
     return std::holds_alternative<Missing>(phase) || std::holds_alternative<Detached>(phase);
   }

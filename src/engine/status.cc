@@ -36,7 +36,9 @@ Backlog read_backlog(Source& source, const State& state) {
       if (const auto* batch = std::get_if<Batch>(&entry)) {
         backlog.by_table.try_emplace(batch->table().id, std::chrono::milliseconds{(*batch)[0].time});
       } else if (const auto& time = stretch->time) {
-        backlog.by_table.try_emplace(std::get<TableEvent>(entry).table.id, *time);
+        const auto* event = std::get_if<TableEvent>(&entry);
+        backlog.by_table.try_emplace(
+            event != nullptr ? event->table.id : std::get<Alteration>(entry).table.id, *time);
       }
     }
     if (stretch->time) backlog.others = stretch->time;

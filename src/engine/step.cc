@@ -119,6 +119,12 @@ void Step::truncate(Table& table, std::string_view position) {
   }
 }
 
+void Step::note_read(Table& table) {
+  if (!table.goes_by_names() || table.needs_copy()) return;
+  std::get<Attached>(table.phase).read_until = context_->source.head();
+  ledger::put_table(progress_, table);
+}
+
 void Step::commit() {
   transaction_->commit(progress_);
   context_->meter.update([&](Reading& reading) { reading.misfits += misfits_; });

@@ -36,6 +36,9 @@ class Step {
   // For a mirror table that is a multiset: each change removes one row that equals its `before`.
   void remove_rows(Table& table, std::span<const Change> changes);
 
+  // After reading rows of the table from the source, unless its copy is still to finish.
+  void note_read(Table& table);
+
   void commit();
 
  private:

@@ -14,6 +14,7 @@
 #include "engine/survey.h"
 #include "engine/watch.h"
 #include "shape/tuples/define.h"
+#include "shape/tuples/renumber.h"
 
 namespace logwake {
 namespace {
@@ -82,7 +83,8 @@ class TableCheck {
     const auto is_same = [](const Column& a, const Column& b) {
       return a.id == b.id && a.name == b.name && a.has_type_of(b);
     };
-    return now && !std::ranges::equal(now->definition->columns, sides.layout.definition->columns, is_same);
+    return now && !std::ranges::equal(renumbered(*now->definition, *sides.layout.definition).columns,
+                                      sides.layout.definition->columns, is_same);
   }
 
   // A multiset's rows cannot be asked for by key. So it is compared again, and only what differs every time

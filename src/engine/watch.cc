@@ -7,6 +7,7 @@
 #include "core/log.h"
 #include "core/pause.h"
 #include "engine/ledger.h"
+#include "shape/tuples/renumber.h"
 
 namespace logwake {
 namespace {
@@ -47,9 +48,10 @@ bool Watch::has_noticed(const SourceTable& table) const {
   const Table* stored = find(table);
   if (!found || found->obstacle || stored == nullptr)
     return (stored == nullptr) == (!found || found->obstacle);
-  return stored->source.name == found->table.name &&
-         stored->layout.definition->columns == found->definition->columns &&
-         stored->layout.definition->fingerprint == found->definition->fingerprint;
+  const Definition& known = *stored->layout.definition;
+  const Definition now = renumbered(*found->definition, known);
+  return stored->source.name == found->table.name && known.columns == now.columns &&
+         known.fingerprint == now.fingerprint;
 }
 
 void Watch::await_level(const SourceTable& table) {

@@ -26,8 +26,10 @@ bool Witness::tell(const Sides& sides, const Position& position, const std::stop
     while (!sides.source.includes(reached_, position) && !stop.stop_requested()) {
       const auto stretch = log_->next(50ms).value_or(Stretch{});
       for (const auto& entry : stretch.entries) {
-        const auto& batch = std::get<Batch>(entry);
-        if (batch.table().id == sides.table.id && !tell_batch(batch)) return false;
+        const auto* batch = std::get_if<Batch>(&entry);
+        if (batch == nullptr ? std::get<Alteration>(entry).concerns(sides.table.name)
+                             : batch->table().id == sides.table.id && !tell_batch(*batch))
+          return false;
       }
       reached_ = stretch.end.value_or(reached_);
       sides.source.release(reached_);

@@ -118,7 +118,8 @@ def test_it_runs_on_whole_rows_with_excluded_and_unsent_columns(capture):
 
 @pytest.mark.parametrize("keyless", [False, True])
 def test_a_sql_table_keeps_the_rows_that_its_source_would_select(capture, keyless):
-    condition = """(price > 9.99 OR total < 0.5) AND placed >= '2026-01-02' AND day <> 'infinity' AND land = 'NL'
+    condition = """(price > 9.99 OR total < 0.5) AND placed >= '2026-01-02' AND day <> 'infinity'
+                   AND land = 'NL'
                    AND ref <> '00000000-0000-0000-0000-000000000000' AND weight < 6 AND (doc->>'k') = 'v'"""
     capture.configure(**where(condition))
     columns = (

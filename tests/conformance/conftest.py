@@ -17,6 +17,7 @@ QUICK = {
     "PostgresSource-FileSink-mirror",
     "MongoSource-DiskLakeSink-changelog",
     "PostgresSource-S3Lake3Sink-mirror",
+    "MySqlSource-PostgresSink-mirror",
 }
 
 
@@ -74,7 +75,7 @@ def server_for(tmp_path_factory):
 
 
 def pytest_generate_tests(metafunc):
-    cases = itertools.product(SOURCES, SINKS, ["mirror", "changelog"])
+    cases = itertools.product(getattr(metafunc.module, "SOURCES", SOURCES), SINKS, ["mirror", "changelog"])
     named = {f"{case[0].__name__}-{case[1].__name__}-{case[2]}": case for case in cases}
     chosen = [name for name in named if name in QUICK or metafunc.config.getoption("--long")]
     metafunc.parametrize("pair", [named[name] for name in chosen], ids=chosen, indirect=True)

@@ -10,10 +10,13 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 import pymongo
+import pymysql
 
 from lab import oracle
 from lab.mongo import ReplicaSet
+from lab.mysql import MariaDb, MySql
 from lab.postgres import LOGICAL, Postgres, connect
+from tests.mysql.shop import require_mariadb
 
 
 class MongoSource:
@@ -85,6 +88,7 @@ class PostgresSource:
     key = "id"
     copies_moved_rows_again = True  # It is scanned by place, and an update gives a row a new one.
     transient_errors = psycopg.OperationalError
+    case_blind_text = "text COLLATE case_blind"
 
     @staticmethod
     def start_server(_folder):
@@ -95,7 +99,10 @@ class PostgresSource:
         self.url = server.create_database(name)
         self._name = name
         self._local = threading.local()
-        self._run(f"CREATE SCHEMA {name}")
+        self.run(f"CREATE SCHEMA {name}")
+        self.run(
+            "CREATE COLLATION case_blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+        )
 
     @property
     def _connection(self):
@@ -106,32 +113,35 @@ class PostgresSource:
         self._local.started = self.server.process
         return self._local.connection
 
-    def _run(self, statement, *parameters):
+    def run(self, statement, *parameters):
         return self._connection.execute(statement, parameters or None)
 
+    def log_old_rows(self, table):
+        self.run(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+
     def create(self, table):
-        self._run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
+        self.run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
 
     def insert(self, table, rows):
-        self._run(
+        self.run(
             f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s)", json.dumps(rows)
         )
 
     def update(self, table, key, **values):
         added = values.keys() - {"value", "note"}
         for name in added - oracle.column_types(self._connection, self._name, table).keys() if added else []:
-            self._run(f"ALTER TABLE {table} ADD {name} bigint")
+            self.run(f"ALTER TABLE {table} ADD {name} bigint")
         assignments = ", ".join(f"{name} = %s" for name in values)
-        self._run(f"UPDATE {table} SET {assignments} WHERE id = %s", *values.values(), key)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = %s", *values.values(), key)
 
     def delete(self, table, key):
-        self._run(f"DELETE FROM {table} WHERE id = %s", key)
+        self.run(f"DELETE FROM {table} WHERE id = %s", key)
 
     def rename(self, table, to):
-        self._run(f"ALTER TABLE {table} RENAME TO {to}")
+        self.run(f"ALTER TABLE {table} RENAME TO {to}")
 
     def drop(self, table):
-        self._run(f"DROP TABLE {table}")
+        self.run(f"DROP TABLE {table}")
 
     def transaction(self):
         return self._connection.transaction()
@@ -141,16 +151,16 @@ class PostgresSource:
 
     def now(self):
         """Also has the server keep its own account from the first call on, through another decoder."""
-        self._run(
+        self.run(
             """SELECT pg_create_logical_replication_slot(%s, 'test_decoding')
                WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = current_database())""",
             self._name,
         )
-        return self._run("SELECT pg_current_wal_insert_lsn()::text").fetchone()[0]
+        return self.run("SELECT pg_current_wal_insert_lsn()::text").fetchone()[0]
 
     def history(self, table, since):
         letters = {"INSERT": "c", "UPDATE": "u", "DELETE": "d"}
-        lines = self._run(
+        lines = self.run(
             "SELECT data FROM pg_logical_slot_peek_changes(%s, NULL, NULL) WHERE lsn >= %s::pg_lsn",
             self._name,
             since,
@@ -162,4 +172,99 @@ class PostgresSource:
         self.server.drop_database(self._name)
 
 
-SOURCES = [MongoSource, PostgresSource]
+class MySqlSource:
+    key = "id"
+    copies_moved_rows_again = False
+    transient_errors = pymysql.OperationalError, pymysql.InterfaceError
+    case_blind_text = "varchar(20) COLLATE utf8mb4_general_ci"
+
+    @staticmethod
+    def start_server(folder):
+        return MySql(folder)
+
+    def __init__(self, server, name):
+        self.server = server
+        self.url = server.url(name)
+        self._name = name
+        self._local = threading.local()
+        self._audited = set()
+        server.run(f"CREATE DATABASE {name}", f"CREATE DATABASE {name}_audit")
+        self.run(f"CREATE TABLE {name}_audit.log (n serial, source text, op char, id bigint)")
+
+    @property
+    def _connection(self):
+        with suppress(AttributeError):
+            if self._local.started is self.server.process and self._local.connection.open:
+                return self._local.connection
+        self._local.connection = self.server.connect(self._name)
+        self._local.started = self.server.process
+        return self._local.connection
+
+    def run(self, statement, *parameters):
+        cursor = self._connection.cursor(pymysql.cursors.DictCursor)
+        cursor.execute(statement, parameters or None)
+        return cursor.fetchall()
+
+    def log_old_rows(self, table):
+        """It always does."""
+
+    def create(self, table):
+        self.run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
+
+    def insert(self, table, rows):
+        statement = f"INSERT INTO {table} (id, value, note) VALUES (%(id)s, %(value)s, %(note)s)"
+        self._connection.cursor().executemany(statement, rows)
+
+    def update(self, table, key, **values):
+        for name in values.keys() - {"value", "note"}:
+            if not self.run(f"SHOW COLUMNS FROM {table} LIKE %s", name):
+                self.run(f"ALTER TABLE {table} ADD {name} bigint")
+        assignments = ", ".join(f"{name} = %s" for name in values)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = %s", *values.values(), key)
+
+    def delete(self, table, key):
+        self.run(f"DELETE FROM {table} WHERE id = %s", key)
+
+    def rename(self, table, to):
+        self.run(f"RENAME TABLE {table} TO {to}")
+
+    def drop(self, table):
+        self.run(f"DROP TABLE {table}")
+
+    @contextmanager
+    def transaction(self):
+        self._connection.begin()
+        yield
+        self._connection.commit()
+
+    def rows(self, table):
+        return list(self.run(f"SELECT * FROM {table}"))
+
+    def now(self):
+        """Also has triggers keep an account of their own from the first call on."""
+        log = f"{self._name}_audit.log"
+        for table in {name for row in self.run("SHOW TABLES") for name in row.values()} - self._audited:
+            self._audited.add(table)
+            for event, op, row in [("INSERT", "c", "NEW"), ("UPDATE", "u", "NEW"), ("DELETE", "d", "OLD")]:
+                changed = "NOT NEW.value <=> OLD.value" if op == "u" else "TRUE"
+                self.run(f"""CREATE TRIGGER {table}_{op} AFTER {event} ON {table} FOR EACH ROW
+                    INSERT INTO {log} (source, op, id) SELECT '{table}', '{op}', {row}.id WHERE {changed}""")
+        return self.run(f"SELECT coalesce(max(n), 0) AS n FROM {log}")[0]["n"]
+
+    def history(self, table, since):
+        query = f"SELECT op, id FROM {self._name}_audit.log WHERE source = %s AND n > %s ORDER BY n"
+        return [(row["op"], row["id"]) for row in self.run(query, table, since)]
+
+    def close(self):
+        """It leaves nothing that other tests would meet."""
+
+
+class MariaDbSource(MySqlSource):
+    @staticmethod
+    def start_server(folder):
+        require_mariadb()
+        return MariaDb(folder)
+
+
+SQL_SOURCES = [PostgresSource, MySqlSource, MariaDbSource]
+SOURCES = [MongoSource, *SQL_SOURCES]

@@ -3,15 +3,14 @@
 import json
 import random
 import subprocess
-import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psycopg
 
-from lab import logwake
 from lab.host import server_program
 from lab.postgres import connect
+from tests.crashes import kill_often, repeating
 
 BALANCES = """SELECT (SELECT sum(abalance) FROM pgbench_accounts),
     (SELECT sum(tbalance) FROM pgbench_tellers), (SELECT sum(bbalance) FROM pgbench_branches),
@@ -25,40 +24,6 @@ AUDIT = f"""
         $$ BEGIN INSERT INTO audit.balances {BALANCES}; RETURN NULL; END $$;
     CREATE TRIGGER audit AFTER UPDATE ON _logwake.pipelines FOR EACH ROW EXECUTE FUNCTION audit.note();
     ALTER TABLE _logwake.pipelines ENABLE ALWAYS TRIGGER audit"""
-
-
-@contextmanager
-def repeating(action):
-    stopping = threading.Event()
-
-    def repeat():
-        while not stopping.is_set():
-            action()
-
-    thread = threading.Thread(target=repeat)
-    thread.start()
-    try:
-        yield
-        assert thread.is_alive()
-    finally:
-        stopping.set()
-        thread.join()
-
-
-def kill_often(capture, sink_server, kills, after_kill=lambda kill: None):
-    rng = random.Random(1)
-    restarts = dict(zip(rng.sample(range(3, kills), 2), [capture.origin, sink_server], strict=True))
-    for kill in range(kills):
-        with logwake.Running(*capture.arguments("run")) as running:
-            if kill in restarts or rng.random() < 0.8:
-                running.wait_for_log("is running")
-            if kill in restarts:
-                restarts[kill].restart()
-                capture.reconnect()
-            time.sleep(rng.uniform(0, 0.15 if kill < 8 else 0.7))
-            assert running.process.poll() is None, running.log
-            assert "resyncing" not in running.log
-        after_kill(kill)
 
 
 def test_pgbench_mirrors_exactly_and_its_balances_agree_at_every_commit(own_capture, postgres, long, kills):

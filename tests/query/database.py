@@ -25,7 +25,9 @@ class Database:
 
     def attempt(self, *arguments, script=None):
         command = [logwake.PROGRAM, "query", "--from", self.url, *arguments]
-        return subprocess.run(command, input=script, capture_output=True, text=True, timeout=900, check=False)
+        return subprocess.run(
+            command, input=script, capture_output=True, text=True, timeout=3600, check=False
+        )
 
     def text(self, *arguments, script=None):
         result = self.attempt(*arguments, script=script)

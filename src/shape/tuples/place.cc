@@ -28,6 +28,8 @@ class Placer {
           .field = &field,
           .from = from,
           .is_key = column.key,
+          .may_be_unclean =
+              definition.has_unclean_text && (from.kind == Kind::text || from.kind == Kind::json),
           .always_fits = is_native || (from == column.type && !can_misfit(from.kind))};
     }
     for (const int id : definition.key) key_.push_back(row_[definition.index_of(id)]);
@@ -51,6 +53,7 @@ class Placer {
     Field* field = nullptr;  // Null if the column is not wanted.
     Type from;
     bool is_key = false;
+    bool may_be_unclean = false;
     bool always_fits = false;
   };
 
@@ -59,8 +62,19 @@ class Placer {
       const Cell cell = tuple::take_cell(tuple);
       if (target.field == nullptr) continue;
       if (target.is_key && std::holds_alternative<std::monostate>(cell)) refuse_key(target, "null");
+      if (target.may_be_unclean && put_likeness(target, cell)) continue;
       target.always_fits ? filler_.set(target.field->column, cell) : fit(target, cell);
     }
+  }
+
+  bool put_likeness(const Target& target, const Cell& cell) {
+    const auto likeness = likeness_of(cell, target.from.kind);
+    if (!likeness) return false;
+    const Kind to = filler_.type(*target.field).kind;
+    if (!likeness->empty() && (to == Kind::text || to == Kind::json))
+      filler_.set(target.field->column, std::string_view{*likeness});
+    put_raw(target, cell);
+    return true;
   }
 
   void fit(const Target& target, const Cell& cell) {
@@ -71,6 +85,10 @@ class Placer {
       filler_.set(target.field->column, *fitted);
       return;
     }
+    put_raw(target, cell);
+  }
+
+  void put_raw(const Target& target, const Cell& cell) {
     std::string json;
     append_json(json, cell, target.from);
     if (target.is_key) refuse_key(target, json);
@@ -89,7 +107,12 @@ class Placer {
     if (change.before) {
       scratch_.clear();
       objects.row(scratch_, *change.before);
-      filler_.set(filler_.own(meta::before, Kind::json).column, std::string_view{scratch_});
+      Field& before = filler_.own(meta::before, Kind::json);
+      const auto likeness = layout_.definition->has_unclean_text
+                                ? likeness_of(std::string_view{scratch_}, Kind::json)
+                                : std::nullopt;
+      filler_.set(before.column, std::string_view{likeness ? *likeness : scratch_});
+      if (likeness) filler_.set_raw(before, scratch_);
     }
     if (const auto names = objects.missing(change); !names.empty())
       filler_.set(filler_.own(meta::missing, Kind::text).column, std::string_view{names});

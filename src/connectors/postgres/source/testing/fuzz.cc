@@ -48,8 +48,10 @@ std::size_t count_changes(std::string_view input) {
 
 }  // namespace logwake::postgres::testing
 
+#ifdef LOGWAKE_FUZZER
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   logwake::postgres::testing::count_changes({data, size});
   return 0;
 }
+#endif

@@ -1,0 +1,128 @@
+"""MySQL as the source: beside its own client and mysqlbinlog, and beside Debezium."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from bench import debezium, to_iceberg
+from bench.rig import Result, Rig, against
+from lab.host import LOOPBACK, server_program
+from lab.lake import Lake
+from lab.mysql import MySql
+
+SETTINGS = ["--innodb-buffer-pool-size=3G", "--innodb-redo-log-capacity=4G", "--innodb-log-buffer-size=64M"]
+
+# The same orders and changes as in PostgreSQL.
+TABLE = """CREATE TABLE shop.orders (
+    id bigint PRIMARY KEY, customer_id int, status varchar(20), total decimal(12,2), quantity smallint,
+    weight double, paid boolean, reference char(36), note varchar(200), placed_at timestamp(6))"""
+
+VALUES = """n, n * 7919 % 100000, elt(n % 3 + 1, 'new', 'paid', 'shipped'), n * 31 % 100000 / 100, n % 9 + 1,
+    n % 5000 / 8e0, n % 3 > 0, bin_to_uuid(unhex(left(sha2(n, 224), 32))), concat('leave it at door ', n % 1000),
+    TIMESTAMP '2026-01-01 00:00:00' + INTERVAL n * 1001000 MICROSECOND"""
+
+PICK = "SELECT id INTO picked FROM orders WHERE id >= place ORDER BY id LIMIT 1"
+ON_ONE = f"SET place = rand() * loaded; {PICK}; {{}} WHERE id = picked;"
+UPDATE = ON_ONE.format("UPDATE orders SET status = 'returned', total = total + 1")
+
+CHANGE = f"""CREATE PROCEDURE shop.change_orders(turns int, loaded int) BEGIN
+    DECLARE top, place, picked bigint;
+    SELECT max(id) INTO top FROM orders;
+    WHILE turns > 0 DO
+        START TRANSACTION;
+        {UPDATE * 4}
+        {ON_ONE.format("DELETE FROM orders")}
+        INSERT INTO orders SELECT {VALUES} FROM (SELECT top + step AS n FROM five) numbers;
+        COMMIT;
+        SET top = top + 5, turns = turns - 1;
+    END WHILE; END"""
+
+
+@contextmanager
+def shop(rig: Rig, count: int) -> Iterator[MySql]:
+    with MySql(rig.folder / "mysql", SETTINGS) as server:
+        numbers = (
+            f"WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})"
+        )
+        server.run(
+            "SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 0, sql_log_bin = 0",
+            f"SET cte_max_recursion_depth = {count}",
+            "CREATE DATABASE shop",
+            TABLE,
+            CHANGE,
+            "CREATE VIEW shop.five AS SELECT 1 AS step UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5",
+            f"INSERT INTO shop.orders {numbers} SELECT {VALUES} FROM numbers",
+            "ANALYZE TABLE shop.orders",
+            "FLUSH TABLES shop.orders FOR EXPORT",
+        )
+        yield server
+
+
+def change(server: MySql, count: int, loaded: int) -> str:
+    """Returns the name of the binlog file that holds the changes."""
+    file = server.run("FLUSH BINARY LOGS", "SHOW BINARY LOG STATUS")[0][0]
+    server.run(f"CALL shop.change_orders({count // 10}, {loaded})", "FLUSH TABLES shop.orders FOR EXPORT")
+    return str(file)
+
+
+def client(server: MySql, program: str, *arguments: str) -> list[str]:
+    return [
+        server_program(program),
+        "--no-defaults",
+        f"-h{LOOPBACK}",
+        f"-P{server.port}",
+        "-uroot",
+        *arguments,
+    ]
+
+
+def into_iceberg(rig: Rig, count: int, changes: int) -> list[Result]:
+    with shop(rig, count) as server:
+        url = server.url("shop")
+        limit = (
+            "mysql --quick to nowhere",
+            client(server, "mysql", "--quick", "-e", "SELECT * FROM shop.orders"),
+            0.8,
+        )
+        copy = to_iceberg.copies(rig, f"Copy of {count:,} rows, MySQL", url, "shop.orders", count, limit)
+
+        lake = Lake.on_disk(rig.folder / "lake")
+        catch_up = ["run", "--once", "--from", url, "--to", lake.url]
+        rig.run(*catch_up)
+        runs, limits = [], []
+        for _ in range(rig.repeats):
+            decode = client(
+                server, "mysqlbinlog", "--read-from-remote-server", "-v", change(server, changes, count)
+            )
+            limits.append(rig.timed(partial(subprocess.run, decode, stdout=subprocess.DEVNULL, check=True)))
+            runs.append(rig.run(*catch_up))
+        to_iceberg.require_rows(lake, "shop.orders", server.run("SELECT count(*) FROM shop.orders")[0][0])
+        shutil.rmtree(rig.folder / "lake")
+    backlog = against(
+        f"Backlog of {changes:,} changes, MySQL to Iceberg", changes, runs, "mysqlbinlog -v", limits, 1.0
+    )
+    return [copy, replace(backlog, memory_limit=to_iceberg.MEMORY_LIMIT)]
+
+
+def beside_debezium(rig: Rig, count: int) -> list[Result]:
+    folder = rig.folder / "lines"
+    with shop(rig, count) as server:
+        catch_up = ["run", "--once", "--from", server.url("shop"), "--to", f"file:{folder}"]
+        peer = debezium.Debezium(
+            rig.folder / "debezium", debezium.for_mysql(server.port, rig.folder / "debezium")
+        )
+        rig.run(*catch_up)
+        peer.read(count)
+        runs = []
+        for _ in range(rig.repeats):
+            change(server, count, count)
+            runs.append((rig.run(*catch_up), peer.read(count)))
+    lines = sum(file.read_bytes().count(b"\n") for file in folder.glob("*/*.jsonl"))
+    if lines != (1 + rig.repeats) * count:
+        raise RuntimeError(f"{lines} lines hold {count} rows and {rig.repeats} times as many changes")
+    shutil.rmtree(folder)
+    shutil.rmtree(rig.folder / "debezium")
+    return [debezium.compared(f"Backlog of {count:,} changes, MySQL to files", count, runs, 5.0)]

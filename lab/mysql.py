@@ -1,0 +1,147 @@
+"""MySQL and MariaDB servers on the loopback address."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pymysql
+from pymysql.constants import CLIENT
+
+from lab.host import LOOPBACK, ROOT, free_port, server_program, wait_until
+
+COMMON = ["--user=root"] if os.geteuid() == 0 else []
+COMMON += ["--innodb-log-buffer-size=4M", "--skip-name-resolve", "--secure-file-priv="]
+LOGGED = ["--log-bin=binlog", "--binlog-row-metadata=FULL", "--max-allowed-packet=256M", "--server-id=1"]
+
+
+class MySql:
+    scheme = "mysql"
+
+    def __init__(self, folder: Path, settings: Sequence[str] = ()):
+        self.folder = folder
+        self.data = folder / "data"
+        self.port = free_port()
+        self.settings = list(settings)
+        shutil.copytree(self._template(), self.data, ignore=shutil.ignore_patterns("auto.cnf"))
+        self.start()
+
+    def _command(self) -> list[str]:
+        own = ["--loose-innodb-redo-log-capacity=32M", "--performance-schema=OFF", "--loose-mysqlx=OFF"]
+        return [server_program("mysqld"), "--no-defaults", *COMMON, *own]
+
+    def _initialize(self, data: Path) -> list[str]:
+        return [*self._command(), "--initialize-insecure", f"--datadir={data}", "--skip-log-bin"]
+
+    def _logging(self) -> list[str]:
+        return ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+
+    def _environment(self) -> dict[str, str]:
+        return dict(os.environ)
+
+    def _template(self) -> Path:
+        """A fresh data folder, which takes seconds to make and so is kept."""
+        folder = ROOT / "build" / "servers" / hashlib.sha256(str(self._command()).encode()).hexdigest()[:12]
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / "data").exists():
+                shutil.rmtree(folder / "new", ignore_errors=True)
+                subprocess.run(
+                    self._initialize(folder / "new"), check=True, capture_output=True, env=self._environment()
+                )
+                (folder / "new").rename(folder / "data")
+        return folder / "data"
+
+    def start(self) -> None:
+        # Without names to resolve, root has to be let in by its address.
+        (self.folder / "start.sql").write_text(
+            f"SET sql_log_bin = 0;\nCREATE USER IF NOT EXISTS root@'{LOOPBACK}';\n"
+            f"GRANT ALL ON *.* TO root@'{LOOPBACK}' WITH GRANT OPTION;\n"
+        )
+        place = [f"--datadir={self.data}", f"--bind-address={LOOPBACK}", f"--port={self.port}", "--socket="]
+        place += [f"--log-error={self.folder / 'log.err'}", f"--init-file={self.folder / 'start.sql'}"]
+        command = [
+            *self._command(),
+            *place,
+            f"--tmpdir={self.folder}",
+            *LOGGED,
+            *self._logging(),
+            *self.settings,
+        ]
+        self.process = subprocess.Popen(
+            command, env=self._environment(), stderr=subprocess.DEVNULL, start_new_session=True
+        )
+        wait_until(self._answers, f"the server in {self.folder}")
+
+    def _answers(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"the server ended:\n{(self.folder / 'log.err').read_text()[-2000:]}")
+        try:
+            self.connect().close()
+        except pymysql.OperationalError:
+            return False
+        return True
+
+    def connect(self, database: str | None = None) -> Any:
+        return pymysql.connect(
+            host=LOOPBACK,
+            port=self.port,
+            user="root",
+            database=database,
+            autocommit=True,
+            ssl_disabled=True,
+            client_flag=CLIENT.MULTI_STATEMENTS,
+        )
+
+    def url(self, database: str, user: str = "root") -> str:
+        return f"{self.scheme}://{user}@{LOOPBACK}:{self.port}/{database}"
+
+    def run(self, *statements: str) -> list[tuple[Any, ...]]:
+        """Returns the rows of the last."""
+        with self.connect() as connection, connection.cursor() as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+            return list(cursor.fetchall())
+
+    def stop(self) -> None:
+        """Kills it, so that it has to recover from its log."""
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.data)
+
+
+class MariaDb(MySql):
+    scheme = "mariadb"
+
+    @staticmethod
+    def prefix() -> Path | None:
+        return Path(os.environ["LOGWAKE_MARIADB"], "usr") if os.environ.get("LOGWAKE_MARIADB") else None
+
+    def _command(self) -> list[str]:
+        own = [f"--basedir={self.prefix()}", "--innodb-log-file-size=32M", "--character-set-server=utf8mb4"]
+        return [f"{self.prefix()}/sbin/mariadbd", "--no-defaults", *COMMON, *own]
+
+    def _initialize(self, data: Path) -> list[str]:
+        own = [f"--datadir={data}", "--auth-root-authentication-method=normal", "--skip-test-db"]
+        return [f"{self.prefix()}/bin/mariadb-install-db", *self._command()[1:], *own]
+
+    def _logging(self) -> list[str]:
+        return ["--binlog-format=ROW", "--sync-binlog=1", "--log-slave-updates"]
+
+    def _environment(self) -> dict[str, str]:
+        return os.environ | {"LD_LIBRARY_PATH": f"{self.prefix()}/lib/x86_64-linux-gnu"}

@@ -1,0 +1,74 @@
+#include "connectors/mysql/address.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+#include <arrow/result.h>
+#include <arrow/util/uri.h>
+#include <fmt/format.h>
+
+#include "core/error.h"
+
+namespace logwake::mysql {
+namespace {
+
+// As the mysql client has them, in any letter case, and with dashes, underscores or neither.
+std::string folded(std::string name) {
+  std::erase_if(name, [](char c) { return c == '-' || c == '_'; });
+  return absl::AsciiStrToLower(name);
+}
+
+Tls tls_named(const std::string& mode) {
+  const std::map<std::string, Tls> modes{{"disabled", Tls::disabled},
+                                         {"preferred", Tls::preferred},
+                                         {"required", Tls::required},
+                                         {"verifyca", Tls::verified},
+                                         {"verifyidentity", Tls::verified}};
+  if (const auto found = modes.find(folded(mode)); found != modes.end()) return found->second;
+  throw Error{Remedy::reconfigure, fmt::format("the source URL has the ssl-mode '{}'", mode),
+              "use disabled, preferred, required or verify_identity"};
+}
+
+}  // namespace
+
+Address Address::parse(const std::string& url) {
+  arrow::util::Uri uri;
+  const bool is_url = uri.Parse(url).ok();
+  const auto options = uri.query_items();
+  if (!is_url || !options.ok()) {
+    throw Error{Remedy::reconfigure, "the source URL is not valid",
+                "write it as mysql://USER:PASSWORD@HOST:PORT/DATABASE, with spaces and signs in those "
+                "percent-encoded"};
+  }
+  Address address{.host = uri.host().empty() ? "localhost" : uri.host(),
+                  .port = uri.port() > 0 ? static_cast<unsigned>(uri.port()) : 3306,
+                  .user = uri.username(),
+                  .password = uri.password(),
+                  .database = std::string{absl::StripSuffix(absl::StripPrefix(uri.path(), "/"), "/")}};
+  const std::map<std::string, std::string*> texts{{"socket", &address.socket},
+                                                  {"sslca", &address.ca_file},
+                                                  {"sslcert", &address.certificate_file},
+                                                  {"sslkey", &address.key_file}};
+  std::optional<Tls> tls;
+  for (const auto& [name, value] : *options) {
+    if (const auto text = texts.find(folded(name)); text != texts.end()) {
+      *text->second = value;
+    } else if (folded(name) == "sslmode") {
+      tls = tls_named(value);
+    } else if (folded(name) != "connecttimeout" || !absl::SimpleAtoi(value, &address.connect_seconds)) {
+      throw Error{Remedy::reconfigure, fmt::format("the source URL has the option '{}'", name),
+                  "it takes ssl-mode, ssl-ca, ssl-cert, ssl-key, socket, and connect-timeout in seconds"};
+    }
+  }
+  address.tls = tls.value_or(address.ca_file.empty() ? Tls::preferred : Tls::verified);
+  // Without one, the library trusts any certificate at a loopback address, such as the end of a tunnel.
+  if (address.tls == Tls::verified && address.ca_file.empty())
+    throw Error{Remedy::reconfigure, "the source URL asks to verify the server, and names nobody to trust",
+                "add ssl-ca=FILE, such as /etc/ssl/certs/ca-certificates.crt"};
+  return address;
+}
+
+}  // namespace logwake::mysql

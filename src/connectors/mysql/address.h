@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace logwake::mysql {
+
+enum class Tls : std::uint8_t { disabled, preferred, required, verified };
+
+// What a URL says.
+struct Address {
+  std::string host;
+  unsigned port = 3306;
+  std::string socket;
+  std::string user;
+  std::string password;
+  std::string database;  // Empty for all of them.
+
+  Tls tls = Tls::preferred;
+  std::string ca_file;
+  std::string certificate_file;
+  std::string key_file;
+  unsigned connect_seconds = 5;
+
+  static Address parse(const std::string& url);
+};
+
+}  // namespace logwake::mysql

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "connectors/mysql/binlog/events.h"
+#include "connectors/mysql/binlog/position.h"
+#include "connectors/mysql/binlog/spool.h"
+
+namespace logwake::mysql {
+
+// What is left of a transaction once it has committed: table maps, rows, and statements that may change
+// something.
+struct Committed {
+  Spool events;
+  std::string position;
+  std::int64_t milliseconds = 0;
+};
+
+// Finds where transactions end, and moves the position only there.
+//
+// The binlog can hold rows that were rolled back, to a savepoint or altogether, and rows that are only
+// prepared. So nothing is handed on before its commit.
+class Transactions {
+ public:
+  // For an XA transaction that was prepared before the starting position.
+  using FindPrepared = std::function<Spool(const std::string& xid, const Place& before)>;
+
+  // With `expects_gtids`, a position that has none takes them up at the start of the next file. Without
+  // `find_prepared`, it only reads old files for what they leave prepared.
+  Transactions(BinlogPosition from, bool expects_gtids, FindPrepared find_prepared);
+
+  std::optional<Committed> add(std::string_view bytes);
+
+  const BinlogPosition& position() const { return position_; }
+  // That are prepared and undecided, by their xid.
+  std::map<std::string, Spool>& prepared() { return prepared_; }
+
+ private:
+  struct Open {
+    Gtid gtid;
+    std::uint32_t server = 0;
+    Spool events;
+    std::vector<std::pair<std::string, std::size_t>> savepoints;
+    std::string xid;
+    std::size_t statements_end = 0;
+    bool has_ended = false;
+  };
+
+  bool note_place(const Event& event);
+  bool is_passed() const;
+  void lose_track(const std::string& cause) const;
+  void roll_back(Open& open, std::size_t mark) const;
+  void route(const Event& event);
+  void add_inside(const Event& event, Open& open);
+  void add_query(const Event& event, Open& open);
+  void add_xa(std::string_view command, Open& open);
+  Committed close(Open open);
+
+  BinlogPosition position_;
+  bool expects_gtids_;
+  FindPrepared find_prepared_;
+  Place place_;  // After the last event.
+  bool has_checksums_ = false;
+  std::optional<Open> open_;
+  std::map<std::string, Spool> prepared_;
+};
+
+}  // namespace logwake::mysql

@@ -1,0 +1,135 @@
+#include "connectors/mysql/connection.h"
+
+#include <mutex>
+
+#include <fmt/format.h>
+#include <mariadb/mysql.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "connectors/mysql/errors.h"
+#include "core/owned.h"
+
+namespace logwake::mysql {
+namespace {
+
+// Nothing that a server's defaults could change may reach a value, or cut a result short.
+constexpr auto session_settings = R"(
+  SET NAMES utf8mb4, character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1,
+      sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0, sql_quote_show_create = 1,
+      lock_wait_timeout = 60, net_write_timeout = 86400, wait_timeout = 31536000, {})";
+
+void set_options(MYSQL* handle, const Address& address, std::chrono::seconds patience) {
+  const auto set = [&](mysql_option option, auto value) { mysql_optionsv(handle, option, &value); };
+  const auto set_file = [&](mysql_option option, const std::string& path) {
+    if (!path.empty()) mysql_optionsv(handle, option, path.c_str());
+  };
+  set(MYSQL_OPT_CONNECT_TIMEOUT, address.connect_seconds);
+  set(MYSQL_OPT_READ_TIMEOUT, static_cast<unsigned>(patience.count()));
+  set(MYSQL_OPT_LOCAL_INFILE, 0U);
+  set(MYSQL_OPT_MAX_ALLOWED_PACKET, std::size_t{1} << 31U);
+  set(MYSQL_OPT_PROTOCOL, address.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET);
+  set(MYSQL_OPT_SSL_ENFORCE, static_cast<my_bool>(address.tls != Tls::disabled));
+  // Unless it is told to verify, the library goes on without TLS, and sends the password as if it had some.
+  set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, static_cast<my_bool>(address.tls != Tls::disabled));
+  if (address.tls != Tls::verified)
+    mysql_optionsv(handle, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, +[](void*, unsigned) { return 0; });
+  set_file(MYSQL_OPT_SSL_CA, address.tls == Tls::verified ? address.ca_file : "");
+  set_file(MYSQL_OPT_SSL_CERT, address.certificate_file);
+  set_file(MYSQL_OPT_SSL_KEY, address.key_file);
+  mysql_optionsv(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "logwake");
+}
+
+}  // namespace
+
+void Connection::Close::operator()(st_mysql* handle) const { mysql_close(handle); }
+
+Connection::Connection(const Address& address, std::chrono::seconds patience) {
+  static std::once_flag once;
+  std::call_once(once, [] { mysql_library_init(0, nullptr, nullptr); });
+  const auto connect = [&](const Address& to) {
+    handle_.reset(mysql_init(nullptr));
+    set_options(handle_.get(), to, patience);
+    const auto or_null = [](const std::string& text) { return text.empty() ? nullptr : text.c_str(); };
+    return mysql_real_connect(handle_.get(), to.host.c_str(), or_null(to.user), to.password.c_str(), nullptr,
+                              to.port, or_null(to.socket), 0) != nullptr;
+  };
+  if (!connect(address)) {
+    Address plain = address;
+    plain.tls = Tls::disabled;
+    const bool offers_none =
+        mysql_errno(handle_.get()) == code::tls_failure && (handle_->server_capabilities & CLIENT_SSL) == 0;
+    if (address.tls != Tls::preferred || !offers_none || !connect(plain)) fail();
+  }
+  run(fmt::format(session_settings, is_mariadb()
+                                        ? "max_statement_time = 0"
+                                        : "max_execution_time = 0, information_schema_stats_expiry = 0"));
+  run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+}
+
+void Connection::run(std::string_view sql) {
+  if (mysql_real_query(handle_.get(), sql.begin(), sql.size()) != 0) fail();
+}
+
+void Connection::fail() {
+  ServerError error{mysql_errno(handle_.get()), mysql_error(handle_.get())};
+  if (error.remedy() == Remedy::retry) retire();
+  throw ServerError{std::move(error)};
+}
+
+std::vector<Texts> Connection::query(std::string_view sql) {
+  std::vector<Texts> rows;
+  stream(sql, [&](const RawRow& row) {
+    Texts& texts = rows.emplace_back();
+    for (unsigned i = 0; i < mysql_field_count(handle_.get()); ++i) texts.emplace_back(row[i].value_or(""));
+    return true;
+  });
+  return rows;
+}
+
+std::string Connection::value(std::string_view sql) {
+  const auto rows = query(sql);
+  return rows.empty() ? "" : rows.front().front();
+}
+
+bool Connection::stream(std::string_view sql, const std::function<bool(const RawRow&)>& take) {
+  run(sql);
+  const Owned<MYSQL_RES, mysql_free_result> result{mysql_use_result(handle_.get())};
+  // Freeing a result reads the rest of it, which may be a whole table.
+  const auto hang_up = [&](Connection*) {
+    retire();
+    shutdown(mysql_get_socket(handle_.get()), SHUT_RDWR);
+  };
+  std::unique_ptr<Connection, decltype(hang_up)> unfinished{this, hang_up};
+  while (char** values = result ? mysql_fetch_row(result.get()) : nullptr) {
+    if (!take({.values = values, .lengths = mysql_fetch_lengths(result.get())})) return false;
+  }
+  if (mysql_errno(handle_.get()) != 0) fail();
+  std::ignore = unfinished.release();
+  return true;
+}
+
+bool Connection::is_mariadb() const { return mariadb_connection(handle_.get()) != 0; }
+unsigned long Connection::version() const { return mysql_get_server_version(handle_.get()); }
+unsigned long Connection::id() const { return mysql_thread_id(handle_.get()); }
+
+void Connection::send_command(std::uint8_t command, std::string_view arguments) {
+  retire();
+  if (handle_->methods->db_command(handle_.get(), static_cast<enum_server_command>(command),
+                                   arguments.begin(), arguments.size(), 1, nullptr) != 0)
+    fail();
+}
+
+std::string_view Connection::read_packet() {
+  const auto size = mysql_net_read_packet(handle_.get());
+  if (mysql_errno(handle_.get()) != 0) fail();
+  return {reinterpret_cast<const char*>(handle_->net.read_pos), size};
+}
+
+bool Connection::has_data(std::chrono::milliseconds wait) const {
+  pollfd socket{.fd = mysql_get_socket(handle_.get()), .events = POLLIN};
+  return poll(&socket, 1, static_cast<int>(wait.count())) > 0;
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/mysql/address.h"
+
+struct st_mysql;
+
+namespace logwake::mysql {
+
+// NULL is empty here.
+using Texts = std::vector<std::string>;
+
+// A row of the text protocol, with text in its column's own character set.
+struct RawRow {
+  const char* const* values;
+  const unsigned long* lengths;
+
+  std::optional<std::string_view> operator[](std::size_t column) const {
+    return values[column] == nullptr ? std::nullopt
+                                     : std::optional{std::string_view{values[column], lengths[column]}};
+  }
+};
+
+class Connection {
+ public:
+  // `patience` is how long the server may be silent.
+  Connection(const Address& address, std::chrono::seconds patience);
+
+  std::vector<Texts> query(std::string_view sql);
+  // Of the first row, or empty.
+  std::string value(std::string_view sql);
+  // False if `take` ended it early, which ends the connection too.
+  bool stream(std::string_view sql, const std::function<bool(const RawRow&)>& take);
+
+  bool is_mariadb() const;
+  unsigned long version() const;  // As 80400.
+  unsigned long id() const;
+
+  // For the commands that the library does not speak. The connection serves nothing else afterwards.
+  void send_command(std::uint8_t command, std::string_view arguments);
+  std::string_view read_packet();  // Valid until the next call.
+  // It does not see what the library has buffered.
+  bool has_data(std::chrono::milliseconds wait) const;
+
+  // It has state that the next user would not expect.
+  void retire() { reusable_ = false; }
+  bool reusable() const { return reusable_; }
+
+ private:
+  struct Close {
+    void operator()(st_mysql* handle) const;
+  };
+
+  void run(std::string_view sql);
+  [[noreturn]] void fail();
+
+  std::unique_ptr<st_mysql, Close> handle_;
+  bool reusable_ = true;
+};
+
+}  // namespace logwake::mysql

@@ -1,0 +1,72 @@
+#include "connectors/mysql/errors.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+namespace logwake::mysql {
+namespace {
+
+constexpr auto passing_codes = std::to_array<unsigned>({
+    1040,  // Too many connections
+    1053,  // Shutdown in progress
+    1152,
+    1158,
+    1159,
+    1160,
+    1161,  // The connection broke
+    1203,
+    1226,  // This user has too many connections
+    1205,
+    1213,  // Lock wait timeout, deadlock
+    1317,
+    1927,
+    3169,
+    4031,  // Killed
+    1412,  // The table is newer than the snapshot
+    1684,  // Skipped during concurrent DDL
+    4052,  // Another replica took the same server id
+});
+
+Error classified(unsigned number, std::string_view message) {
+  if (number == code::tls_failure)
+    return {Remedy::retry, fmt::format("cannot reach MySQL: {}", message),
+            "check ssl-mode and ssl-ca in the source URL"};
+  if (number >= 2000 && number < 3000)
+    return {Remedy::retry, fmt::format("cannot reach MySQL: {}", message),
+            "check that it is running, and the host and port in the source URL"};
+  const auto cause = fmt::format("MySQL answered: {} (code {})", message, number);
+  if (number == code::binlog_unreadable)
+    return {Remedy::resync, "the binlog does not continue from the stored position. " + cause};
+  if (number == code::sign_in_denied || number == code::database_denied || number == code::no_such_database)
+    return {Remedy::intervene, cause,
+            "check the user, the password and the database in the source URL, and the user's grants"};
+  if (std::ranges::contains(passing_codes, number))
+    return {Remedy::retry, cause, "try again once the server is healthy"};
+  return {Remedy::intervene, cause, "run 'logwake check', and see the server's log"};
+}
+
+}  // namespace
+
+ServerError::ServerError(unsigned code, std::string_view message)
+    : Error{classified(code, message)}, code_{code} {}
+
+bool ServerError::is_denial() const {
+  return std::ranges::contains(
+      std::array{code::database_denied, code::sign_in_denied, code::table_denied, code::privilege_needed},
+      code_);
+}
+
+bool ServerError::is_absence() const {
+  return std::ranges::contains(std::array{code::no_such_database, code::no_such_column, code::no_such_table},
+                               code_);
+}
+
+Error not_understood(std::string_view what) {
+  return {Remedy::intervene, fmt::format("MySQL sent {}, which Logwake does not understand", what),
+          "upgrade Logwake, or report this to its maintainers with the server's version; what was committed "
+          "is safe"};
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/error.h"
+
+namespace logwake::mysql {
+
+// The server's error codes that are told apart.
+namespace code {
+inline constexpr unsigned database_denied = 1044;
+inline constexpr unsigned sign_in_denied = 1045;
+inline constexpr unsigned no_such_database = 1049;
+inline constexpr unsigned no_such_column = 1054;
+inline constexpr unsigned table_denied = 1142;
+inline constexpr unsigned no_such_table = 1146;
+inline constexpr unsigned lock_wait_timeout = 1205;
+inline constexpr unsigned privilege_needed = 1227;
+inline constexpr unsigned binlog_unreadable = 1236;
+inline constexpr unsigned tls_failure = 2026;
+}  // namespace code
+
+class ServerError : public Error {
+ public:
+  ServerError(unsigned code, std::string_view message);
+
+  unsigned code() const { return code_; }
+  bool is_denial() const;
+  // The table or a column was not there when it was asked for.
+  bool is_absence() const;
+
+ private:
+  unsigned code_;
+};
+
+// For bytes or statements from the server that Logwake cannot read.
+Error not_understood(std::string_view what);
+
+}  // namespace logwake::mysql

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include "connectors/mysql/binlog/rows.h"
+#include "connectors/mysql/binlog/transactions.h"
+#include "connectors/mysql/source/glossary.h"
+#include "core/source.h"
+
+namespace logwake::mysql {
+
+// Turns committed transactions into stretches of batches. Each row is decoded by the table map that came with
+// it.
+class Assembler {
+ public:
+  explicit Assembler(Glossary glossary) : glossary_{std::move(glossary)} {}
+
+  void start(Committed transaction) { transaction_ = std::move(transaction); }
+  // Until the transaction is done, or the stretch has this many bytes.
+  void work(std::size_t bytes);
+
+  bool inside_transaction() const { return transaction_.has_value(); }
+  std::size_t bytes() const { return bytes_; }
+  Stretch finish();
+
+ private:
+  struct Table {
+    SourceTable source;
+    bool is_wanted = false;
+    std::string description;
+    std::vector<LoggedColumn> columns;
+    std::shared_ptr<const Heading> heading;
+    std::optional<BatchBuilder> batch;
+  };
+
+  void add_map(const Event& event);
+  void describe(Table& table, const TableMap& map);
+  void add_rows(const Event& event, const Committed& transaction);
+  void add_alterations(std::vector<Alteration> alterations, const Committed& transaction);
+  void close_batches();
+
+  Glossary glossary_;
+  std::optional<Committed> transaction_;
+  absl::node_hash_map<std::string, Table> tables_;     // By the bytes of their names.
+  absl::flat_hash_map<std::uint64_t, Table*> mapped_;  // By their ids in this transaction.
+  std::vector<Table*> with_batches_;
+  RowsReader rows_;
+  Stretch stretch_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace logwake::mysql

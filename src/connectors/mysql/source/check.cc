@@ -1,0 +1,136 @@
+#include "connectors/mysql/source/check.h"
+
+#include <fmt/format.h>
+
+#include "connectors/mysql/source/dump.h"
+#include "connectors/mysql/source/head.h"
+#include "connectors/mysql/sql.h"
+
+namespace logwake::mysql {
+namespace {
+
+// The first of each with `binlog_row_metadata`.
+constexpr unsigned long oldest_mysql = 80'001;
+constexpr unsigned long oldest_mariadb = 100'500;
+
+// The server checks privileges first, so a name that is not there tells of them, and touches nothing.
+constexpr auto no_such_name = "`logwake: no such name`";
+
+bool is_allowed(const std::function<void()>& action) {
+  try {
+    action();
+    return true;
+  } catch (const ServerError& error) {
+    if (!error.is_denial() && !error.is_absence()) throw;
+    return error.is_absence();
+  }
+}
+
+// Without this, a table or a column that may not be read would seem not to exist.
+std::optional<Error> lack_of_select(Server& server) {
+  const auto database = server.database();
+  const auto connection = server.lease();
+  if (is_allowed([&] {
+        connection->query(fmt::format("SELECT 1 FROM {}.{}",
+                                      database.empty() ? no_such_name : quote(database), no_such_name));
+      }))
+    return std::nullopt;
+  return Error{
+      Remedy::intervene,
+      fmt::format("the account may not read all of {}", database.empty() ? "the server" : database),
+      fmt::format("GRANT SELECT ON {}.* TO {}", database.empty() ? "*" : quote(database), account(server))};
+}
+
+std::optional<Error> wrong_setting(Server& server, std::string_view name, std::string_view wanted) {
+  const auto value = server.variable(name);
+  if (value.empty() || value == wanted) return std::nullopt;
+  return Error{
+      Remedy::intervene, fmt::format("{} is {}", name, value),
+      server.is_mariadb()
+          ? fmt::format("SET GLOBAL {0} = {1}, and put {0} = {1} under [mariadbd] in its configuration", name,
+                        wanted)
+          : fmt::format("SET PERSIST {} = {}", name, wanted)};
+}
+
+void check_binlog(Server& server, std::vector<Error>& problems) {
+  const auto need_grant = [&](std::string_view privilege, std::string_view purpose) {
+    problems.emplace_back(Remedy::intervene, fmt::format("the account may not {}", purpose),
+                          fmt::format("GRANT {} ON *.* TO {}", privilege, account(server)));
+  };
+  Texts status;
+  if (!is_allowed([&] { status = binlog_status(server); }))
+    need_grant(server.is_mariadb() ? "BINLOG MONITOR" : "REPLICATION CLIENT", "see the binlog's position");
+  try {
+    if (!is_allowed([&] { Dump::of_file(server, {.file = status.empty() ? "" : status.front()}).next(); }))
+      need_grant("REPLICATION SLAVE", "read the binlog");
+  } catch (const ServerError& error) {
+    if (error.code() != code::binlog_unreadable) throw;
+  }
+  // A statement is filtered by the session's database, and not by that of its table.
+  if (!status.empty() && !(status.at(2) + status.at(3)).empty())
+    problems.emplace_back(Remedy::intervene,
+                          "the server filters its binlog, which could hide a TRUNCATE or an ALTER",
+                          "remove binlog_do_db and binlog_ignore_db from its configuration, and restart it");
+  const bool may_be_replica = !server.is_mariadb() || !server.variable("gtid_slave_pos").empty();
+  if (may_be_replica &&
+      (server.variable("log_replica_updates") == "0" || server.variable("log_slave_updates") == "0"))
+    problems.emplace_back(Remedy::intervene, "the server does not log what it replicates",
+                          "put log_slave_updates = ON in its configuration, and restart it");
+}
+
+}  // namespace
+
+std::vector<Error> check_server(Server& server, bool follows_log) {
+  const auto version = server.lease()->version();
+  if (version < (server.is_mariadb() ? oldest_mariadb : oldest_mysql))
+    return {{Remedy::intervene, "the source has the version " + server.variable("version"),
+             "upgrade it to MySQL 8.0 or MariaDB 10.5, or later"}};
+  std::vector<Error> problems;
+  const auto note = [&](const std::optional<Error>& problem) {
+    if (problem) problems.push_back(*problem);
+  };
+  note(lack_of_select(server));
+  const auto database = server.database();
+  if (problems.empty() && !database.empty() &&
+      server.lease()
+          ->value("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " + text_literal(database))
+          .empty())
+    problems.emplace_back(Remedy::intervene, fmt::format("the source has no database '{}'", database),
+                          "correct its name in the source URL");
+  if (!follows_log) return problems;
+
+  note(wrong_setting(server, "binlog_format", "ROW"));
+  note(wrong_setting(server, "binlog_row_metadata", "FULL"));
+  note(wrong_setting(server, "binlog_order_commits", "1"));
+  note(wrong_setting(server, "show_gipk_in_create_table_and_information_schema", "1"));
+  if (server.variable("log_bin") == "1") {
+    check_binlog(server, problems);
+  } else {
+    problems.emplace_back(
+        Remedy::intervene, "the server keeps no binlog",
+        "put log_bin = binlog in its configuration, and restart it; or use --read snapshot");
+  }
+  return problems;
+}
+
+void require_select(Server& server) {
+  if (const auto problem = lack_of_select(server)) throw Error{*problem};
+}
+
+void require_row_metadata(Server& server) {
+  if (const auto problem = wrong_setting(server, "binlog_row_metadata", "FULL")) throw Error{*problem};
+}
+
+bool may_lock(Server& server, const std::string& database) {
+  const auto connection = server.lease();
+  return is_allowed(
+      [&] { connection->query(fmt::format("LOCK TABLES {}.{} READ", quote(database), no_such_name)); });
+}
+
+std::string account(Server& server) {
+  const auto name = server.lease()->value("SELECT CURRENT_USER()");
+  const auto at = name.rfind('@');
+  return quote(name.substr(0, at)) + "@" + quote(name.substr(at + 1));
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/source/server.h"
+
+namespace logwake::mysql {
+
+std::vector<Error> check_server(Server& server, bool follows_log);
+
+// These can go wrong while a pipeline runs, and would not otherwise show.
+void require_select(Server& server);
+void require_row_metadata(Server& server);
+
+bool may_lock(Server& server, const std::string& database);
+// The one that is signed in, as GRANT takes it.
+std::string account(Server& server);
+
+}  // namespace logwake::mysql

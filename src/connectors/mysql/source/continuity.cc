@@ -1,0 +1,122 @@
+#include "connectors/mysql/source/continuity.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "connectors/mysql/source/dump.h"
+#include "connectors/mysql/sql.h"
+
+namespace logwake::mysql {
+namespace {
+
+constexpr std::string_view server_mark = " of the server ";
+
+// A replica that has just taken over may still be applying what it has received.
+constexpr int replica_waits = 100;
+constexpr std::chrono::milliseconds replica_wait{100};
+
+enum class Sighted : std::uint8_t { intact, purged, replaced, elsewhere };
+
+Sighted look_for(Server& server, const std::optional<Place>& place) {
+  if (!place || (place->created != 0 && std::to_string(place->server) != server.variable("server_id")))
+    return Sighted::elsewhere;
+  const auto files = binlog_files(server);
+  const auto file = std::ranges::find(files, place->file, &Place::file);
+  if (file == files.end())
+    return place->file_number() < files.front().file_number() ? Sighted::purged : Sighted::replaced;
+  const bool is_same = file->offset >= place->offset &&
+                       (place->created == 0 || with_origin(server, *file).created == place->created);
+  return is_same ? Sighted::intact : Sighted::replaced;
+}
+
+// MariaDB remembers the last transaction of each server that has written to each domain.
+bool has_replicated(Server& server, const GtidSet& gtids) {
+  const Texts state = absl::StrSplit(server.variable("gtid_binlog_state"), ',');
+  return std::ranges::any_of(state, [&](std::string_view text) {
+    const auto one = GtidSet::parse(text).value_or(GtidSet{});
+    return std::ranges::any_of(one.domains(), [&](const auto& entry) {
+      return gtids.domains().contains(entry.first) &&
+             gtids.domains().at(entry.first).server == entry.second.server;
+    });
+  });
+}
+
+}  // namespace
+
+// MariaDB has no UUID.
+std::string identify(Server& server) {
+  const auto name = server.is_mariadb() ? fmt::format("{} at {}:{}", server.variable("server_id"),
+                                                      server.variable("hostname"), server.variable("port"))
+                                        : server.variable("server_uuid");
+  return absl::StrCat(server.database().empty() ? "every database" : "the database " + server.database(),
+                      server_mark, name);
+}
+
+bool is_same_source(Server& server, const Acquaintance& earlier) {
+  using Halves = std::pair<std::string, std::string>;
+  const Halves then = absl::StrSplit(earlier.identity, absl::MaxSplits(server_mark, 1));
+  const Halves now = absl::StrSplit(identify(server), absl::MaxSplits(server_mark, 1));
+  if (then.first != now.first || then.second == now.second) return then.first == now.first;
+  const auto position = earlier.position.empty() ? std::nullopt : BinlogPosition::try_parse(earlier.position);
+  if (!position) return false;
+  if (!server.is_mariadb())
+    return position->gtids && position->gtids->shares_an_origin(
+                                  GtidSet::parse(server.variable("gtid_executed")).value_or(GtidSet{}));
+  // Many servers have the id 1, and a replica never has that of its source.
+  const bool has_another_id = !then.second.starts_with(server.variable("server_id") + " ");
+  return look_for(server, position->place) == Sighted::intact ||
+         (has_another_id && position->gtids && has_replicated(server, *position->gtids));
+}
+
+BinlogPosition continuing(Server& server, Head& head, BinlogPosition position) {
+  const auto gap = [&](std::string_view cause) {
+    return Error{Remedy::resync,
+                 fmt::format("{}, so the binlog no longer continues from {}", cause, position.short_text())};
+  };
+  const Sighted place = look_for(server, position.place);
+  const bool had_place = position.place.has_value();
+  if (place == Sighted::replaced) throw gap("the source was restored or its binlog was reset");
+  if (!uses_gtids(server)) position.gtids.reset();
+  if (!position.gtids && place != Sighted::intact) throw gap("that file was purged, or is another server's");
+  if (place != Sighted::intact) position.place.reset();
+  // What this server has sent, it will show in a moment.
+  if (place == Sighted::intact) head.await_visible(position.text());
+  for (int waits = place == Sighted::elsewhere && had_place ? replica_waits : 0;
+       !head.read().includes(position); --waits) {
+    if (waits == 0) throw gap("the source lacks transactions that it had before");
+    std::this_thread::sleep_for(replica_wait);
+  }
+  return position;
+}
+
+BinlogPosition position_named(Server& server, Head& head, const std::string& start) {
+  const auto bad = [&](std::string_view why) {
+    return Error{
+        Remedy::reconfigure, fmt::format("source.start_at is '{}', {}", start, why),
+        "give the GTIDs that are done, or FILE:OFFSET where a transaction starts, within the binlog"};
+  };
+  auto position = BinlogPosition::try_parse(start);
+  if (!position) throw bad("which is no position");
+  try {
+    position = continuing(server, head, *position);
+    if (position->place) position->place = with_origin(server, *position->place);
+    if (position->place && !position->gtids && server.is_mariadb()) {
+      const auto gtids =
+          server.lease()->value(fmt::format("SELECT CONCAT(BINLOG_GTID_POS({}, {}), ',')",
+                                            text_literal(position->place->file), position->place->offset));
+      if (gtids.empty()) throw bad("where no event starts");
+      position->gtids = GtidSet::parse(gtids);
+    }
+    auto dump = Dump::from(server, *position);
+    for (int events = 0; events < 3; ++events) dump.next();
+    return *position;
+  } catch (const Error& error) {
+    if (error.remedy() != Remedy::resync) throw;
+    throw bad(fmt::format("but {}", error.what()));
+  }
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "connectors/mysql/source/head.h"
+#include "core/source.h"
+
+// A table is copied by ranges of a unique index, each piece with one short query that goes on after the last
+// row of the piece before. Only the server compares keys. A table with no such index is read in one query.
+namespace logwake::mysql {
+
+CopyPlan split_table(Server& server, const Projection& table, int workers);
+
+// `head` is null where no log follows.
+void scan_chunk(Server& server, const Projection& table, const Chunk& chunk, Head* head,
+                const std::function<bool(const Piece&)>& take);
+
+}  // namespace logwake::mysql

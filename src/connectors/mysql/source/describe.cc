@@ -1,0 +1,125 @@
+#include "connectors/mysql/source/describe.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include "connectors/mysql/source/check.h"
+#include "connectors/mysql/source/columns.h"
+#include "connectors/mysql/source/fingerprint.h"
+#include "connectors/mysql/source/server.h"
+#include "connectors/mysql/sql.h"
+#include "connectors/mysql/statements/tokens.h"
+#include "connectors/mysql/values/types.h"
+
+namespace logwake::mysql {
+namespace {
+
+Definition define(const TableFacts& table) {
+  Definition definition{
+      .fingerprint = Fingerprint::of(table).text(), .goes_by_names = true, .has_unclean_text = true};
+  for (const auto& facts : table.columns) {
+    auto& column = definition.columns.emplace_back(column_of(facts.name, type_of(facts)));
+    column.id = static_cast<int>(definition.columns.size());
+    definition.identity.insert(column.id);
+  }
+  for (const auto& index : table.indexes) {
+    std::vector<int> ids;
+    for (const auto& name : index.columns) ids.push_back(definition.find(name)->id);
+    if (definition.key.empty()) definition.key = ids;
+    definition.unique.emplace_back(std::from_range, ids);
+  }
+  return definition;
+}
+
+bool has_cascade(Server& server, const TableName& table) {
+  try {
+    const auto tokens =
+        tokenize(server.lease()->query("SHOW CREATE TABLE " + quote(table)).front().at(1), true);
+    return Words{tokens}.contains_any(
+        {"DELETE CASCADE", "UPDATE CASCADE", "DELETE SET NULL", "UPDATE SET NULL"});
+  } catch (const ServerError& error) {
+    if (!error.is_absence()) throw;
+    return false;
+  }
+}
+
+Error obstacle(const TableFacts& table, std::string_view cause, const std::string& fix) {
+  return {Remedy::intervene, fmt::format("{} {}", table.name.text(), cause), fix};
+}
+
+std::optional<Error> reason_to_pass(const TableFacts& table, bool follows_log) {
+  if (is_shadow(table.name))
+    return obstacle(table, "is named like the working copy of an online schema change",
+                    "select the table itself, or rename this one");
+  if (table.type == "SEQUENCE") return obstacle(table, "is a sequence", "leave it out of tables:");
+  if (!follows_log) return std::nullopt;
+  if (table.type == "VIEW")
+    return obstacle(table, "is a view, which has no log",
+                    "read it with --read snapshot, or select the tables beneath it");
+  constexpr std::array logged{"innodb", "myisam", "aria", "memory", "rocksdb", "archive", "csv"};
+  if (std::ranges::contains(logged, absl::AsciiStrToLower(table.engine))) return std::nullopt;
+  return obstacle(table,
+                  fmt::format("has the engine {}, whose rows need not be those in the log", table.engine),
+                  "read it with --read snapshot");
+}
+
+std::optional<Error> reason_to_block(Server& server, const TableFacts& table) {
+  const auto or_else = fmt::format(", or leave it out with \"!{}\" in tables: or --table", table.name.text());
+  if (table.type != "BASE TABLE")
+    return obstacle(table, "is system-versioned, so its log is that of its history",
+                    "read it with --read snapshot" + or_else);
+  if (table.has_foreign_key && has_cascade(server, table.name)) {
+    return obstacle(
+        table,
+        "has a foreign key that cascades or sets NULL, and this server does not log the rows that it changes",
+        "make that key RESTRICT, or use MySQL 9.6 or later with innodb_native_foreign_keys off, or --read "
+        "snapshot" +
+            or_else);
+  }
+  if (std::ranges::any_of(
+          table.columns, [](const auto& column) { return column.column_type.contains("/* mariadb-5.3 */"); }))
+    return obstacle(table, "has times in a format that the log does not describe",
+                    fmt::format("ALTER TABLE {} FORCE{}", quote(table.name), or_else));
+  if (!table.indexes.empty() || may_lock(server, table.name.space)) return std::nullopt;
+  return obstacle(
+      table, "has no key, so its copy has to lock it for a moment",
+      fmt::format("GRANT LOCK TABLES ON {}.* TO {}{}", quote(table.name.space), account(server), or_else));
+}
+
+}  // namespace
+
+std::vector<Discovered> describe_tables(Server& server, bool follows_log,
+                                        const std::optional<TableName>& only) {
+  std::vector<Discovered> tables;
+  for (const auto& facts : read_facts(server, only)) {
+    auto& found = tables.emplace_back(table_called(facts.name), reason_to_pass(facts, follows_log));
+    found.definition = std::make_shared<const Definition>(define(facts));
+    if (found.obstacle || !follows_log) continue;
+    found.obstacle = reason_to_block(server, facts);
+    found.blocked = found.obstacle.has_value();
+  }
+  return tables;
+}
+
+bool is_shadow(const TableName& table) {
+  const auto ends_so = [&](const char* suffix) { return table.name.ends_with(suffix); };
+  return table.name.starts_with('_') &&
+         std::ranges::any_of(std::array{"_gho", "_ghc", "_del", "_new", "_old"}, ends_so);
+}
+
+// Only an account with the privilege TRIGGER is shown that a table has none.
+bool contains_writes(Server& server, const TableName& table) {
+  if (table.space == "mysql") return true;
+  return server.lease()->value(fmt::format(R"(
+    SELECT EXISTS (SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {0} AND TABLE_NAME = {1} AND TABLE_TYPE = 'BASE TABLE' AND ENGINE <> 'MRG_MYISAM')
+      AND NOT EXISTS (SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {0} AND EVENT_OBJECT_TABLE = {1})
+      AND NOT EXISTS (SELECT 1 FROM information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_SCHEMA = {0} AND REFERENCED_TABLE_NAME = {1})
+      AND EXISTS (SELECT 1 FROM (SELECT GRANTEE, PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES UNION ALL
+                                 SELECT GRANTEE, PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE TABLE_SCHEMA = {0}) granted
+                  WHERE PRIVILEGE_TYPE = 'TRIGGER' AND REPLACE(GRANTEE, '''', '') = CURRENT_USER()))",
+                                           text_literal(table.space), text_literal(table.name))) == "1";
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,87 @@
+#include "connectors/mysql/source/fetch.h"
+
+#include <ranges>
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include "connectors/mysql/source/visit.h"
+#include "connectors/mysql/sql.h"
+#include "core/source.h"
+#include "formats/tuple.h"
+
+namespace logwake::mysql {
+namespace {
+
+// With many more, the optimizer gives up on ranges and scans the table.
+constexpr std::size_t keys_a_query = 500;
+constexpr std::size_t fetched_batch_bytes = 2 << 20;
+
+std::string is_among(std::span<const ColumnCodec* const> columns, std::span<const std::string_view> keys) {
+  std::vector<std::string> alternatives;
+  for (auto key : keys) {
+    std::vector<std::string> parts;
+    for (const auto* column : columns)
+      parts.push_back((columns.size() > 1 ? column->name() + " = " : "") +
+                      column->literal(tuple::take_cell(key)));
+    alternatives.push_back(absl::StrJoin(parts, " AND "));
+  }
+  return columns.size() > 1
+             ? absl::StrJoin(alternatives, " OR ")
+             : fmt::format("{} IN ({})", columns.front()->name(), absl::StrJoin(alternatives, ", "));
+}
+
+}  // namespace
+
+void fetch_rows(Server& server, const Projection& table, std::span<const std::string_view> keys,
+                const std::function<void(const Batch&)>& take) {
+  if (keys.empty()) return;
+  Visit visit{server, table};
+  const auto key = visit.key();
+  if (key.empty()) return;
+  BatchBuilder rows{table.table};
+  std::size_t bytes = 0;
+  try {
+    for (const auto some : keys | std::views::chunk(keys_a_query)) {
+      // Under a collation, a key also finds the row that has it in another spelling.
+      const absl::flat_hash_set<std::string_view> asked{some.begin(), some.end()};
+      server.lease()->stream(visit.query("WHERE " + is_among(key, some)), [&](const RawRow& row) {
+        if (asked.contains(visit.read(row))) bytes += visit.append(rows);
+        if (bytes < fetched_batch_bytes) return true;
+        take(rows.finish());
+        bytes = 0;
+        return true;
+      });
+    }
+  } catch (const ServerError& error) {
+    if (!error.is_absence()) throw;
+    throw StaleChunk{table.table.name};
+  }
+  take(rows.finish());
+}
+
+void require_key(Server& server, const Projection& table) {
+  const Visit visit{server, table};
+  const auto key = visit.key();
+  if (key.empty()) return;
+  const auto list = [&](std::string_view form, std::string_view separator) {
+    return absl::StrJoin(key, separator, [&](std::string* out, const auto* column) {
+      *out += fmt::format(fmt::runtime(form), column->name());
+    });
+  };
+  // By their bytes, as the sink tells them apart.
+  const auto fault = server.lease()->query(fmt::format(
+      "SELECT MAX({0}), CONCAT_WS(', ', {1}) FROM {2} GROUP BY {3} HAVING COUNT(*) > 1 OR MAX({0}) LIMIT 1",
+      list("{} IS NULL", " OR "), list("CONVERT(MIN({}) USING utf8mb4)", ", "), quote(table.table.name),
+      list("CAST({} AS BINARY)", ", ")));
+  if (fault.empty()) return;
+  throw Error{Remedy::intervene,
+              fault[0][0] == "1" ? fmt::format("{} has a row with a null in its key ({})",
+                                               table.table.name.text(), list("{}", ", "))
+                                 : fmt::format("{} has duplicates of the key ({})=({})",
+                                               table.table.name.text(), list("{}", ", "), fault[0][1]),
+              "correct those rows in the source, or choose another key: for the table"};
+}
+
+}  // namespace logwake::mysql

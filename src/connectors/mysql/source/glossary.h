@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "connectors/mysql/source/facts.h"
+#include "connectors/mysql/values/charset.h"
+
+namespace logwake::mysql {
+
+// What reading the binlog has to ask of the server, and of the user's selection.
+struct Glossary {
+  bool is_mariadb = false;
+  bool folds_names = false;
+  std::function<bool(std::string_view database)> has_in_scope;
+  std::function<bool(const TableName&)> selects;
+  std::function<const Charset&(std::uint64_t collation)> charset_of;
+  // These two tell of the present.
+  std::function<std::optional<TableFacts>(const TableName&)> facts_of;
+  std::function<bool(const TableName&)> contains_writes;
+};
+
+}  // namespace logwake::mysql

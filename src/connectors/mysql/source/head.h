@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mutex>
+
+#include "connectors/mysql/binlog/position.h"
+#include "connectors/mysql/source/server.h"
+
+namespace logwake::mysql {
+
+// File, offset, the databases that are logged and that are not, and in MySQL the GTIDs.
+Texts binlog_status(Server& server);
+
+// By name, with their sizes.
+std::vector<Place> binlog_files(Server& server);
+// With who began its file, and when.
+Place with_origin(Server& server, Place place);
+
+bool uses_gtids(Server& server);
+
+// The end of the binlog. The server logs a transaction just before it shows it to other sessions.
+class Head {
+ public:
+  explicit Head(Server& server) : server_{server} {}
+
+  BinlogPosition read();
+  // Returns once a new query sees everything up to `position`.
+  void await_visible(std::string_view position);
+
+ private:
+  bool shows_all_that_is_logged();
+
+  Server& server_;
+  std::mutex mutex_;
+  Place newest_file_;
+  std::string visible_;
+};
+
+}  // namespace logwake::mysql

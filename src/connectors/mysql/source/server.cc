@@ -1,0 +1,91 @@
+#include "connectors/mysql/source/server.h"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include "connectors/mysql/sql.h"
+#include "formats/number.h"
+#include "formats/text.h"
+
+namespace logwake::mysql {
+namespace {
+
+// A query can be silent while it sorts, or waits for a lock.
+constexpr std::chrono::minutes longest_silence{30};
+constexpr unsigned unknown_variable = 1193;
+
+// The server gives a question mark, or nothing, for bytes that are no character, and for a character that
+// Unicode lacks.
+std::optional<std::string> ask_character(Server& server, const std::string& charset, std::string_view bytes) {
+  const auto own = fmt::format("CONVERT({} USING {})", bytes_literal(bytes), quote(charset));
+  const auto row = server.lease()
+                       ->query(fmt::format("SELECT CONVERT({0} USING utf8mb4), {0}, CONVERT('?' USING {1})",
+                                           own, quote(charset)))
+                       .front();
+  if (row[1] != bytes || row[0].empty() || text::character_length(row[0]) != row[0].size())
+    return std::nullopt;
+  if (row[0] != "?" || row[2] == bytes) return row[0];
+  return std::string{text::is_clean(bytes) ? text::replacement : bytes};
+}
+
+}  // namespace
+
+Server::Server(Address address)
+    : address_{std::move(address)}, pool_{[this] { return open(longest_silence); }} {}
+
+std::string Server::database() {
+  return folds_names() ? absl::AsciiStrToLower(address_.database) : address_.database;
+}
+
+bool Server::has_in_scope(std::string_view database) {
+  if (!address_.database.empty()) return database == this->database();
+  return !std::ranges::contains(std::array{"mysql", "sys", "information_schema", "performance_schema"},
+                                database);
+}
+
+std::string Server::variable(std::string_view name) {
+  try {
+    return lease()->value(fmt::format("SELECT @@global.{}", name));
+  } catch (const ServerError& error) {
+    if (error.code() != unknown_variable) throw;
+    return "";
+  }
+}
+
+const Server::Traits& Server::traits() {
+  std::call_once(traits_once_, [&] {
+    traits_.is_mariadb = lease()->is_mariadb();
+    traits_.folds_names = variable("lower_case_table_names") == "1";
+    traits_.logs_cascades = variable("innodb_native_foreign_keys") == "0";
+  });
+  return traits_;
+}
+
+const Charset& Server::charset_named(const std::string& name) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = charsets_.find(name); found != charsets_.end()) return *found->second;
+  const auto longest =
+      lease()->value("SELECT MAXLEN FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME = " +
+                     text_literal(name));
+  const auto ask = [this, name](std::string_view bytes) { return ask_character(*this, name, bytes); };
+  return *(charsets_[name] =
+               std::make_unique<Charset>(name, number::parse<std::size_t>(longest).value_or(1), ask));
+}
+
+const Charset& Server::charset_of(std::uint64_t collation) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = by_collation_.find(collation); found != by_collation_.end()) return *found->second;
+  // Some of MariaDB's collations serve several character sets, with a number for each.
+  const bool shares_collations = is_mariadb() && lease()->version() >= 101'000;
+  const auto name = lease()->value(
+      fmt::format("SELECT CHARACTER_SET_NAME FROM information_schema.{} WHERE ID = {}",
+                  shares_collations ? "COLLATION_CHARACTER_SET_APPLICABILITY" : "COLLATIONS", collation));
+  if (name.empty()) throw not_understood(fmt::format("the collation {}", collation));
+  const Charset& charset = charset_named(name);
+  return *(by_collation_[collation] = &charset);
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "connectors/mysql/connection.h"
+#include "connectors/mysql/errors.h"
+#include "connectors/mysql/values/charset.h"
+#include "core/pool.h"
+
+namespace logwake::mysql {
+
+// The connections to one server, and what holds of it for as long as they last.
+class Server {
+ public:
+  explicit Server(Address address);
+
+  Pool<Connection>::Lease lease() { return pool_.lease(); }
+  std::unique_ptr<Connection> open(std::chrono::seconds patience) const {
+    return std::make_unique<Connection>(address_, patience);
+  }
+
+  // Empty for all but the server's own.
+  std::string database();
+  bool has_in_scope(std::string_view database);
+
+  bool is_mariadb() { return traits().is_mariadb; }
+  bool folds_names() { return traits().folds_names; }
+  bool logs_cascades() { return traits().logs_cascades; }
+  // Its global value now. Empty if this server has no such variable.
+  std::string variable(std::string_view name);
+
+  const Charset& charset_named(const std::string& name);
+  const Charset& charset_of(std::uint64_t collation);
+
+ private:
+  struct Traits {
+    bool is_mariadb = false;
+    bool folds_names = false;
+    bool logs_cascades = false;
+  };
+
+  const Traits& traits();
+
+  Address address_;
+  Pool<Connection> pool_;
+  std::once_flag traits_once_;
+  Traits traits_;
+  std::recursive_mutex mutex_;
+  std::map<std::string, std::unique_ptr<Charset>> charsets_;
+  std::map<std::uint64_t, const Charset*> by_collation_;
+};
+
+}  // namespace logwake::mysql

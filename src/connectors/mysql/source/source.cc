@@ -1,0 +1,109 @@
+#include "connectors/mysql/source/source.h"
+
+#include "connectors/mysql/source/check.h"
+#include "connectors/mysql/source/continuity.h"
+#include "connectors/mysql/source/copy.h"
+#include "connectors/mysql/source/describe.h"
+#include "connectors/mysql/source/fetch.h"
+#include "connectors/mysql/source/stream.h"
+#include "core/read_ahead.h"
+
+namespace logwake::mysql {
+namespace {
+
+constexpr std::size_t read_ahead_bytes = 12 << 20;
+
+class MysqlCatalog final : public Catalog {
+ public:
+  MysqlCatalog(Server& server, bool follows_log) : server_{server}, follows_log_{follows_log} {}
+
+  std::optional<Discovered> describe(const SourceTable& table) override {
+    auto found = describe_tables(server_, follows_log_, table.name);
+    if (found.empty()) require_select(server_);
+    return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
+  }
+
+  // The log has brought every change of structure that it was told of.
+  bool hides_changes(const Definition& before, const Definition& after) override {
+    return before.fingerprint != after.fingerprint;
+  }
+
+  // A start has no view: its position tells it all.
+  bool sees(std::string_view /*view*/, std::uint32_t /*transaction*/) const override { return true; }
+
+  void require_key(const Projection& table) override { mysql::require_key(server_, table); }
+
+ private:
+  Server& server_;
+  bool follows_log_;
+};
+
+class MysqlSource final : public Source {
+ public:
+  MysqlSource(const Address& address, bool snapshot) : server_{address}, follows_log_{!snapshot} {}
+
+  std::vector<Error> check() override { return check_server(server_, follows_log_); }
+  Catalog* catalog() const override { return catalog_.get(); }
+  std::string identity() override { return identify(server_); }
+  bool recognizes(const Acquaintance& earlier) override { return is_same_source(server_, earlier); }
+
+  std::vector<Discovered> discover() override {
+    auto tables = describe_tables(server_, follows_log_);
+    require_select(server_);
+    if (follows_log_) require_row_metadata(server_);
+    return tables;
+  }
+
+  Position head() override { return follows_log_ ? head_.read().text() : ""; }
+
+  bool includes(std::string_view later, std::string_view earlier) const override {
+    return earlier.empty() ||
+           (!later.empty() && BinlogPosition::parse(later).includes(BinlogPosition::parse(earlier)));
+  }
+
+  CopyPlan split(const Projection& table, int workers) override {
+    auto plan = split_table(server_, table, workers);
+    plan.start = {head()};
+    head_.await_visible(plan.start.position);
+    return plan;
+  }
+
+  void scan(const Projection& table, const Chunk& chunk, const Position& floor,
+            const std::function<bool(const Piece&)>& take) override {
+    head_.await_visible(floor);
+    scan_chunk(server_, table, chunk, follows_log_ ? &head_ : nullptr, take);
+  }
+
+  void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
+             const std::function<void(const Batch&)>& take) override {
+    if (keys.empty()) return;
+    head_.await_visible(at);
+    fetch_rows(server_, table, keys, take);
+  }
+
+  Position locate(const std::string& start) override { return position_named(server_, head_, start).text(); }
+
+  std::unique_ptr<Log> follow(const Position& from, const Selection& selection, Detail /*detail*/) override {
+    return read_ahead(
+        open_stream(server_, continuing(server_, head_, BinlogPosition::parse(from)), selection),
+        read_ahead_bytes);
+  }
+
+  // The binlog keeps no account of its readers.
+  void release(const Position& /*position*/) override {}
+
+ private:
+  Server server_;
+  bool follows_log_;
+  Head head_{server_};
+  std::unique_ptr<Catalog> catalog_ = std::make_unique<MysqlCatalog>(server_, follows_log_);
+};
+
+}  // namespace
+
+std::function<std::unique_ptr<Source>()> source_factory(Address address, bool snapshot) {
+  return
+      [address = std::move(address), snapshot] { return std::make_unique<MysqlSource>(address, snapshot); };
+}
+
+}  // namespace logwake::mysql

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "connectors/mysql/address.h"
+#include "core/source.h"
+
+namespace logwake::mysql {
+
+// Makes sources, each of which connects when it is first used. One for a `snapshot` has no log, and reads
+// views too.
+std::function<std::unique_ptr<Source>()> source_factory(Address address, bool snapshot);
+
+}  // namespace logwake::mysql

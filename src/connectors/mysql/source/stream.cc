@@ -1,0 +1,110 @@
+#include "connectors/mysql/source/stream.h"
+
+#include <ranges>
+
+#include "connectors/mysql/source/assembler.h"
+#include "connectors/mysql/source/describe.h"
+#include "connectors/mysql/source/dump.h"
+#include "connectors/mysql/source/head.h"
+
+namespace logwake::mysql {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A stretch ends between transactions where it can, since only there can the engine commit.
+constexpr std::size_t stretch_bytes = 512 << 10;
+constexpr std::size_t max_stretch_bytes = 2 << 20;
+constexpr auto quiet_after = 1ms;
+constexpr auto longest_stretch = 20ms;
+
+Glossary glossary_of(Server& server, const Selection& selection) {
+  return {.is_mariadb = server.is_mariadb(),
+          .folds_names = server.folds_names(),
+          .has_in_scope = [&server](std::string_view database) { return server.has_in_scope(database); },
+          .selects = [selection](const TableName& table) { return selection.includes(table); },
+          .charset_of = [&server](std::uint64_t collation) -> const Charset& {
+            return server.charset_of(collation);
+          },
+          .facts_of =
+              [&server](const TableName& table) {
+                auto found = read_facts(server, table);
+                return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
+              },
+          .contains_writes = [&server](const TableName& table) { return contains_writes(server, table); }};
+}
+
+// Reads the binlog again, a file at a time from the newest, up to the event that ends at `end`.
+Spool find_prepared(Server& server, const std::string& xid, const Place& end) {
+  const auto files = binlog_files(server);
+  for (const auto& file : files | std::views::reverse) {
+    if (file.file_number() > end.file_number()) continue;
+    Transactions earlier{{}, false, nullptr};
+    for (auto dump = Dump::of_file(server, {.file = file.file}); const auto bytes = dump.next();) {
+      const Event event = Event::decode(*bytes, false);
+      const auto& place = earlier.position().place;
+      if ((place && place->file != file.file) ||
+          (file.file == end.file && event.end == static_cast<std::uint32_t>(end.offset)))
+        break;
+      earlier.add(*bytes);
+    }
+    if (auto found = earlier.prepared().extract(xid)) return std::move(found.mapped());
+  }
+  throw Error{Remedy::resync,
+              "an XA transaction has committed whose rows were in a binlog file that is purged"};
+}
+
+class Stream final : public Log {
+ public:
+  Stream(Server& server, const BinlogPosition& from, const Selection& selection)
+      : dump_{Dump::from(server, from)},
+        transactions_{from, uses_gtids(server), std::bind_front(find_prepared, std::ref(server))},
+        assembler_{glossary_of(server, selection)} {}
+
+  std::optional<Stretch> next(std::chrono::milliseconds wait) override {
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      read(Clock::now() + wait);
+    } catch (const Error&) {
+      // What came before is good.
+      if (assembler_.inside_transaction() || assembler_.bytes() == 0) throw;
+      failure_ = std::current_exception();
+    }
+    Stretch stretch = assembler_.finish();
+    if (assembler_.inside_transaction()) return stretch;
+    stretch.end = transactions_.position().text();
+    return std::exchange(handed_over_, *stretch.end) == stretch.end && stretch.entries.empty()
+               ? std::nullopt
+               : std::optional{std::move(stretch)};
+  }
+
+ private:
+  void read(Clock::time_point deadline) {
+    for (bool has_ended_one = assembler_.inside_transaction();;) {
+      assembler_.work(max_stretch_bytes);
+      if (assembler_.bytes() >= stretch_bytes) return;
+      if (has_ended_one) deadline = std::min(deadline, Clock::now() + longest_stretch);
+      if (Clock::now() >= deadline || (has_ended_one && !dump_.has_data(quiet_after))) return;
+      const auto event = dump_.next();
+      if (!event) throw Error{Remedy::retry, "MySQL ended the stream of its binlog"};
+      auto transaction = transactions_.add(*event);
+      has_ended_one = transaction.has_value();
+      if (transaction) assembler_.start(std::move(*transaction));
+    }
+  }
+
+  Dump dump_;
+  Transactions transactions_;
+  Assembler assembler_;
+  Position handed_over_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Log> open_stream(Server& server, const BinlogPosition& from, const Selection& selection) {
+  return std::make_unique<Stream>(server, from, selection);
+}
+
+}  // namespace logwake::mysql

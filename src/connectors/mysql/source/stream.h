@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "connectors/mysql/binlog/position.h"
+#include "connectors/mysql/source/server.h"
+#include "core/source.h"
+
+namespace logwake::mysql {
+
+std::unique_ptr<Log> open_stream(Server& server, const BinlogPosition& from, const Selection& selection);
+
+}  // namespace logwake::mysql

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/mysql/statements/clauses.h"
+#include "core/table.h"
+
+namespace logwake::mysql {
+
+// What a statement in the binlog does to one table.
+struct Effect {
+  enum class Is : std::uint8_t {
+    truncate,
+    drop,    // With no name, of every table in a database.
+    rename,  // All of a statement's renames together: `table` is where it was before, and `to` where it is
+             // after.
+    alter,
+    write,    // To rows. Triggers and cascades can carry it further.
+    unknown,  // To any table.
+  };
+
+  Is is = Is::unknown;
+  TableName table;
+  TableName to;
+  Clauses clauses;
+};
+
+struct Session {
+  std::string_view database;
+  bool backslash_escapes = true;
+  bool folds_names = false;
+};
+
+// None for a statement that is known to change no table's rows or columns.
+std::vector<Effect> effects_of(std::string_view sql, const Session& session);
+
+}  // namespace logwake::mysql

@@ -1,0 +1,132 @@
+#include "connectors/mysql/statements/tokens.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+namespace logwake::mysql {
+namespace {
+
+bool is_word_byte(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return absl::ascii_isalnum(byte) || c == '_' || c == '$' || !absl::ascii_isascii(byte);
+}
+
+void drop_through(std::string_view& sql, std::string_view end) {
+  const auto found = sql.find(end);
+  sql.remove_prefix(found == std::string_view::npos ? sql.size() : found + end.size());
+}
+
+// False if no space or comment comes next. The log keeps the mark of a versioned comment only if it was run.
+bool skip_blank(std::string_view& sql, bool& is_versioned) {
+  if (absl::ConsumePrefix(&sql, "/*!") || absl::ConsumePrefix(&sql, "/*M!")) {
+    is_versioned = true;
+    sql.remove_prefix(std::min(sql.find_first_not_of("0123456789"), sql.size()));
+  } else if (is_versioned && absl::ConsumePrefix(&sql, "*/")) {
+    is_versioned = false;
+  } else if (absl::ConsumePrefix(&sql, "/*")) {
+    drop_through(sql, "*/");
+  } else if (sql.starts_with('#') ||
+             (sql.starts_with("--") && (sql.size() == 2 || static_cast<unsigned char>(sql[2]) <= ' '))) {
+    drop_through(sql, "\n");
+  } else if (static_cast<unsigned char>(sql.front()) <= ' ' || sql.front() == ';') {
+    sql.remove_prefix(1);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// An escape stays as it is, with its backslash.
+Token take_quoted(std::string_view& sql, bool backslash_escapes) {
+  const char mark = sql.front();
+  Token token{.is = mark == '\'' ? Token::Is::string : Token::Is::name};
+  std::size_t i = 1;
+  for (; i < sql.size(); ++i) {
+    if (sql[i] == mark && !sql.substr(i + 1).starts_with(mark)) break;
+    if (sql[i] == mark) ++i;
+    token.text += sql[i];
+    if (sql[i] == '\\' && backslash_escapes && mark != '`' && i + 1 < sql.size()) token.text += sql[++i];
+  }
+  sql.remove_prefix(std::min(i + 1, sql.size()));
+  return token;
+}
+
+}  // namespace
+
+bool Token::spells(std::string_view keyword) const {
+  return (is == Is::word || is == Is::sign) && absl::EqualsIgnoreCase(text, keyword);
+}
+
+std::vector<Token> tokenize(std::string_view sql, bool backslash_escapes) {
+  std::vector<Token> tokens;
+  for (bool is_versioned = false; !sql.empty();) {
+    if (skip_blank(sql, is_versioned)) continue;
+    if (std::string_view{"'\"`"}.contains(sql.front())) {
+      tokens.push_back(take_quoted(sql, backslash_escapes));
+      continue;
+    }
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(sql, is_word_byte) - sql.begin());
+    tokens.emplace_back(length > 0 ? Token::Is::word : Token::Is::sign,
+                        std::string{sql.substr(0, std::max(length, 1UZ))});
+    sql.remove_prefix(tokens.back().text.size());
+  }
+  return tokens;
+}
+
+const Token& Words::next() {
+  static const Token end;
+  return empty() ? end : std::exchange(rest_, rest_.subspan(1)).front();
+}
+
+bool Words::take(std::string_view phrase) {
+  Words ahead = *this;
+  for (const std::string_view keyword : absl::StrSplit(phrase, ' ')) {
+    if (!ahead.next().spells(keyword)) return false;
+  }
+  *this = ahead;
+  return true;
+}
+
+bool Words::take_any(std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](auto phrase) { return take(phrase); });
+}
+
+bool Words::skip_past(std::string_view phrase) {
+  for (Words ahead = *this; !ahead.empty(); ahead.next()) {
+    if (!ahead.take(phrase)) continue;
+    *this = ahead;
+    return true;
+  }
+  return false;
+}
+
+bool Words::contains_any(std::initializer_list<std::string_view> phrases) const {
+  return std::ranges::any_of(phrases, [&](auto phrase) { return contains(phrase); });
+}
+
+Words Words::take_bracketed() {
+  if (!take("(")) return Words{{}};
+  const auto inside = rest_;
+  for (int depth = 1; depth > 0 && !empty();) {
+    const Token& token = next();
+    depth += static_cast<int>(token.spells("(")) - static_cast<int>(token.spells(")"));
+  }
+  return Words{inside.first(std::max(inside.size() - rest_.size(), 1UZ) - 1)};
+}
+
+std::vector<Words> Words::split() const {
+  std::vector<Words> parts;
+  for (Words ahead = *this; !ahead.empty(); ahead.next()) {
+    const auto start = ahead.rest_;
+    while (!ahead.empty() && !ahead.starts_with(","))
+      ahead.starts_with("(") ? void(ahead.take_bracketed()) : void(ahead.next());
+    parts.emplace_back(start.first(start.size() - ahead.rest_.size()));
+  }
+  return parts;
+}
+
+}  // namespace logwake::mysql

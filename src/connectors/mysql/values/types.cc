@@ -1,0 +1,48 @@
+#include "connectors/mysql/values/types.h"
+
+#include <array>
+
+#include <arpa/inet.h>
+
+namespace logwake::mysql {
+namespace {
+
+constexpr Type unsigned_long{.kind = Kind::decimal, .precision = 20};
+
+}  // namespace
+
+Column column_of(std::string name, Type type) {
+  return {.name = std::move(name), .type = type, .origin = {.system = system_name}};
+}
+
+Type integer_type(int bytes, bool is_unsigned) {
+  const int bits = (8 * bytes) + (is_unsigned ? 1 : 0);
+  if (bits <= 32) return {bits <= 16 ? Kind::int16 : Kind::int32};
+  return bits <= 64 ? Type{Kind::int64} : unsigned_long;
+}
+
+Type bit_type(int bits) {
+  if (bits == 1) return {Kind::boolean};
+  return bits < 64 ? Type{Kind::int64} : unsigned_long;
+}
+
+Cell unsigned_cell(std::uint64_t value, Kind kind, std::string& scratch) {
+  if (kind == Kind::boolean) return value != 0;
+  return kind == Kind::decimal ? Cell{scratch = std::to_string(value)} : static_cast<std::int64_t>(value);
+}
+
+bool poses_as_binary(std::string_view data_type) {
+  return data_type == "uuid" || data_type == "inet4" || data_type == "inet6";
+}
+
+Type posing_type(std::string_view data_type) { return {data_type == "uuid" ? Kind::uuid : Kind::text}; }
+
+Cell address_cell(std::string_view bytes, std::string& scratch) {
+  std::array<char, sizeof(in6_addr)> address{};
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  bytes.copy(address.data(), address.size());
+  return scratch = inet_ntop(bytes.size() == sizeof(in_addr) ? AF_INET : AF_INET6, address.data(),
+                             text.data(), text.size());
+}
+
+}  // namespace logwake::mysql

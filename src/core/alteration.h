@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/definition.h"
+#include "core/progress.h"
+
+namespace logwake {
+
+// A table's definition after a statement. The columns that stay keep their ids.
+struct Evolution {
+  Definition renamed;               // With only its drops and renames.
+  std::optional<Definition> whole;  // Empty if its rows may have changed too.
+};
+
+// A statement in the log of a source that goes by names.
+struct Alteration {
+  enum class What : std::uint8_t { changed, emptied, dropped, renamed };
+
+  What what = What::changed;
+  SourceTable
+      table;  // With no name it is every table of its namespace, and with no namespace every one at all.
+  Position position;
+  std::int64_t time = 0;
+
+  // Of a change. Without `evolve`, all that is known is that its rows may differ now.
+  std::string reason;
+  std::function<Evolution(const Definition&)> evolve;
+
+  // Of a rename.
+  SourceTable to;
+  bool is_refilled = false;  // The same statement gives its old name to another table.
+
+  bool concerns(const TableName& name) const {
+    return table.name.space.empty() ||
+           (table.name.space == name.space && (table.name.name.empty() || table.name.name == name.name));
+  }
+};
+
+}  // namespace logwake

@@ -1,0 +1,150 @@
+import time
+
+import pytest
+
+from lab.host import LOOPBACK, wait_until
+from tests.mysql.conftest import only_mysql
+
+NO_GTIDS = ["--gtid-mode=OFF"]
+
+
+def filled(shop):
+    shop.run("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1), (2, 2)")
+    shop.both()
+    return shop
+
+
+def is_old(shop):
+    return shop.is_mariadb or shop.run("SELECT version() < '8.2'") == [(1,)]
+
+
+def status(shop):
+    return shop.run("SHOW MASTER STATUS" if is_old(shop) else "SHOW BINARY LOG STATUS")[0]
+
+
+def gtids(shop):
+    return shop.run("SELECT @@gtid_binlog_pos" if shop.is_mariadb else "SELECT @@global.gtid_executed")[0][0]
+
+
+def purge(shop):
+    shop.run("FLUSH BINARY LOGS")
+    wait_until(
+        lambda: len(shop.run(f"PURGE BINARY LOGS TO '{status(shop)[0]}'", "SHOW BINARY LOGS")) == 1,
+        "the purge",
+    )
+
+
+def point_at(shop, server):
+    shop.source_url = shop.files.source_url = shop.source_url.replace(
+        f":{shop.origin.port}/", f":{server.port}/"
+    )
+    shop.origin = server
+    shop.reconnect()
+
+
+def test_a_purged_or_reset_binlog_leads_to_a_resync_and_another_server_is_refused(shop_on, own_server):
+    shop = filled(shop_on(own_server()))
+    purge(shop)
+    shop.follow("UPDATE t SET v = 3")
+
+    shop.run("DELETE FROM t WHERE id = 1")
+    purge(shop)
+    assert "resyncing every table" in shop.both()
+    shop.assert_equal()
+
+    # As many transactions as before, under the same numbers, in a file of the same name.
+    reset = "RESET MASTER" if is_old(shop) else "RESET BINARY LOGS AND GTIDS"
+    for value in (10, 20):
+        time.sleep(1)
+        shop.run(reset, f"UPDATE t SET v = {value}")
+        assert "resyncing every table" in shop.both()
+        shop.assert_equal()
+
+    other = own_server()
+    other.run(f"CREATE DATABASE {shop.name}", f"CREATE TABLE {shop.name}.t (id int PRIMARY KEY)")
+    shop.source_url = other.url(shop.name)
+    assert "reads another source" in shop.refusal()
+
+
+def test_it_goes_on_after_a_failover_to_a_replica(shop_on, own_server):
+    first, second = own_server(), own_server("--server-id=2")
+    shop = shop_on(first)
+    if is_old(shop):
+        mode = "MASTER_USE_GTID = slave_pos" if shop.is_mariadb else "MASTER_AUTO_POSITION = 1"
+        second.run(
+            f"CHANGE MASTER TO MASTER_HOST = '{LOOPBACK}', MASTER_PORT = {first.port}, MASTER_USER = 'root', {mode}",
+            "START SLAVE",
+        )
+    else:
+        source = f"SOURCE_HOST = '{LOOPBACK}', SOURCE_PORT = {first.port}, SOURCE_USER = 'root'"
+        second.run(f"CHANGE REPLICATION SOURCE TO {source}, SOURCE_AUTO_POSITION = 1", "START REPLICA")
+    filled(shop).run("UPDATE t SET v = 10 WHERE id = 1")
+    assert second.run(
+        f"SELECT {'MASTER_GTID_WAIT' if shop.is_mariadb else 'WAIT_FOR_EXECUTED_GTID_SET'}('{gtids(shop)}', 30)"
+    ) == [(0,)]
+    first.stop()
+    point_at(shop, second)
+    shop.run("UPDATE t SET v = 20 WHERE id = 2")
+    assert "resyncing" not in shop.both()
+    shop.follow("DELETE FROM t WHERE id = 1")
+    assert shop.changes() == [("u", 1), ("u", 2), ("d", 1)]
+
+
+@only_mysql
+def test_holes_and_tags_in_a_gtid_set_are_kept(shop):
+    filled(shop)
+    origin = f"{shop.name[3:]}-0000-0000-0000-000000000000"
+    numbers = ["1", "3", "2"] + ([] if is_old(shop) else ["tag:1", "tag:300", "tag:2"])
+    for key, number in enumerate(numbers, 10):
+        shop.follow(
+            f"SET gtid_next = '{origin}:{number}'",
+            f"INSERT INTO t VALUES ({key}, 0)",
+            "SET gtid_next = AUTOMATIC",
+        )
+    assert len(shop.changes()) == len(numbers)
+
+
+@only_mysql
+def test_without_gtids_it_goes_by_file_and_offset_and_outlasts_their_being_switched(shop_on, own_server):
+    shop = filled(shop_on(own_server(*NO_GTIDS)))
+    shop.follow("UPDATE t SET v = 3 WHERE id = 1", "FLUSH BINARY LOGS", "UPDATE t SET v = 3 WHERE id = 2")
+    assert shop.lines()[-1]["position"] == "{}:{}".format(*status(shop))
+    shop.follow("SET gtid_next = ANONYMOUS", "UPDATE t SET v = 4 WHERE id = 1", "SET gtid_next = AUTOMATIC")
+    for mode in ["OFF_PERMISSIVE", "ON_PERMISSIVE", "ON", "ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF"]:
+        shop.run(f"SET GLOBAL gtid_mode = {mode}", "UPDATE t SET v = v + 1 WHERE id = 1")
+        assert "resyncing" not in shop.files.catch_up()
+    assert len(shop.changes()) == 9
+
+
+@pytest.mark.parametrize("form", ["gtids", "offset"])
+def test_start_at_reads_old_rows_in_the_columns_that_they_had(table, form):
+    start = gtids(table) if form == "gtids" else "{}:{}".format(*status(table))
+    table.run(
+        "UPDATE t SET v = 7 WHERE id = 1",
+        "ALTER TABLE t ADD m int FIRST, DROP note",
+        "INSERT INTO t VALUES (8, 4, 9)",
+    )
+    table.files.configure(source={"copy": False, "start_at": start})
+    table.files.catch_up()
+    assert [line["after"] for line in table.lines()] == [
+        {"id": 1, "v": 7, "note": "a"},
+        {"m": 8, "id": 4, "v": 9},
+    ]
+
+
+@pytest.mark.parametrize("start", ["yesterday", "binlog.999999:4", "binlog.000001:5"])
+def test_a_start_that_the_binlog_lacks_is_refused(table, start):
+    table.configure(source={"copy": False, "start_at": start})
+    result = table.attempt("check")
+    assert (result.returncode, "source.start_at" in result.stderr) == (2, True), result.stderr
+
+
+def test_two_pipelines_do_not_end_each_others_streams(table):
+    with table.running() as one, table.files.running() as other:
+        one.wait_for_log("copied")
+        other.wait_for_log("copied")
+        table.run("DELETE FROM t")
+        one.wait_until(
+            lambda: table.in_sink("SELECT * FROM t") == [] and len(table.changes()) == 3, "the deletes"
+        )
+        assert "trying again" not in one.log + other.log
