@@ -19,6 +19,14 @@ constexpr auto session_settings = R"(
       sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0, sql_quote_show_create = 1,
       lock_wait_timeout = 60, net_write_timeout = 86400, wait_timeout = 31536000, {})";
 
+// The library hands its callback a type whose header it does not install whole.
+thread_local MYSQL* connecting = nullptr;
+
+int trust_any_certificate(void* /*session*/, unsigned /*checks*/) {
+  connecting->net.tls_verify_status = 0;
+  return 0;
+}
+
 void set_options(MYSQL* handle, const Address& address, std::chrono::seconds patience) {
   const auto set = [&](mysql_option option, auto value) { mysql_optionsv(handle, option, &value); };
   const auto set_file = [&](mysql_option option, const std::string& path) {
@@ -33,7 +41,7 @@ void set_options(MYSQL* handle, const Address& address, std::chrono::seconds pat
   // Unless it is told to verify, the library goes on without TLS, and sends the password as if it had some.
   set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, static_cast<my_bool>(address.tls != Tls::disabled));
   if (address.tls != Tls::verified)
-    mysql_optionsv(handle, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, +[](void*, unsigned) { return 0; });
+    mysql_optionsv(handle, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, &trust_any_certificate);
   set_file(MYSQL_OPT_SSL_CA, address.tls == Tls::verified ? address.ca_file : "");
   set_file(MYSQL_OPT_SSL_CERT, address.certificate_file);
   set_file(MYSQL_OPT_SSL_KEY, address.key_file);
@@ -49,7 +57,7 @@ Connection::Connection(const Address& address, std::chrono::seconds patience) {
   static std::once_flag once;
   std::call_once(once, [] { mysql_library_init(0, nullptr, nullptr); });
   const auto connect = [&](const Address& to) {
-    handle_.reset(mysql_init(nullptr));
+    handle_.reset(connecting = mysql_init(nullptr));
     set_options(handle_.get(), to, patience);
     const auto or_null = [](const std::string& text) { return text.empty() ? nullptr : text.c_str(); };
     return mysql_real_connect(handle_.get(), to.host.c_str(), or_null(to.user), to.password.c_str(), nullptr,
