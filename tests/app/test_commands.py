@@ -90,7 +90,7 @@ def test_a_terminal_shows_a_bar_with_rate_and_time_left(mirror):
         (["run", "--from", SOURCE, "--to", SINK, "--state", "state"], "--state is for standard output"),
         (["verify", "--from", SOURCE], "keeps no rows"),
         (["resync", "--from", SOURCE, "--to", SINK], "TABLE is required"),
-        (["run", "--from", "mysql://host/db", "--to", SINK], "no source for 'mysql:'"),
+        (["run", "--from", "oracle://host/db", "--to", SINK], "no source for 'oracle:'"),
         (["run", "--from", f"mongodb://{LOOPBACK}:1", "--to", SINK], "names no database"),
         (["run", "--from", SOURCE, "--to", SINK, "--mode", "other"], "no mode 'other'"),
         (["run", "--from", SOURCE, "--to", SINK + "?sslmod=require"], "sslmod"),

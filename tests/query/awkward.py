@@ -143,6 +143,7 @@ FIELDS = {
     "clean_double": (REALS + INTEGERS, "number", "double"),
 }
 NESTED = ["int", "str", "mixed", "as_bigint"]
+COLUMNS = [*FIELDS, *(f'"{outer}.{inner}"' for outer in ("plain", "odd") for inner in NESTED)]
 
 
 def document(rng, key):
@@ -191,13 +192,11 @@ def comparison(rng, column):
     return f"{column}::VARCHAR ILIKE '%a%'" if rng.random() < 0.02 else rng.choice(forms)
 
 
-def predicate(rng, depth=0, column=None):
-    if column is None or rng.random() < 0.6:
-        column = rng.choice(
-            [*FIELDS, *(f'"{outer}.{inner}"' for outer in ("plain", "odd") for inner in NESTED)]
-        )
+def predicate(rng, columns=None, depth=0):
+    # Few columns, since tests of the same one are translated together.
+    columns = columns or rng.sample(COLUMNS, rng.choice([1, 1, 2, 4]))
     if depth == 3 or rng.random() < 0.55:
-        text = comparison(rng, column)
+        text = comparison(rng, rng.choice(columns))
     else:
-        text = rng.choice([" AND ", " OR "]).join(predicate(rng, depth + 1, column) for _ in range(2))
+        text = rng.choice([" AND ", " OR "]).join(predicate(rng, columns, depth + 1) for _ in range(2))
     return f"NOT ({text})" if rng.random() < 0.25 else f"({text})"

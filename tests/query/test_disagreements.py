@@ -160,6 +160,11 @@ def test_nan_is_the_greatest_number_and_zero_has_no_sign(db):
     )
 
 
+def test_two_tests_of_one_column_both_hold_though_one_lets_another_type_through(db):
+    db.fill([0.0, 0.1, 0.2, 3, -1.5, None])
+    db.assert_keeps({"a <> 1e-1 AND a < 1": [1, 3, 5], "a NOT IN (0, 3) AND a <= 1e-1": [2, 5]})
+
+
 def test_a_double_among_decimals_counts_by_its_shortest_digits(db):
     db.fill([0.1, Decimal128("0.10"), Decimal128("0.10000000000000000555"), 1, Int64(2**53 + 1)])
     db.assert_keeps({"a = 0.1": [1, 2], "a > 0.1": [3, 4, 5], "a <= 0.1": [1, 2], "a IN (1, 0.1)": [1, 2, 4]})

@@ -18,8 +18,12 @@ Cases Cases::intersection(const Cases& other) const {
   Cases both{.path = path, .leaks = leaks | other.leaks};
   for (const auto& mine : cases) {
     for (const auto& theirs : other.cases) {
-      if (const Sorts shared = mine.sorts & theirs.sorts; shared != 0)
-        both.cases.emplace_back(shared, Filter::all_of({mine.filter, theirs.filter}));
+      const Sorts shared = mine.sorts & theirs.sorts;
+      if (shared == 0) continue;
+      // Where one test lets a sort through, the other's filter alone would take its neighbours untested.
+      const bool is_one_sided = mine.filter.takes_all() != theirs.filter.takes_all();
+      const Filter guard = is_one_sided ? Filter::on(path, of_type(shared)) : Filter{};
+      both.cases.emplace_back(shared, Filter::all_of({mine.filter, theirs.filter, guard}));
     }
   }
   return both;
