@@ -21,7 +21,8 @@ TABLE = """CREATE TABLE shop.orders (
     weight double, paid boolean, reference char(36), note varchar(200), placed_at timestamp(6))"""
 
 VALUES = """n, n * 7919 % 100000, elt(n % 3 + 1, 'new', 'paid', 'shipped'), n * 31 % 100000 / 100, n % 9 + 1,
-    n % 5000 / 8e0, n % 3 > 0, bin_to_uuid(unhex(left(sha2(n, 224), 32))), concat('leave it at door ', n % 1000),
+    n % 5000 / 8e0, n % 3 > 0, bin_to_uuid(unhex(left(sha2(n, 224), 32))),
+    concat('leave it at door ', n % 1000),
     TIMESTAMP '2026-01-01 00:00:00' + INTERVAL n * 1001000 MICROSECOND"""
 
 PICK = "SELECT id INTO picked FROM orders WHERE id >= place ORDER BY id LIMIT 1"
@@ -53,7 +54,7 @@ def shop(rig: Rig, count: int) -> Iterator[MySql]:
             "CREATE DATABASE shop",
             TABLE,
             CHANGE,
-            "CREATE VIEW shop.five AS SELECT 1 AS step UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5",
+            "CREATE VIEW shop.five AS " + " UNION ".join(f"SELECT {step} AS step" for step in range(1, 6)),
             f"INSERT INTO shop.orders {numbers} SELECT {VALUES} FROM numbers",
             "ANALYZE TABLE shop.orders",
             "FLUSH TABLES shop.orders FOR EXPORT",

@@ -156,6 +156,7 @@ dependencies:
   - tenacity=9.2.1=pyh5ded981_0
   - tk=8.6.13=noxft_h1df4ec4_4
   - tomli=2.5.0=pyh5ded981_0
+  - types-pymysql=1.1.0.20251220=pyhd8ed1ab_0
   - typing-extensions=4.16.0=h69aa097_0
   - typing-inspection=0.4.4=pyhcf101f3_0
   - typing_extensions=4.16.0=pyhcf101f3_0

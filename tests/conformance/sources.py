@@ -238,7 +238,7 @@ class MySqlSource:
         self._connection.commit()
 
     def rows(self, table):
-        return list(self.run(f"SELECT * FROM {table}"))
+        return list(self.run("SHOW TABLES LIKE %s", table) and self.run(f"SELECT * FROM {table}"))
 
     def now(self):
         """Also has triggers keep an account of their own from the first call on."""

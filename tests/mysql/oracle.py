@@ -85,9 +85,8 @@ def rows(connection, table):
     columns = _columns(connection, table)
     with connection.cursor() as cursor:
         cursor.execute("SET @zone = @@time_zone, time_zone = '+00:00'")
-        cursor.execute(
-            f"SELECT {', '.join(_selected(name, kind, charset) for name, kind, _, charset in columns)} FROM `{table}`"
-        )
+        selected = ", ".join(_selected(name, kind, charset) for name, kind, _, charset in columns)
+        cursor.execute(f"SELECT {selected} FROM `{table}`")
         found = cursor.fetchall()
         cursor.execute("SET time_zone = @zone")
     expected = (

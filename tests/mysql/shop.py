@@ -1,4 +1,4 @@
-"""A MySQL or MariaDB database, read by an account with no more rights than the manual asks for, and its sinks."""
+"""A MySQL or MariaDB database, read with no more rights than the manual asks for, and its sinks."""
 
 import pytest
 

@@ -72,16 +72,16 @@ def test_it_goes_on_after_a_failover_to_a_replica(shop_on, own_server):
     if is_old(shop):
         mode = "MASTER_USE_GTID = slave_pos" if shop.is_mariadb else "MASTER_AUTO_POSITION = 1"
         second.run(
-            f"CHANGE MASTER TO MASTER_HOST = '{LOOPBACK}', MASTER_PORT = {first.port}, MASTER_USER = 'root', {mode}",
+            f"CHANGE MASTER TO MASTER_HOST = '{LOOPBACK}', MASTER_PORT = {first.port},"
+            f" MASTER_USER = 'root', {mode}",
             "START SLAVE",
         )
     else:
         source = f"SOURCE_HOST = '{LOOPBACK}', SOURCE_PORT = {first.port}, SOURCE_USER = 'root'"
         second.run(f"CHANGE REPLICATION SOURCE TO {source}, SOURCE_AUTO_POSITION = 1", "START REPLICA")
     filled(shop).run("UPDATE t SET v = 10 WHERE id = 1")
-    assert second.run(
-        f"SELECT {'MASTER_GTID_WAIT' if shop.is_mariadb else 'WAIT_FOR_EXECUTED_GTID_SET'}('{gtids(shop)}', 30)"
-    ) == [(0,)]
+    wait = "MASTER_GTID_WAIT" if shop.is_mariadb else "WAIT_FOR_EXECUTED_GTID_SET"
+    assert second.run(f"SELECT {wait}('{gtids(shop)}', 30)") == [(0,)]
     first.stop()
     point_at(shop, second)
     shop.run("UPDATE t SET v = 20 WHERE id = 2")

@@ -12,7 +12,8 @@ def numbers(count):
     digit = "(SELECT 0 AS d" + "".join(f" UNION ALL SELECT {n}" for n in range(1, 10)) + ")"
     places = range(len(str(count - 1)))
     total = " + ".join(f"{10**place} * p{place}.d" for place in places)
-    return f"(SELECT n FROM (SELECT {total} AS n FROM {', '.join(f'{digit} p{place}' for place in places)}) m WHERE n < {count}) numbers"
+    digits = ", ".join(f"{digit} p{place}" for place in places)
+    return f"(SELECT n FROM (SELECT {total} AS n FROM {digits}) m WHERE n < {count}) numbers"
 
 
 KEYS = {

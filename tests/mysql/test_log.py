@@ -18,7 +18,8 @@ def test_a_change_has_its_old_row_its_time_and_its_gtids(table):
 
 @only_mysql
 def test_a_compressed_transaction_arrives(table):
-    many = "INSERT INTO t WITH RECURSIVE n (n) AS (SELECT 4 UNION ALL SELECT n + 1 FROM n WHERE n < 900) SELECT n, n, 'x' FROM n"
+    many = """INSERT INTO t WITH RECURSIVE n (n) AS (SELECT 4 UNION ALL SELECT n + 1 FROM n WHERE n < 900)
+              SELECT n, n, 'x' FROM n"""
     table.follow(
         "SET binlog_transaction_compression = ON", "BEGIN", many, "DELETE FROM t WHERE id = 1", "COMMIT"
     )
@@ -53,8 +54,10 @@ def test_a_partial_json_update_brings_the_whole_document(shop):
 @pytest.mark.parametrize("image", ["MINIMAL", "NOBLOB"])
 def test_columns_that_a_row_image_omits_are_not_taken_for_null(shop, image):
     shop.run(
-        "CREATE TABLE t (a varchar(9) CHARACTER SET latin1, b datetime(3), v int DEFAULT 7, body text, twice int AS (v * 2), PRIMARY KEY (a, b))",
-        "INSERT INTO t (a, b, v, body) VALUES ('é', '2026-01-05 10:00:00.5', 1, 'kept'), ('b', '2026-01-05', 2, 'too')",
+        """CREATE TABLE t (a varchar(9) CHARACTER SET latin1, b datetime(3), v int DEFAULT 7, body text,
+                           twice int AS (v * 2), PRIMARY KEY (a, b))""",
+        """INSERT INTO t (a, b, v, body)
+           VALUES ('é', '2026-01-05 10:00:00.5', 1, 'kept'), ('b', '2026-01-05', 2, 'too')""",
     )
     shop.follow(
         f"SET binlog_row_image = {image}",
@@ -145,7 +148,8 @@ def test_a_change_that_is_logged_as_a_statement_is_never_passed_over(shop_on, ow
 
 def test_a_cascade_is_followed_where_it_is_logged_and_refused_elsewhere(table):
     table.run(
-        "CREATE TABLE child (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES t (id) ON DELETE CASCADE)",
+        """CREATE TABLE child (id int PRIMARY KEY, parent int,
+                               FOREIGN KEY (parent) REFERENCES t (id) ON DELETE CASCADE)""",
         "INSERT INTO child VALUES (1, 1), (2, 2)",
     )
     if table.run("SHOW VARIABLES WHERE variable_name = 'innodb_native_foreign_keys' AND value = 'OFF'"):
@@ -159,7 +163,7 @@ def test_a_cascade_is_followed_where_it_is_logged_and_refused_elsewhere(table):
 def test_what_a_column_cannot_hold_is_exact_beside_it(shop):
     shop.run(
         "SET sql_mode = ''",
-        "CREATE TABLE t (id bigint unsigned PRIMARY KEY, day date, span time, note text CHARACTER SET latin1)",
+        "CREATE TABLE t (id bigint unsigned PRIMARY KEY, day date, span time, note text CHARSET latin1)",
         "INSERT INTO t VALUES (18446744073709551615, '0000-00-00', '-838:59:59', 'é€\\0')",
     )
     shop.follow("INSERT INTO t SELECT 1, day, span, note FROM t")

@@ -34,7 +34,8 @@ class Table:
         some = rng.sample(sorted(self.columns), 4)
         row = f"id % 5 = {rng.randrange(5)}"
         names = ", ".join(f"`{name}`" for name in self.columns)
-        insert = f"INSERT INTO t (id, {names}) VALUES ({next(self._numbers)}, {', '.join(map(self.value, self.columns))})"
+        row = ", ".join(map(self.value, self.columns))
+        insert = f"INSERT INTO t (id, {names}) VALUES ({next(self._numbers)}, {row})"
         update = "UPDATE t SET " + ", ".join(f"`{name}` = {self.value(name)}" for name in some)
         others = [
             f"{update} WHERE {row}",

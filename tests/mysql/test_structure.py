@@ -42,15 +42,23 @@ def test_a_plain_alteration_is_followed_in_place_with_old_rows_in_their_own_colu
     [
         ["ALTER TABLE t ADD m int NOT NULL"],
         ["ALTER TABLE t ADD m varchar(9) DEFAULT 007", "ALTER TABLE t ALTER m SET DEFAULT 'new'"],
-        ["SET sql_mode = ''", "ALTER TABLE t MODIFY note varchar(0)", "ALTER TABLE t MODIFY note varchar(20)"],
+        [
+            "SET sql_mode = ''",
+            "ALTER TABLE t MODIFY note varchar(0)",
+            "ALTER TABLE t MODIFY note varchar(20)",
+        ],
         ["ALTER TABLE t DROP note, ADD note varchar(20)"],
         ["ALTER TABLE t DROP PRIMARY KEY", "INSERT INTO t SELECT * FROM t"],
-        ["ALTER TABLE t PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN (9))", "ALTER TABLE t DROP PARTITION a"],
+        [
+            "ALTER TABLE t PARTITION BY RANGE (id)"
+            " (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN (9))",
+            "ALTER TABLE t DROP PARTITION a",
+        ],
         ["DROP TABLE t", "CREATE TABLE t (id int PRIMARY KEY, v int, note varchar(20)) SELECT 5 AS id"],
         ["SET sql_log_bin = 0", "ALTER TABLE t ADD m int DEFAULT 4", "SET sql_log_bin = 1"],
     ],
     ids=["implicit", "default", "cut", "again", "key", "partition", "replaced", "unlogged"],
-)  # fmt: skip
+)
 def test_rows_that_change_with_no_event_are_resynced(table, statements):
     if (
         "SELECT 5" in statements[-1]

@@ -10,7 +10,8 @@ from tests.crashes import kill_often, repeating
 from tests.mysql.test_copy import numbers
 
 SALES = [
-    "UPDATE Track SET UnitPrice = UnitPrice + 0.01, Composer = reverse(Composer) WHERE TrackId % 500 = {n} % 500",
+    """UPDATE Track SET UnitPrice = UnitPrice + 0.01, Composer = reverse(Composer)
+       WHERE TrackId % 500 = {n} % 500""",
     "UPDATE Customer SET Company = City, Fax = NULL WHERE CustomerId = {n} % 59",
     "UPDATE InvoiceLine SET InvoiceLineId = -InvoiceLineId WHERE InvoiceId = {n} % 412",
     "DELETE FROM PlaylistTrack WHERE TrackId = {n}",

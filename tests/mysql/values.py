@@ -135,7 +135,7 @@ def kinds(rng, is_mariadb):
             for name in ("char(20)", "char(255)", "varchar(20)", "varchar(300)")
         ),
         (
-            f"{rng.choice(['tinytext', 'text', 'mediumtext', 'longtext'])} CHARACTER SET {rng.choice(CHARSETS)}",
+            f"{rng.choice(['tinytext', 'text', 'mediumtext', 'longtext'])} CHARSET {rng.choice(CHARSETS)}",
             text,
         ),
         (rng.choice(["binary(5)", "binary(16)"]), blob),

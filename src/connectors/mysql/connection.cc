@@ -40,8 +40,11 @@ void set_options(MYSQL* handle, const Address& address, std::chrono::seconds pat
   set(MYSQL_OPT_SSL_ENFORCE, static_cast<my_bool>(address.tls != Tls::disabled));
   // Unless it is told to verify, the library goes on without TLS, and sends the password as if it had some.
   set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, static_cast<my_bool>(address.tls != Tls::disabled));
-  if (address.tls != Tls::verified)
+  if (address.tls == Tls::preferred || address.tls == Tls::required) {
     mysql_optionsv(handle, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, &trust_any_certificate);
+    // With no place named, each connection would parse the system's certificates, to no purpose.
+    mysql_optionsv(handle, MYSQL_OPT_SSL_CAPATH, "/dev/null");
+  }
   set_file(MYSQL_OPT_SSL_CA, address.tls == Tls::verified ? address.ca_file : "");
   set_file(MYSQL_OPT_SSL_CERT, address.certificate_file);
   set_file(MYSQL_OPT_SSL_KEY, address.key_file);
