@@ -1,5 +1,6 @@
 """MySQL as the source: beside its own client and mysqlbinlog, and beside Debezium."""
 
+import random
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -25,22 +26,6 @@ VALUES = """n, n * 7919 % 100000, elt(n % 3 + 1, 'new', 'paid', 'shipped'), n * 
     concat('leave it at door ', n % 1000),
     TIMESTAMP '2026-01-01 00:00:00' + INTERVAL n * 1001000 MICROSECOND"""
 
-PICK = "SELECT id INTO picked FROM orders WHERE id >= place ORDER BY id LIMIT 1"
-ON_ONE = f"SET place = rand() * loaded; {PICK}; {{}} WHERE id = picked;"
-UPDATE = ON_ONE.format("UPDATE orders SET status = 'returned', total = total + 1")
-
-CHANGE = f"""CREATE PROCEDURE shop.change_orders(turns int, loaded int) BEGIN
-    DECLARE top, place, picked bigint;
-    SELECT max(id) INTO top FROM orders;
-    WHILE turns > 0 DO
-        START TRANSACTION;
-        {UPDATE * 4}
-        {ON_ONE.format("DELETE FROM orders")}
-        INSERT INTO orders SELECT {VALUES} FROM (SELECT top + step AS n FROM five) numbers;
-        COMMIT;
-        SET top = top + 5, turns = turns - 1;
-    END WHILE; END"""
-
 
 @contextmanager
 def shop(rig: Rig, count: int) -> Iterator[MySql]:
@@ -49,12 +34,13 @@ def shop(rig: Rig, count: int) -> Iterator[MySql]:
             f"WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})"
         )
         server.run(
-            "SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 0, sql_log_bin = 0",
+            "SET sql_log_bin = 0, GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 0",
             f"SET cte_max_recursion_depth = {count}",
             "CREATE DATABASE shop",
+            "CREATE DATABASE bench",
             TABLE,
-            CHANGE,
-            "CREATE VIEW shop.five AS " + " UNION ".join(f"SELECT {step} AS step" for step in range(1, 6)),
+            "CREATE TABLE bench.five (step int PRIMARY KEY)",
+            "INSERT INTO bench.five VALUES (0), (1), (2), (3), (4)",
             f"INSERT INTO shop.orders {numbers} SELECT {VALUES} FROM numbers",
             "ANALYZE TABLE shop.orders",
             "FLUSH TABLES shop.orders FOR EXPORT",
@@ -62,10 +48,25 @@ def shop(rig: Rig, count: int) -> Iterator[MySql]:
         yield server
 
 
-def change(server: MySql, count: int, loaded: int) -> str:
+def transactions(count: int, ids: list[int], top: int) -> Iterator[str]:
+    """Each has four updates, a delete and five inserts. The first two pick among `ids`, which stay live."""
+    for first in range(top + 1, top + 1 + count // 2, 5):
+        deleted, *updated = random.sample(range(len(ids)), 5)
+        yield f"""BEGIN;
+            UPDATE orders SET status = 'returned', total = total + 1
+            WHERE id IN {tuple(ids[place] for place in updated)};
+            DELETE FROM orders WHERE id = {ids[deleted]};
+            INSERT INTO orders SELECT {VALUES} FROM (SELECT {first} + step AS n FROM bench.five) numbers;
+            COMMIT //"""
+        ids[deleted] = first
+
+
+def change(server: MySql, count: int, ids: list[int]) -> str:
     """Returns the name of the binlog file that holds the changes."""
     file = server.run("FLUSH BINARY LOGS", "SHOW BINARY LOG STATUS")[0][0]
-    server.run(f"CALL shop.change_orders({count // 10}, {loaded})", "FLUSH TABLES shop.orders FOR EXPORT")
+    script = "\n".join(transactions(count, ids, server.run("SELECT max(id) FROM shop.orders")[0][0]))
+    subprocess.run(client(server, "mysql", "--delimiter=//", "shop"), input=script, text=True, check=True)
+    server.run("FLUSH TABLES shop.orders FOR EXPORT")
     return str(file)
 
 
@@ -93,10 +94,10 @@ def into_iceberg(rig: Rig, count: int, changes: int) -> list[Result]:
         lake = Lake.on_disk(rig.folder / "lake")
         catch_up = ["run", "--once", "--from", url, "--to", lake.url]
         rig.run(*catch_up)
-        runs, limits = [], []
+        runs, limits, ids = [], [], list(range(1, count + 1))
         for _ in range(rig.repeats):
             decode = client(
-                server, "mysqlbinlog", "--read-from-remote-server", "-v", change(server, changes, count)
+                server, "mysqlbinlog", "--read-from-remote-server", "-v", change(server, changes, ids)
             )
             limits.append(rig.timed(partial(subprocess.run, decode, stdout=subprocess.DEVNULL, check=True)))
             runs.append(rig.run(*catch_up))
@@ -117,9 +118,9 @@ def beside_debezium(rig: Rig, count: int) -> list[Result]:
         )
         rig.run(*catch_up)
         peer.read(count)
-        runs = []
+        runs, ids = [], list(range(1, count + 1))
         for _ in range(rig.repeats):
-            change(server, count, count)
+            change(server, count, ids)
             runs.append((rig.run(*catch_up), peer.read(count)))
     lines = sum(file.read_bytes().count(b"\n") for file in folder.glob("*/*.jsonl"))
     if lines != (1 + rig.repeats) * count:

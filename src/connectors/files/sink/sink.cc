@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Beyond this, a transaction takes its turn at the files before it commits.
-constexpr std::size_t max_held_bytes = 16 << 20;
+constexpr std::size_t max_held_bytes = 8 << 20;
 
 Limits file_limits() {
   Limits limits{.holds_lines = true, .name_bytes = 120, .forbidden_characters = "/\\"};

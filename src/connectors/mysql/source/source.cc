@@ -11,7 +11,7 @@
 namespace logwake::mysql {
 namespace {
 
-constexpr std::size_t read_ahead_bytes = 12 << 20;
+constexpr std::size_t read_ahead_bytes = 6 << 20;
 
 class MysqlCatalog final : public Catalog {
  public:
