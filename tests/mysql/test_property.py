@@ -8,6 +8,8 @@ import pymysql
 from tests.capture import Files
 from tests.mysql import values
 
+NUMBER = "int NOT NULL DEFAULT 7", lambda: "1"
+
 
 class Table:
     def __init__(self, shop, rng):
@@ -27,15 +29,16 @@ class Table:
         return f"c{next(self._numbers)}{self.rng.choice(['', ' é', 'X'])}"
 
     def value(self, column):
-        return "NULL" if self.rng.random() < 0.1 else self.columns[column][1]()
+        kind, make = self.columns[column]
+        return "NULL" if self.rng.random() < 0.1 and kind != NUMBER[0] else make()
 
     def write(self):
         rng = self.rng
         some = rng.sample(sorted(self.columns), 4)
         row = f"id % 5 = {rng.randrange(5)}"
         names = ", ".join(f"`{name}`" for name in self.columns)
-        row = ", ".join(map(self.value, self.columns))
-        insert = f"INSERT INTO t (id, {names}) VALUES ({next(self._numbers)}, {row})"
+        cells = ", ".join(map(self.value, self.columns))
+        insert = f"INSERT INTO t (id, {names}) VALUES ({next(self._numbers)}, {cells})"
         update = "UPDATE t SET " + ", ".join(f"`{name}` = {self.value(name)}" for name in some)
         others = [
             f"{update} WHERE {row}",
@@ -52,7 +55,7 @@ class Table:
         clause, gone, added = rng.choice(
             [
                 (f"ADD `{new}` {kind[0]} {place}", None, {new: kind}),
-                (f"ADD `{new}` int NOT NULL DEFAULT 7 {place}", None, {new: ("int", lambda: "1")}),
+                (f"ADD `{new}` {NUMBER[0]} {place}", None, {new: NUMBER}),
                 (f"DROP `{old}`", old, {}),
                 (f"RENAME COLUMN `{old}` TO `{new}`", old, {new: self.columns[old]}),
                 (f"CHANGE `{old}` `{new}` {self.columns[old][0]} {place}", old, {new: self.columns[old]}),

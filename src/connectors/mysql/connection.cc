@@ -113,7 +113,7 @@ bool Connection::stream(std::string_view sql, const std::function<bool(const Raw
     shutdown(mysql_get_socket(handle_.get()), SHUT_RDWR);
   };
   std::unique_ptr<Connection, decltype(hang_up)> unfinished{this, hang_up};
-  while (char** values = result ? mysql_fetch_row(result.get()) : nullptr) {
+  while (const char* const* values = result ? mysql_fetch_row(result.get()) : nullptr) {
     if (!take({.values = values, .lengths = mysql_fetch_lengths(result.get())})) return false;
   }
   if (mysql_errno(handle_.get()) != 0) fail();

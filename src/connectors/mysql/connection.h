@@ -10,7 +10,7 @@
 
 #include "connectors/mysql/address.h"
 
-struct st_mysql;
+struct st_mysql;  // NOLINT(readability-identifier-naming)
 
 namespace logwake::mysql {
 

@@ -58,7 +58,7 @@ void Outline::place_declarations() {
     // Best is a field that was seen under this very name, then one in other letter case, then a new path.
     const auto fit = [&](const Node& node) {
       const auto spelled = name_of(node.path);
-      return std::array{absl::EqualsIgnoreCase(spelled, name), node.is_seen, spelled == name,
+      return std::tuple{absl::EqualsIgnoreCase(spelled, name), node.is_seen, spelled == name,
                         node.path.size() > 1};
     };
     std::ranges::max_element(nodes_, {}, fit)->declared = type;

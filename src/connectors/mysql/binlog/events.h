@@ -12,6 +12,7 @@
 namespace logwake::mysql {
 
 enum class EventType : std::uint8_t {
+  unknown = 0,
   query = 2,
   stop = 3,
   rotate = 4,
@@ -60,7 +61,7 @@ struct Event {
   static constexpr std::size_t header_bytes = 19;
 
   std::uint32_t seconds = 0;
-  EventType type{};
+  EventType type = EventType::unknown;
   std::uint32_t server = 0;
   std::uint32_t end = 0;  // The low 32 bits of the offset after it, or 0 if it is in no file.
   std::uint16_t flags = 0;

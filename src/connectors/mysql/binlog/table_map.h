@@ -16,9 +16,9 @@ namespace logwake::mysql {
 struct LoggedColumn {
   std::string name;
   Type type;
-  FieldType field{};
-  unsigned size =
-      0;  // Bytes of the value or of its length, or digits of a second. For a string, its greatest length.
+  FieldType field = FieldType::int8;
+  // Bytes of the value or of its length, or digits of a second. For a string, its greatest length.
+  unsigned size = 0;
   bool is_unsigned = false;
   bool is_hidden = false;  // The server's own, for an index.
   const Charset* charset = nullptr;

@@ -41,7 +41,11 @@ std::optional<Committed> Transactions::add(std::string_view bytes) {
   const Event event = Event::decode(bytes, has_checksums_ && !is_format);
 
   if (!note_place(event) && (opens_transaction(event.type) || !event.is_harmless())) route(event);
-  if (open_ && open_->has_ended) return close(*std::exchange(open_, std::nullopt));
+  if (open_ && open_->has_ended) {
+    auto ended = std::move(*open_);
+    open_.reset();
+    return close(std::move(ended));
+  }
   // Until the file's description has come, nothing tells it from another of its name.
   if (!open_ && place_.created != 0 && !is_passed()) position_.place = place_;
   return std::nullopt;
@@ -93,7 +97,8 @@ bool Transactions::note_place(const Event& event) {
   // One transaction can take a file past 4 GiB, where the offsets in its events start again.
   const auto end = (place_.offset / offset_span * offset_span) + event.end;
   if (event.end != 0)
-    place_.offset = end + offset_span / 2 < place_.offset ? end + offset_span : std::max(end, place_.offset);
+    place_.offset =
+        end + (offset_span / 2) < place_.offset ? end + offset_span : std::max(end, place_.offset);
   if (event.type == format) {
     place_.server = event.server;
     place_.created = event.seconds;

@@ -69,7 +69,7 @@ bool uses_gtids(Server& server) { return server.is_mariadb() || server.variable(
 BinlogPosition Head::read() {
   const auto before = server_.is_mariadb() ? server_.variable("gtid_binlog_pos") : "";
   const auto status = binlog_status(server_);
-  Place place = place_in(status);
+  const Place place = place_in(status);
   const std::scoped_lock lock{mutex_};
   if (place.file != newest_file_.file) newest_file_ = with_origin(server_, place);
   newest_file_.offset = place.offset;

@@ -125,12 +125,14 @@ void Clauses::add(Words clause) {
   if (clause.starts_with("ALTER") && std::ranges::contains(columns, Does::add, &ColumnChange::does))
     may_change_rows = true;
   if (leaves_rows_alone(clause)) return;
+  if (clause.take_any({"DROP PRIMARY", "DROP PARTITION", "DROP SYSTEM", "DROP PERIOD", "ADD SYSTEM",
+                       "ADD PERIOD", "ADD (", "ADD COLUMN ("})) {
+    may_change_rows = true;
+    return;
+  }
   if (clause.take_any({"DROP INDEX", "DROP KEY", "DROP CONSTRAINT"})) {
     drops_index = true;
     may_change_rows = may_change_rows || absl::AsciiStrToLower(clause.next().text) == "primary";
-  } else if (clause.take_any({"DROP PRIMARY", "DROP PARTITION", "DROP SYSTEM", "DROP PERIOD", "ADD SYSTEM",
-                              "ADD PERIOD", "ADD (", "ADD COLUMN ("})) {
-    may_change_rows = true;
   } else if (clause.take("ADD")) {
     if (adds_index(clause)) {
       may_change_rows = may_change_rows || index_matters(clause);

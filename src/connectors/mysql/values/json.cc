@@ -20,19 +20,19 @@ namespace logwake::mysql {
 namespace {
 
 enum class JsonTag : std::uint8_t {
-  small_object,
-  large_object,
-  small_array,
-  large_array,
-  literal,
-  int16,
-  uint16,
-  int32,
-  uint32,
-  int64,
-  uint64,
-  real,
-  string,
+  small_object = 0,
+  large_object = 1,
+  small_array = 2,
+  large_array = 3,
+  literal = 4,
+  int16 = 5,
+  uint16 = 6,
+  int32 = 7,
+  uint32 = 8,
+  int64 = 9,
+  uint64 = 10,
+  real = 11,
+  string = 12,
   opaque = 15
 };
 
