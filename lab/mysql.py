@@ -7,19 +7,20 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pymysql
 from pymysql.constants import CLIENT
 
 from lab.host import LOOPBACK, ROOT, free_port, server_program, wait_until
+from lab.server import Server
 
 COMMON = ["--user=root"] if os.geteuid() == 0 else []
 COMMON += ["--innodb-log-buffer-size=4M", "--skip-name-resolve", "--secure-file-priv="]
 LOGGED = ["--log-bin=binlog", "--binlog-row-metadata=FULL", "--max-allowed-packet=256M", "--server-id=1"]
 
 
-class MySql:
+class MySql(Server):
     scheme = "mysql"
 
     def __init__(self, folder: Path, settings: Sequence[str] = ()):
@@ -112,13 +113,6 @@ class MySql:
         """Kills it, so that it has to recover from its log."""
         self.process.kill()
         self.process.wait()
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()

@@ -8,11 +8,12 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import psycopg
 
 from lab.host import LOOPBACK, free_port, server_program, wait_until
+from lab.server import Server
 
 type Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -23,7 +24,7 @@ def connect(url: str) -> Connection:
     return psycopg.connect(url, autocommit=True, prepare_threshold=None)
 
 
-class Postgres:
+class Postgres(Server):
     def __init__(self, settings: Sequence[str] = ()):
         # A folder of its own, since the account that stands in for root cannot enter the caller's.
         self.folder = Path(tempfile.mkdtemp(prefix="logwake-postgres-"))
@@ -89,13 +90,6 @@ class Postgres:
         """Stops it at once, so that it has to recover from its log."""
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()

@@ -5,9 +5,9 @@ import signal
 import subprocess
 import urllib.request
 from pathlib import Path
-from typing import Self
 
 from lab.host import LOOPBACK, free_port, server_program, wait_until
+from lab.server import Server
 
 KEY_ID = "logwake"
 SECRET = "only-for-tests"
@@ -16,7 +16,7 @@ PLAIN_BUCKET = "plain"  # A table bucket refuses deletion vectors, by their file
 REGION = "us-east-1"
 
 
-class Seaweed:
+class Seaweed(Server):
     def __init__(self, folder: Path):
         self.folder = folder
         (folder / "data").mkdir(parents=True)
@@ -69,13 +69,3 @@ class Seaweed:
         for port in self._ports.values():
             for socket in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
                 socket.unlink()
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()

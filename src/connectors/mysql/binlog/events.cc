@@ -133,6 +133,8 @@ Query Query::decode(const Event& event) {
 }
 
 Gtid Gtid::decode(const Event& event) {
+  // The end of an event's own clock. Much later, and a time would overflow as nanoseconds.
+  constexpr std::int64_t last_millisecond = 1000LL << 32U;
   ByteReader in{event.body};
   Gtid gtid{.milliseconds = std::int64_t{event.seconds} * 1000};
   if (event.type == EventType::mariadb_gtid) {
@@ -145,9 +147,10 @@ Gtid Gtid::decode(const Event& event) {
     if (event.type == EventType::gtid) text::append_uuid(gtid.origin, uuid);
     gtid.number = in.little(8);
     // After the logical clock comes the time of the commit, in 55 bits.
-    if (in.rest().size() >= 24)
-      gtid.milliseconds = static_cast<std::int64_t>(
-          (ByteReader{in.rest().substr(17)}.little(7) & ((1ULL << 55U) - 1)) / 1000);
+    if (in.rest().size() >= 24) {
+      const auto microseconds = ByteReader{in.rest().substr(17)}.little(7) & ((1ULL << 55U) - 1);
+      gtid.milliseconds = std::min(static_cast<std::int64_t>(microseconds / 1000), last_millisecond);
+    }
   }
   return gtid;
 }
