@@ -9,13 +9,10 @@ from lab import logwake
 from tests.conformance.sinks import SINKS
 from tests.conformance.sources import SOURCES
 
-# Between them, these have each source and each kind of sink in both modes. The rest run with --long.
+# Between them, these have each kind of source and of sink, and both modes. The rest run with --long.
 QUICK = {
-    "MongoSource-PostgresSink-mirror",
     "PostgresSource-PostgresSink-changelog",
     "MongoSource-FileSink-changelog",
-    "PostgresSource-FileSink-mirror",
-    "MongoSource-DiskLakeSink-changelog",
     "PostgresSource-S3Lake3Sink-mirror",
     "MySqlSource-PostgresSink-mirror",
 }
