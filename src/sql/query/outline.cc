@@ -54,14 +54,15 @@ Outline::Node& Outline::child(Node& parent, const std::string& name) {
 }
 
 void Outline::place_declarations() {
-  for (const auto& [name, type] : declarations_) {
+  for (const auto& declaration : declarations_) {
+    const std::string& name = declaration.first;
     // Best is a field that was seen under this very name, then one in other letter case, then a new path.
     const auto fit = [&](const Node& node) {
       const auto spelled = name_of(node.path);
-      return std::tuple{absl::EqualsIgnoreCase(spelled, name), node.is_seen, spelled == name,
+      return std::array{absl::EqualsIgnoreCase(spelled, name), node.is_seen, spelled == name,
                         node.path.size() > 1};
     };
-    std::ranges::max_element(nodes_, {}, fit)->declared = type;
+    std::ranges::max_element(nodes_, {}, fit)->declared = declaration.second;
   }
 }
 
