@@ -84,7 +84,22 @@ class MongoSource:
         """It leaves nothing that other tests would meet."""
 
 
-class PostgresSource:
+class SqlSource:
+    def create(self, table):
+        self.run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
+
+    def update(self, table, key, **values):
+        assignments = ", ".join(f"{name} = %s" for name in values)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = %s", *values.values(), key)
+
+    def delete(self, table, key):
+        self.run(f"DELETE FROM {table} WHERE id = %s", key)
+
+    def drop(self, table):
+        self.run(f"DROP TABLE {table}")
+
+
+class PostgresSource(SqlSource):
     key = "id"
     copies_moved_rows_again = True  # It is scanned by place, and an update gives a row a new one.
     transient_errors = psycopg.OperationalError
@@ -119,9 +134,6 @@ class PostgresSource:
     def log_old_rows(self, table):
         self.run(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
 
-    def create(self, table):
-        self.run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
-
     def insert(self, table, rows):
         self.run(
             f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s)", json.dumps(rows)
@@ -131,17 +143,10 @@ class PostgresSource:
         added = values.keys() - {"value", "note"}
         for name in added - oracle.column_types(self._connection, self._name, table).keys() if added else []:
             self.run(f"ALTER TABLE {table} ADD {name} bigint")
-        assignments = ", ".join(f"{name} = %s" for name in values)
-        self.run(f"UPDATE {table} SET {assignments} WHERE id = %s", *values.values(), key)
-
-    def delete(self, table, key):
-        self.run(f"DELETE FROM {table} WHERE id = %s", key)
+        super().update(table, key, **values)
 
     def rename(self, table, to):
         self.run(f"ALTER TABLE {table} RENAME TO {to}")
-
-    def drop(self, table):
-        self.run(f"DROP TABLE {table}")
 
     def transaction(self):
         return self._connection.transaction()
@@ -172,7 +177,7 @@ class PostgresSource:
         self.server.drop_database(self._name)
 
 
-class MySqlSource:
+class MySqlSource(SqlSource):
     key = "id"
     copies_moved_rows_again = False
     transient_errors = pymysql.OperationalError, pymysql.InterfaceError
@@ -208,9 +213,6 @@ class MySqlSource:
     def log_old_rows(self, table):
         """It always does."""
 
-    def create(self, table):
-        self.run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
-
     def insert(self, table, rows):
         statement = f"INSERT INTO {table} (id, value, note) VALUES (%(id)s, %(value)s, %(note)s)"
         self._connection.cursor().executemany(statement, rows)
@@ -219,17 +221,10 @@ class MySqlSource:
         for name in values.keys() - {"value", "note"}:
             if not self.run(f"SHOW COLUMNS FROM {table} LIKE %s", name):
                 self.run(f"ALTER TABLE {table} ADD {name} bigint")
-        assignments = ", ".join(f"{name} = %s" for name in values)
-        self.run(f"UPDATE {table} SET {assignments} WHERE id = %s", *values.values(), key)
-
-    def delete(self, table, key):
-        self.run(f"DELETE FROM {table} WHERE id = %s", key)
+        super().update(table, key, **values)
 
     def rename(self, table, to):
         self.run(f"RENAME TABLE {table} TO {to}")
-
-    def drop(self, table):
-        self.run(f"DROP TABLE {table}")
 
     @contextmanager
     def transaction(self):
