@@ -13,6 +13,7 @@ from lab.postgres import LOGICAL, Postgres, connect
 # Large enough that no checkpoint or oplog wrap falls inside a measurement.
 POSTGRES_SETTINGS = ["max_wal_size=16GB", "shared_buffers=1GB", "checkpoint_timeout=1h"]
 POSTGRES_SETTINGS += ["wal_retrieve_retry_interval=10ms"]  # So that a subscription starts at once.
+POSTGRES_SETTINGS += ["fsync=on"]
 MONGO_ARGUMENTS = ["--oplogSize", "20000"]
 
 

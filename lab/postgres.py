@@ -31,7 +31,8 @@ class Postgres(Server):
         self.data = self.folder / "data"
         self.port = free_port()
         self.settings = [f"listen_addresses={LOOPBACK}", f"port={self.port}", "unix_socket_directories="]
-        self.settings += settings
+        # Killing a process loses nothing that it wrote. A recovery would flush each file of each database.
+        self.settings += ["fsync=off", *settings]
         self._account: dict[str, Any] = {"cwd": self.folder}
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
