@@ -66,18 +66,18 @@ endfunction()
 
 logwake_folder(core src/core Arrow::arrow_shared fmt::fmt spdlog::spdlog absl::strings absl::time
                absl::flat_hash_map absl::flat_hash_set absl::synchronization absl::random_random)
-logwake_folder(formats src/formats core mongo::bson_shared simdjson::simdjson)
+logwake_folder(formats src/formats core mongo::bson_shared simdjson::simdjson ${XXHASH})
 # bson_t is over-aligned, which a pointer to it need not know.
 target_compile_options(formats PUBLIC -Wno-ignored-attributes)
 logwake_folder(shape src/shape formats OpenSSL::Crypto)
 logwake_folder(sql src/sql shape ${DUCKDB})
-logwake_folder(engine src/engine sql nlohmann_json::nlohmann_json)
+logwake_folder(engine src/engine sql SQLite3::SQLite3 nlohmann_json::nlohmann_json)
 logwake_folder(mongodb src/connectors/mongodb formats mongo::mongoc_shared)
 logwake_folder(postgres src/connectors/postgres formats PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json)
 logwake_folder(mysql src/connectors/mysql formats ${MARIADB} ZLIB::ZLIB ${ZSTD} nlohmann_json::nlohmann_json)
 logwake_folder(files src/connectors/files core nlohmann_json::nlohmann_json)
 logwake_folder(iceberg src/connectors/iceberg formats Parquet::parquet_shared CURL::libcurl SQLite3::SQLite3
-               roaring::roaring Snappy::snappy OpenSSL::Crypto nlohmann_json::nlohmann_json ${XXHASH})
+               roaring::roaring Snappy::snappy OpenSSL::Crypto nlohmann_json::nlohmann_json)
 logwake_folder(app src/app engine files iceberg mongodb mysql postgres CLI11::CLI11 indicators::indicators
                yaml-cpp::yaml-cpp)
 

@@ -3,6 +3,8 @@
 import signal
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ import pymongo
 from bson.codec_options import DatetimeConversion
 
 from lab.host import LOOPBACK, free_port, server_program, wait_until
+from lab.server import Server
 
 type Document = dict[str, Any]
 type Client = pymongo.MongoClient[Document]
@@ -19,42 +22,41 @@ def connect(url: str, **options: Any) -> Client:
     return pymongo.MongoClient(url, datetime_conversion=DatetimeConversion.DATETIME_MS, **options)
 
 
-class Mongod:
-    def __init__(self, folder: Path, arguments: Sequence[str] = (), client_options: Document | None = None):
+def parameters(*settings: str) -> list[str]:
+    return [f"--setParameter={setting}" for setting in settings]
+
+
+class Process(Server):
+    """What mongod and mongos have in common."""
+
+    program: str
+
+    def __init__(self, folder: Path, arguments: Sequence[str], client_options: Document | None = None):
         self.folder = folder
         self.arguments = list(arguments)
         self.client_options = client_options or {}
         self.port = free_port()
         self.address = f"{LOOPBACK}:{self.port}"
-        self.data = folder / "data"
-        self.data.mkdir(parents=True)
-        self.start()
+        folder.mkdir(parents=True, exist_ok=True)
+        self._launch()
+        self.client = connect(f"mongodb://{self.address}/?directConnection=true", **self.client_options)
+        wait_until(self._answers, f"{self.program} in {self.folder}")
 
-    def start(self) -> None:
-        command = [
-            server_program("mongod"),
-            "--bind_ip",
-            LOOPBACK,
-            "--port",
-            str(self.port),
-            "--nounixsocket",
-        ]
-        command += ["--dbpath", str(self.data), "--logpath", str(self.folder / "log"), "--logappend"]
-        for parameter in (
-            "enableTestCommands=1",
-            "diagnosticDataCollectionEnabled=false",
-            "shutdownTimeoutMillisForSignaledShutdown=0",
-        ):
-            command += ["--setParameter", parameter]
+    def _launch(self) -> None:
+        command = [server_program(self.program), "--bind_ip", LOOPBACK, "--port", str(self.port)]
+        command += ["--nounixsocket", "--logpath", str(self.folder / "log"), "--logappend"]
+        command += parameters("enableTestCommands=1", "diagnosticDataCollectionEnabled=false")
         self.process = subprocess.Popen(
             command + self.arguments, stdout=subprocess.DEVNULL, start_new_session=True
         )
-        self.client = connect(f"mongodb://{self.address}/?directConnection=true", **self.client_options)
-        wait_until(self._answers, f"mongod in {self.folder}")
+
+    def start(self) -> None:
+        self._launch()
+        wait_until(self._answers, f"{self.program} in {self.folder}")
 
     def _answers(self) -> bool:
         if self.process.poll() is not None:
-            raise RuntimeError(f"mongod ended:\n{(self.folder / 'log').read_text()[-2000:]}")
+            raise RuntimeError(f"{self.program} ended:\n{(self.folder / 'log').read_text()[-2000:]}")
         try:
             with pymongo.timeout(0.6):
                 return bool(self.client.admin.command("hello"))
@@ -64,19 +66,30 @@ class Mongod:
     def url(self, database: str) -> str:
         return f"mongodb://{self.address}/{database}"
 
-    def is_primary(self) -> bool:
-        return self.process.poll() is None and bool(self.client.admin.command("hello")["isWritablePrimary"])
-
     def stop(self, how: signal.Signals = signal.SIGKILL) -> None:
-        self.client.close()
         self.process.send_signal(how)
         self.process.wait()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
+        self.client.close()
         self.stop()
+
+
+class Mongod(Process):
+    program = "mongod"
+
+    def __init__(self, folder: Path, arguments: Sequence[str] = (), client_options: Document | None = None):
+        self.data = folder / "data"
+        self.data.mkdir(parents=True)
+        own = ["--dbpath", str(self.data), *parameters("shutdownTimeoutMillisForSignaledShutdown=0")]
+        super().__init__(folder, [*own, *arguments], client_options)
+
+    def is_primary(self) -> bool:
+        return self.process.poll() is None and bool(self.client.admin.command("hello")["isWritablePrimary"])
+
+
+class Mongos(Process):
+    program = "mongos"
 
 
 class ReplicaSet:
@@ -119,4 +132,34 @@ class ReplicaSet:
     def __exit__(self, *_: object) -> None:
         self.client.close()
         for member in self.members:
-            member.stop()
+            member.__exit__()
+
+
+class Cluster(ExitStack):
+    """A router, its configuration server, and the shards `a` and `b`."""
+
+    def __init__(self, folder: Path, arguments: Sequence[str] = ()):
+        super().__init__()
+        at_once = parameters(
+            "reshardingMinimumOperationDurationMillis=0",
+            "reshardingDelayBeforeRemainingOperationTimeQueryMillis=0",
+            "orphanCleanupDelaySecs=0",
+        )
+
+        def start(name: str, role: str) -> ReplicaSet:
+            return self.enter_context(ReplicaSet(folder / name, 1, [role, *at_once, *arguments], name=name))
+
+        with ThreadPoolExecutor() as pool:
+            config, *self.shards = pool.map(start, ["settings", "a", "b"], ["--configsvr", *["--shardsvr"] * 2])
+        settings = ["--configdb", f"settings/{config.members[0].address}"]
+        self.router = self.enter_context(Mongos(folder / "router", settings))
+        self.client = self.router.client
+        for shard in self.shards:
+            self.client.admin.command("addShard", f"{shard.name}/{shard.members[0].address}")
+
+    def url(self, database: str) -> str:
+        return self.router.url(database)
+
+    def restart(self) -> None:
+        self.shards[1].restart()
+        self.router.restart()

@@ -33,7 +33,8 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       ->type_name("URL");
   command
       .add_option("--to", flags.to,
-                  "The sink: postgresql://HOST/DATABASE, iceberg:FOLDER, iceberg+https://HOST/PATH, "
+                  "The sink: postgresql://HOST/DATABASE, mongodb://HOST/DATABASE, iceberg:FOLDER, "
+                  "iceberg+https://HOST/PATH, "
                   "file:FOLDER, or - (default)")
       ->type_name("URL");
   command
@@ -41,7 +42,7 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       ->type_name("PATTERN")
       ->allow_extra_args(false);
   command.add_option("--mode", flags.mode, "What the sink holds: mirror or changelog")->type_name("MODE");
-  command.add_option("--read", flags.read, "How the source is read: log (default) or snapshot")
+  command.add_option("--read", flags.read, "How the source is read: log (default), poll or snapshot")
       ->type_name("HOW");
   command.add_option("--name", flags.name, "The pipeline's name (default: the source database's)")
       ->type_name("NAME");

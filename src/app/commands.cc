@@ -75,7 +75,10 @@ void follow_stored(Connectors& connectors, Config& config) {
   const State state = ledger::require(connectors.sink()->progress(), config.settings.name);
   config.changelog = config.changelog.value_or(state.changelog);
   config.settings.snapshot = state.position.empty();
-  if (config.settings.selection == Selection{}) config.settings.selection = state.selection;
+  config.polls = state.polls;
+  if (const auto& given = config.settings.selection; given.patterns.empty() && given.exclusions.empty() &&
+                                                     (!given.space || given.space == state.selection.space))
+    config.settings.selection = state.selection;
   connectors = choose_connectors(config);
 }
 
@@ -131,7 +134,8 @@ int execute(int argc, const char* const* argv) {
       return run_queries(*choose_store(invocation->config), invocation->query, stop) ? done : failed;
     auto connectors = choose_connectors(invocation->config);
     const auto& settings = invocation->config.settings;
-    if (invocation->command == Command::verify || invocation->command == Command::resync)
+    if (std::ranges::contains(std::array{Command::status, Command::verify, Command::resync},
+                              invocation->command))
       follow_stored(connectors, invocation->config);
     switch (invocation->command) {
       case Command::run: return run_command(connectors, settings, stop);

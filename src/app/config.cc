@@ -1,32 +1,42 @@
 #include "app/config.h"
 
-#include <absl/strings/match.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 namespace logwake {
 namespace {
 
-// True for the second of the two.
-bool choose(std::string_view setting, const std::string& value, std::string_view first,
-            std::string_view second) {
-  if (absl::EqualsIgnoreCase(value, first)) return false;
-  if (absl::EqualsIgnoreCase(value, second)) return true;
+std::string choose(std::string_view setting, const std::string& value,
+                   std::initializer_list<std::string_view> choices) {
+  auto choice = absl::AsciiStrToLower(value);
+  if (std::ranges::contains(choices, choice)) return choice;
   throw Error{Remedy::reconfigure, fmt::format("this version of Logwake has no {} '{}'", setting, value),
-              fmt::format("use '{}' or '{}'", first, second)};
+              fmt::format("use '{}'", absl::StrJoin(choices, "' or '"))};
 }
 
 }  // namespace
 
-void Config::set_mode(const std::string& mode) { changelog = choose("mode", mode, "mirror", "changelog"); }
+void Config::set_mode(const std::string& mode) {
+  changelog = choose("mode", mode, {"mirror", "changelog"}) == "changelog";
+}
 
 void Config::set_read(const std::string& read) {
-  settings.snapshot = choose("way to read called", read, "log", "snapshot");
+  const auto choice = choose("way to read called", read, {"log", "poll", "snapshot"});
+  settings.snapshot = choice != "log";
+  polls = choice == "poll";
 }
 
 void Config::require_consistent() const {
   if (settings.snapshot && !settings.copy) {
-    throw Error{Remedy::reconfigure, "a snapshot with source.copy: false would read nothing",
+    throw Error{Remedy::reconfigure,
+                polls ? "polling with source.copy: false could not tell old documents from late ones"
+                      : "a snapshot with source.copy: false would read nothing",
                 "remove one of the two"};
+  }
+  if (polls && !stages.empty()) {
+    throw Error{Remedy::reconfigure, "source.pipeline works on change events, and polling has none",
+                "use filter: and projection: on the tables"};
   }
   if (settings.start_at && settings.copy) {
     throw Error{Remedy::reconfigure, "source.start_at needs source.copy: false, as a copy starts from now",

@@ -5,6 +5,7 @@
 
 #include "connectors/files/sink/sink.h"
 #include "connectors/iceberg/options.h"
+#include "connectors/mongodb/source/source.h"
 #include "engine/settings.h"
 
 namespace logwake {
@@ -17,12 +18,18 @@ struct Config {
   std::optional<std::string> state_file;
   std::optional<std::string> publication;
   std::optional<std::chrono::milliseconds> commit_interval;
+  mongodb::PollOptions poll;
+  bool polls = false;
+  Polling polling;
+  std::string stages;
   files::Rolling rolling;
   iceberg::Options iceberg;
   Settings settings;
 
   // What is wrong unless the sink turns out to be of a certain kind.
   std::optional<Error> unless_mirror_stream;  // Or the source to be a SQL one, where `_id` is any column.
+  std::optional<Error> unless_mongodb_source;
+  std::optional<Error> unless_changelog;
   std::optional<Error> unless_files;
   std::optional<Error> unless_iceberg;
 

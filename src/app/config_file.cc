@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "app/iceberg_settings.h"
+#include "app/mongodb_settings.h"
 #include "app/yaml.h"
 #include "shape/names.h"
 #include "sql/condition.h"
@@ -75,6 +76,7 @@ void read_table(const Setting& entry, Config& config) {
   std::string name;
   std::optional<std::string> as;
   ColumnOptions options;
+  ChosenFields projection;
   std::vector<PartitionTerm> partition_by;
   entry.read({
       {"name", [&](const Setting& value) { name = value.text(); }},
@@ -89,8 +91,12 @@ void read_table(const Setting& entry, Config& config) {
        }},
       {"types", [&](const Setting& value) { read_types(value, options); }},
       {"partition_by", [&](const Setting& value) { partition_by = read_partitioning(value, config); }},
+      {"filter", [&](const Setting& value) { options.native.filters = {read_filter(value, config)}; }},
+      {"projection", [&](const Setting& value) { projection = read_projection(value, config); }},
       {"where", [&](const Setting& value) { options.where = {read_condition(value)}; }},
   });
+  if (!projection.others.empty()) options.native.projections = {projection.others};
+  if (!projection.has_id) options.exclude.emplace(id_column);
   if (name.empty()) entry.fail("this table has no name", "add name: to it");
   if (name.starts_with('!'))
     entry.fail("an exclusion takes no options", fmt::format("write it as - \"{}\"", name));
@@ -102,7 +108,7 @@ void read_table(const Setting& entry, Config& config) {
   if (options.exclude.contains(std::string{id_column})) {
     config.unless_mirror_stream =
         entry.error("_id is the key, which only a mirror in files or on standard output can do without",
-                    "take it out of exclude:");
+                    projection.has_id ? "take it out of exclude:" : "take it out of projection:");
   }
   selection.add(name);
   selection.rules.push_back(
@@ -122,6 +128,8 @@ void read_source(const Setting& setting, Config& config) {
       {"read", set_by(config, &Config::set_read)},
       {"workers", [&](const Setting& value) { config.settings.workers = value.integer(1, max_workers); }},
       {"publication", [&](const Setting& value) { config.publication = value.name(); }},
+      {"poll", [&](const Setting& value) { read_polling(value, config); }},
+      {"pipeline", [&](const Setting& value) { read_stages(value, config); }},
       {"copy", [&](const Setting& value) { config.settings.copy = value.boolean(); }},
       {"start_at",
        [&](const Setting& value) {

@@ -10,6 +10,7 @@
 #include "connectors/files/sink/sink.h"
 #include "connectors/iceberg/sink/sink.h"
 #include "connectors/mongodb/query/store.h"
+#include "connectors/mongodb/sink/sink.h"
 #include "connectors/mongodb/source/source.h"
 #include "connectors/mysql/source/source.h"
 #include "connectors/postgres/connection.h"
@@ -22,7 +23,8 @@ namespace {
 constexpr auto source_forms =
     "give --from or source.url a URL that starts with mongodb://, postgresql://, mysql:// or mariadb://";
 constexpr auto sink_forms =
-    "give --to or sink.url a URL that starts with postgresql:// or iceberg+https://, or iceberg:FOLDER, "
+    "give --to or sink.url a URL that starts with postgresql://, mongodb:// or iceberg+https://, or "
+    "iceberg:FOLDER, "
     "file:FOLDER, or - for standard output";
 
 // The URL with its scheme in lower case, as the drivers want it; or nothing, if it has another scheme.
@@ -67,12 +69,43 @@ std::function<std::unique_ptr<Sink>()> choose_sink(Config& config) {
   if (const auto postgres = server_url(url, "sink", {"postgresql", "postgres"})) {
     return [url = *postgres, name] { return postgres::make_sink(url, name); };
   }
+  if (const auto mongo = server_url(url, "sink", {"mongodb", "mongodb+srv"})) {
+    auto& space = config.settings.selection.space;
+    if (const auto database = mongodb::database_of(*mongo); !space && !database.empty()) space = database;
+    return [url = *mongo, name] { return mongodb::make_sink(url, name); };
+  }
   throw unknown(url, "sink", sink_forms);
+}
+
+void require_no_publication(const Config& config) {
+  if (config.publication)
+    throw Error{Remedy::reconfigure, "only PostgreSQL has publications", "remove source.publication"};
+}
+
+std::function<std::unique_ptr<Source>()> choose_mongodb_source(Config& config, const std::string& url) {
+  using enum mongodb::SourceOptions::Read;
+  require_no_publication(config);
+  auto& settings = config.settings;
+  const auto database = mongodb::database_of(url);
+  if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
+  settings.polling = config.polls ? std::optional{config.polling} : std::nullopt;
+  settings.has_stages = !config.stages.empty();
+  const auto without_log = config.polls ? poll : snapshot;
+  return mongodb::source_factory({.url = url,
+                                  .read = settings.snapshot ? without_log : log,
+                                  .selection = settings.selection,
+                                  .poll = config.poll,
+                                  .stages = config.stages});
 }
 
 // Also gives the pipeline its default name.
 std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
   auto& settings = config.settings;
+  const auto mongo = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
+  if (mongo) return choose_mongodb_source(config, *mongo);
+  if (config.unless_mongodb_source) throw Error{*config.unless_mongodb_source};
+  if (config.polls && !config.source_url.empty())
+    throw Error{Remedy::reconfigure, "only MongoDB can be polled", "use --read log or --read snapshot"};
   if (const auto url = server_url(config.source_url, "source", {"postgresql", "postgres"})) {
     const auto database = postgres::database_of(*url);
     if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
@@ -82,19 +115,14 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
                                      .snapshot = settings.snapshot,
                                      .temporary = config.sink_url == "-" && !config.state_file});
   }
-  if (config.publication)
-    throw Error{Remedy::reconfigure, "only PostgreSQL has publications", "remove source.publication"};
+  require_no_publication(config);
   if (const auto url = server_url(config.source_url, "source", {"mysql", "mariadb"})) {
     auto address = mysql::Address::parse(*url);
     if (settings.name.empty()) settings.name = address.database.empty() ? "logwake" : address.database;
     config.unless_mirror_stream.reset();
     return mysql::source_factory(std::move(address), settings.snapshot);
   }
-  const auto url = server_url(config.source_url, "source", {"mongodb", "mongodb+srv"});
-  if (!url) throw unknown(config.source_url, "source", source_forms);
-  const auto database = mongodb::database_of(*url);
-  if (settings.name.empty()) settings.name = database;
-  return mongodb::source_factory(*url, settings.snapshot);
+  throw unknown(config.source_url, "source", source_forms);
 }
 
 }  // namespace
@@ -115,6 +143,7 @@ Connectors choose_connectors(Config& config) {
   settings.changelog = config.changelog.value_or(is_stream);
   if (config.unless_mirror_stream && (!is_stream || settings.changelog))
     throw Error{*config.unless_mirror_stream};
+  if (config.unless_changelog && !settings.changelog) throw Error{*config.unless_changelog};
   return connectors;
 }
 

@@ -23,8 +23,9 @@ std::string list_tables(Source& source, const Selection& selection) {
     if (!selection.includes(table.name)) continue;
     // A database's collections go by their short names, unless one would be read as something else.
     const auto& name = table.name.name;
-    const auto entry =
-        as_yaml(definition || name.starts_with('!') || name.contains('.') ? table.name.text() : name);
+    const auto entry = as_yaml(definition || source.reaches("") || name.starts_with('!') || name.contains('.')
+                                   ? table.name.text()
+                                   : name);
     if (obstacle) {
       text += fmt::format("  # - {}  # {}\n", entry, log::printable(obstacle->what()));
       continue;
@@ -43,11 +44,12 @@ std::string draft_config(const Config& config, const Connectors& connectors) {
   const auto source = connectors.source();
   if (const auto problems = source->check(); !problems.empty()) throw Error{problems.front()};
   const auto& settings = config.settings;
+  const auto* read = settings.snapshot ? "snapshot" : "log";
   return fmt::format(R"(# Try it with 'logwake check -c FILE', then start it with 'logwake run -c FILE'.
 name: {}
 source:
   url: {}
-  read: {}  # log: copy, then follow changes. snapshot: read once.
+  read: {}  # log: copy, then follow changes. poll: MongoDB without its log. snapshot: read once.
   # copy: false  # Carry only the changes.
 sink:
   url: {}
@@ -62,8 +64,7 @@ tables:
   #   types: {{age: bigint}}
 )",
                      as_yaml(settings.name), as_yaml(without_passwords(config.source_url, "SOURCE")),
-                     settings.snapshot ? "snapshot" : "log",
-                     as_yaml(without_passwords(config.sink_url, "SINK")),
+                     config.polls ? "poll" : read, as_yaml(without_passwords(config.sink_url, "SINK")),
                      settings.changelog ? "changelog" : "mirror", list_tables(*source, settings.selection));
 }
 

@@ -43,9 +43,11 @@ std::string conclusion(const Verification& verification) {
   const auto differing = std::ranges::count_if(verification.tables, &TableVerdict::differs);
   if (differing == 0) return "The sink equals its source.";
   if (verification.is_equal()) return "Those rows are mended, and the sink now equals its source.";
-  return fmt::format(
-      "{} of {} tables differed.{}", differing, verification.tables.size(),
-      verification.behind ? " The pipeline is not running, so changes made since it stopped count too." : "");
+  const auto* excuse =
+      verification.polls ? " The pipeline polls, so changes that wait for its next pass count too." : "";
+  if (verification.behind)
+    excuse = " The pipeline is not running, so changes made since it stopped count too.";
+  return fmt::format("{} of {} tables differed.{}", differing, verification.tables.size(), excuse);
 }
 
 std::string printed(const Json& json) {

@@ -10,15 +10,18 @@
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <yaml-cpp/yaml.h>
 
 #include "core/nearest.h"
+#include "formats/bson/json.h"
 #include "formats/text.h"
 
 namespace logwake {
 namespace {
 
 constexpr std::size_t max_file_bytes = 1 << 20;
+constexpr int max_json_depth = 90;
 
 std::string read_file(const std::string& path) {
   std::ifstream file{path, std::ios::binary};
@@ -35,6 +38,16 @@ std::string read_file(const std::string& path) {
                 "select tables by pattern, as in \"events_*\""};
   }
   return bytes;
+}
+
+void append_scalar(std::string& out, const std::string& text, bool is_unquoted) {
+  const auto lower = absl::AsciiStrToLower(text);
+  if (is_unquoted &&
+      (lower == "true" || lower == "false" || nlohmann::json::parse(text, nullptr, false).is_number())) {
+    out += lower;
+  } else {
+    bson::append_json_string(out, text);
+  }
 }
 
 }  // namespace
@@ -136,6 +149,38 @@ std::size_t Setting::size() const {
          "write a size as in 64MiB, 500kB or 1GB, or 0 for no limit");
   }
   return static_cast<std::size_t>(amount * unit->second);
+}
+
+std::string Setting::json() const {
+  std::string out;
+  try {
+    append_json(out, node_.IsScalar() ? YAML::Load(node_.Scalar()) : node_, 0);
+  } catch (const YAML::Exception& error) {
+    fail(fmt::format("{} is neither YAML nor JSON: {}", name_, error.msg), "check its brackets and quotes");
+  }
+  return out;
+}
+
+void Setting::append_json(std::string& out, const YAML::Node& node, int depth) const {
+  // An alias can hold itself, or multiply.
+  if (depth > max_json_depth || out.size() > max_file_bytes)
+    fail(name_ + " is too deep or too large", "simplify it");
+  if (node.IsNull()) {
+    out += "null";
+  } else if (node.IsScalar()) {
+    append_scalar(out, expand(node.Scalar()), node.Tag() == "?");
+  } else {
+    out += node.IsMap() ? '{' : '[';
+    for (const char* separator = ""; const auto& entry : node) {
+      out += std::exchange(separator, ",");
+      if (node.IsMap() && !entry.first.IsScalar())
+        fail(name_ + " has a key that is not text", "put it in quotes");
+      if (node.IsMap()) bson::append_json_string(out, entry.first.Scalar());
+      if (node.IsMap()) out += ':';
+      append_json(out, node.IsMap() ? entry.second : static_cast<const YAML::Node&>(entry), depth + 1);
+    }
+    out += node.IsMap() ? '}' : ']';
+  }
 }
 
 std::vector<Setting> Setting::list() const {

@@ -29,6 +29,9 @@ class Setting {
   std::chrono::milliseconds duration() const;
   std::size_t size() const;  // In bytes.
 
+  // The same value as JSON. Text, as in a block or in quotes, is read as YAML or JSON itself.
+  std::string json() const;
+
   // A single value counts as a list of one.
   std::vector<Setting> list() const;
 
@@ -44,6 +47,7 @@ class Setting {
 
  private:
   Setting(std::string file, std::string name, const YAML::Node& node, int line);
+  void append_json(std::string& out, const YAML::Node& node, int depth) const;
   std::string expand(std::string_view text) const;
 
   std::string file_;

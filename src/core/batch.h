@@ -32,6 +32,9 @@ struct Change {
   std::int64_t time = 0;                     // In milliseconds since 1970, by the source's clock.
   std::optional<std::string_view> before;    // The document as it was, where the source keeps that.
   std::optional<std::string_view> patch;     // The source's own description of an update.
+
+  // An insert can lack it too: that of an update which gave a document another key.
+  bool lacks_document() const { return !document && (op == Op::update || op == Op::insert); }
 };
 
 // Changes to one table, in source order, held in Arrow columns.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/native_query.h"
 #include "core/predicate.h"
 #include "core/schema.h"
 #include "core/table.h"
@@ -68,6 +69,7 @@ struct Projection {
   SourceTable table;
   std::shared_ptr<const Definition> definition;  // Null for documents.
   std::shared_ptr<const Predicate> filter;       // A scan may leave out the rows that fail it.
+  NativeQuery native;                            // Every read applies it.
 };
 
 }  // namespace logwake

@@ -12,9 +12,10 @@ namespace logwake {
 struct Limits {
   static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 
-  // Takes each document whole as a line of JSON, and only ever appends. Otherwise it holds tables.
-  bool holds_lines = false;
-  bool keeps_rows = true;  // So that they can be read back, and any process can write them.
+  // With neither of these two, it holds tables of columns.
+  bool holds_lines = false;      // Each row whole, as a line of JSON. It only ever appends.
+  bool holds_documents = false;  // Each row whole, as BSON.
+  bool keeps_rows = true;        // So that they can be read back, and any process can write them.
 
   // Its commits are dear. So it keeps transactions back until `settle`, which comes once an interval.
   bool gathers_commits = false;
@@ -23,10 +24,13 @@ struct Limits {
   std::string system;  // It holds every value of a column that has this origin.
 
   std::size_t name_bytes = none;
+  std::size_t space_bytes = none;    // If that is less.
   std::string forbidden_characters;  // In the name of a table.
+  std::string forbidden_in_spaces;   // Besides those.
   bool folds_case = false;           // Its readers take column names for the same that differ only so.
   std::vector<std::string> reserved_columns;
   std::vector<std::string> reserved_space_prefixes;
+  std::vector<std::string> reserved_spaces;
 
   std::size_t key_bytes = none;
 

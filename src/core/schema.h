@@ -73,6 +73,12 @@ struct Column {
 // The same, counting what their origins add, such as a length.
 bool widens(const Column& from, const Column& to);
 
+// A collection's indexes and options, in the terms of its own system.
+struct Blueprint {
+  std::string description;      // Empty if there is nothing to tell.
+  bool has_every_field = true;  // Otherwise its constraints need not hold in the sink.
+};
+
 // A table as a sink holds it.
 struct Schema {
   TableName table;

@@ -32,6 +32,8 @@ bool Pattern::matches(const TableName& table) const {
 
 bool ColumnOptions::hides_all_of(const ColumnOptions& other) const {
   return std::ranges::includes(exclude, other.exclude) && std::ranges::includes(where, other.where) &&
+         std::ranges::includes(native.filters, other.native.filters) &&
+         std::ranges::includes(native.projections, other.native.projections) &&
          (!other.columns || (columns && std::ranges::includes(*other.columns, *columns)));
 }
 
@@ -71,6 +73,8 @@ ColumnOptions Selection::options(const TableName& table) const {
     if (!rule.pattern.matches(table)) continue;
     merged.exclude.insert_range(rule.options.exclude);
     merged.where.insert_range(rule.options.where);
+    merged.native.filters.insert_range(rule.options.native.filters);
+    merged.native.projections.insert_range(rule.options.native.projections);
     if (!rule.options.key.empty()) merged.key = rule.options.key;
     for (const auto& [field, type] : rule.options.types) merged.types[field] = type;
     if (const auto& columns = rule.options.columns) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/native_query.h"
 #include "core/schema.h"
 #include "core/table.h"
 
@@ -36,6 +37,7 @@ struct ColumnOptions {
   std::map<std::string, Type> types;
   std::vector<std::string> key;  // Empty for the source's own.
   std::set<std::string> where;   // A row has to meet each of these conditions.
+  NativeQuery native;
 
   bool hides_all_of(const ColumnOptions& other) const;
   bool operator==(const ColumnOptions&) const = default;

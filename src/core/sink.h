@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,9 @@ class Transaction {
   // One that has a name in `known` gets that type. Empty, with nothing changed, if there are no rows to
   // adopt.
   virtual std::optional<std::vector<Column>> adopt(const TableName& table, std::span<const Column> known) = 0;
+
+  // Gives a table of documents the options that cannot be added later. It may lose its rows by that.
+  virtual void prepare(const TableName& /*table*/, const Blueprint& /*blueprint*/) {}
 
   // Adds, renames, retypes and drops columns, matched by id. See `widens` for which values are kept.
   virtual void alter(const Schema& before, const Schema& after) = 0;
@@ -111,6 +115,13 @@ class Sink {
 
   // The run ends in good order. Upkeep that is due gets done, unless it has to stop.
   virtual void finish(const std::stop_token& /*stop*/) {}
+
+  // Gives a table of documents that has caught up its indexes and other options. Unless it `waits`, an index
+  // can still be in the making afterwards.
+  virtual void furnish(const TableName& /*table*/, const Blueprint& /*blueprint*/, bool /*waits*/) {}
+
+  // For a sink of lines: a folder of the pipeline's own, which lasts as long as its progress.
+  virtual std::filesystem::path workspace() { return {}; }
 
   // Tells this running database from every other, where it could be a source too.
   virtual std::string instance() { return {}; }

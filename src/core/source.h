@@ -31,14 +31,15 @@ struct Discovered {
 // Where a copy meets the log. It holds the changes up to `position`, less any that `view` does not see.
 struct Start {
   Position position;
-  std::string view;  // Empty where a logged change is visible at once.
+  std::string view;  // Empty where a logged change is visible at once. When polling, the cursor.
 };
 
 struct CopyPlan {
   std::vector<Chunk> chunks;
   std::int64_t estimated_rows = 0;
-  Start start;               // Every scan of these chunks includes it.
-  bool is_resumable = true;  // Otherwise its one chunk has to be read to its end in one scan.
+  Start start;                         // Every scan of these chunks includes it.
+  std::vector<std::string> shard_key;  // As of the start, or later.
+  bool is_resumable = true;            // Otherwise its one chunk has to be read to its end in one scan.
 };
 
 // A bounded run of a chunk's rows, and what is left of the chunk after it.
@@ -56,7 +57,7 @@ struct StaleChunk : Error {
 
 // A change to the set of tables. `table` has the name that holds afterwards.
 struct TableEvent {
-  enum class What : std::uint8_t { created, renamed, dropped };
+  enum class What : std::uint8_t { created, renamed, dropped, resharded };
   What what;
   SourceTable table;
   Position position;
@@ -118,6 +119,29 @@ class Catalog {
   virtual void require_key(const Projection& table) = 0;
 };
 
+// The keys of some documents that lie beyond a polling cursor.
+struct Recent {
+  std::vector<std::string> keys;
+  std::string cursor;  // After them.
+  bool has_more = false;
+};
+
+// What the engine asks of a store of documents.
+class Collections {
+ public:
+  virtual ~Collections() = default;
+
+  // What the table's native query makes of each document: nothing, if its filter rejects it. It throws if
+  // that query is not valid, even with no documents.
+  virtual std::vector<std::optional<std::string>> evaluate(const Projection& table,
+                                                           std::span<const std::string_view> documents) = 0;
+
+  virtual std::string blueprint(const SourceTable& table) = 0;
+
+  // The first cursor is the view of a copy's start.
+  virtual Recent poll(const SourceTable& table, const std::string& cursor) = 0;
+};
+
 // A database to read. `split`, `scan` and `fetch` may run side by side. They find a table by its id,
 // and take one that has been dropped as empty.
 class Source {
@@ -133,11 +157,17 @@ class Source {
   // Null for a store of documents.
   virtual Catalog* catalog() const { return nullptr; }
 
+  // Null for a SQL source.
+  virtual Collections* collections() { return nullptr; }
+
   // Tells the source which pipeline it serves. Null if it keeps nothing for its readers.
   virtual Subscription* subscribe(const std::string& /*pipeline_id*/) { return nullptr; }
 
   // As in `Sink`. Unlike the identity, it is not shared with clones, and does not outlast a restart.
   virtual std::string instance() { return {}; }
+
+  // Whether its URL takes in the tables of this namespace.
+  virtual bool reaches(const std::string& /*space*/) const { return true; }
 
   virtual std::string identity() = 0;
   virtual bool recognizes(const Acquaintance& earlier) = 0;
@@ -153,7 +183,8 @@ class Source {
   virtual void scan(const Projection& table, const Chunk& chunk, const Position& floor,
                     const std::function<bool(const Piece&)>& take) = 0;
 
-  // Hands over the rows that have these keys, as of `at` where the server can, and otherwise later.
+  // Hands over the rows that have these keys, as of `at` where the server can, and otherwise later. An
+  // `_id` with no shard key stands for every document that has it.
   virtual void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
                      const std::function<void(const Batch&)>& take) = 0;
 

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <string>
+#include <vector>
 
 namespace logwake {
 
@@ -17,7 +18,8 @@ struct TableName {
 struct SourceTable {
   TableName name;
   std::string id;
-  bool keyless = false;  // Its rows are a multiset, as a view's are.
+  bool keyless = false;                // Its rows are a multiset, as a view's are.
+  std::vector<std::string> shard_key;  // The paths that tell documents apart, besides `_id`.
 
   bool operator==(const SourceTable&) const = default;
 };

@@ -103,9 +103,19 @@ class Checker {
   void check_for_feedback() {
     if (const auto instance = sink_->instance(); instance.empty() || instance != source_->instance()) return;
     const auto& selection = settings_.selection;
+    std::vector<TableName> tables;
     for (const auto& found : catalog_) {
-      const auto to = destination(found.table.name, selection, sink_->limits());
-      if (found.obstacle || !selection.includes(found.table.name) || !selection.includes(to)) continue;
+      if (!found.obstacle && selection.includes(found.table.name)) tables.push_back(found.table.name);
+    }
+    // Tables that are yet to be made count too.
+    const auto space = selection.space.value_or("*");
+    if (selection.patterns.empty()) tables.push_back({.space = space, .name = "*"});
+    for (const auto& pattern : selection.patterns) {
+      if (!pattern.is_name()) tables.push_back({.space = space, .name = pattern.globs_in(space).back()});
+    }
+    for (const auto& table : tables) {
+      const auto to = destination(table, selection, sink_->limits());
+      if (!selection.includes(to) || (selection.space && !source_->reaches(to.space))) continue;
       throw Error{
           Remedy::intervene,
           fmt::format("source and sink are one database, and {} would be both read and written", to.text()),
@@ -143,7 +153,8 @@ class Checker {
       if (definition) check_partitioning(table.name, *definition);
       findings_.tables.emplace_back(table.name, to);
       targets.push_back({.table = to, .adopt = settings_.adopts(table.name, to)});
-      if (sink_->limits().holds_lines && !settings_.selection.options(table.name).types.empty()) {
+      if ((sink_->limits().holds_lines || sink_->limits().holds_documents) &&
+          !settings_.selection.options(table.name).types.empty()) {
         findings_.notices.push_back(table.name.text() +
                                     ": types: does not apply, as rows stay whole in this sink");
       }

@@ -95,15 +95,18 @@ void join(const Spill& spill, std::size_t partition, std::uint64_t truncated_at,
 
 void Comparison::add(const Suspect& suspect) {
   const char verdict = std::to_underlying(suspect.verdict);
-  suspects_->add(0, {{&verdict, 1}, suspect.key, suspect.source_key});
+  suspects_->add(suspect.verdict == Suspect::Verdict::extra ? 1 : 0,
+                 {{&verdict, 1}, suspect.key, suspect.source_key});
 }
 
 std::vector<Suspect> Comparison::page(std::size_t index) const {
   std::vector<Suspect> suspects;
-  suspects_->read(0, index, [&](Spill::Record record) {
-    suspects.emplace_back(static_cast<Suspect::Verdict>(record[0].front()), std::string{record[1]},
-                          std::string{record[2]});
-  });
+  const bool is_extra = index >= suspects_->blocks(0);
+  suspects_->read(is_extra ? 1 : 0, is_extra ? index - suspects_->blocks(0) : index,
+                  [&](Spill::Record record) {
+                    suspects.emplace_back(static_cast<Suspect::Verdict>(record[0].front()),
+                                          std::string{record[1]}, std::string{record[2]});
+                  });
   return suspects;
 }
 

@@ -30,12 +30,13 @@ class Comparison {
 
   void add(const Suspect& suspect);
 
-  // Each page fits in memory.
-  std::size_t pages() const { return suspects_->blocks(0); }
+  // Each page fits in memory. Extra rows come last, so that mending never loses sight of a row whose key has
+  // changed.
+  std::size_t pages() const { return suspects_->blocks(0) + suspects_->blocks(1); }
   std::vector<Suspect> page(std::size_t index) const;
 
  private:
-  std::unique_ptr<Spill> suspects_ = std::make_unique<Spill>(1, 2 << 20);
+  std::unique_ptr<Spill> suspects_ = std::make_unique<Spill>(2, 2 << 20);
 };
 
 struct Sides {
@@ -45,7 +46,9 @@ struct Sides {
   Layout layout;
   bool in_sink = true;  // When false, every row is missing.
 
-  Projection projection() const { return {.table = table, .definition = layout.definition}; }
+  Projection projection() const {
+    return {.table = table, .definition = layout.definition, .native = layout.options.native};
+  }
 };
 
 // Reads both sides in parallel, spills the key and digest of each row by the key's hash, and joins one

@@ -4,8 +4,10 @@
 #include <deque>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "engine/sieve.h"
+#include "formats/bson/key.h"
 #include "formats/tuple.h"
 #include "shape/fold.h"
 #include "shape/tuples/align.h"
@@ -16,9 +18,7 @@ namespace {
 constexpr std::size_t max_fetched_bytes = 6 << 20;
 constexpr std::size_t max_held_bytes = 32 << 20;
 
-bool is_incomplete(const Change& change) {
-  return change.partial || (change.op == Op::update && !change.document);
-}
+bool is_incomplete(const Change& change) { return change.partial || change.lacks_document(); }
 
 class Writer {
  public:
@@ -68,12 +68,35 @@ class Writer {
     if (mirrors && doubtful) context_.source.catalog()->require_key(table_.projection());
   }
 
+  // A key change comes as a delete and an insert, in either order, and both have one `_id`. So the source has
+  // the last word on each.
+  void write_by_id(std::vector<Change> changes) {
+    std::deque<std::string> ids;
+    bson::KeyEncoder keys;
+    for (auto& change : changes)
+      change = {.op = Op::update, .key = ids.emplace_back(keys.encode(bson::Document{change.key}.first()))};
+    // Two documents that shared an `_id` in the past are no reason to stop.
+    const Position head = context_.source.head();
+    position_ = head;
+    write_folded(changes);
+  }
+
  private:
+  // Otherwise a row that is not found has a change still to come, which removes it.
+  bool removes_unfound() const {
+    return !table_.layout.options.native.filters.empty() || table_.is_keyed_by_id_alone();
+  }
+
   void fetch(std::span<const std::string_view> keys, std::string_view at,
              const std::function<void(const Batch&)>& take) {
-    if (keys.empty()) return;
+    if (keys.empty() || context_.settings.has_stages) return;
     context_.source.fetch(table_.projection(), keys, at, take);
     step_.note_read(table_);
+  }
+
+  std::string key_in_sink(const Change& row) const {
+    if (!table_.is_keyed_by_id_alone()) return std::string{row.key};
+    return std::string{bson::KeyEncoder{}.encode(bson::Document{row.key}.first())};
   }
 
   void write_folded(std::span<const Change> changes) {
@@ -86,12 +109,19 @@ class Writer {
       fetched.clear();
       fetched_bytes = 0;
     };
+    absl::flat_hash_set<std::string_view> unfound;
+    if (removes_unfound()) unfound.insert(folded.not_sent.begin(), folded.not_sent.end());
     // The fetch goes first, as the sink may still be at work on the batch before.
     fetch(folded.not_sent, position_, [&](const Batch& found) {
-      folded.replaced.append_range(fetched.emplace_back(found).changes());
+      for (const auto& row : fetched.emplace_back(found).changes()) {
+        folded.replaced.push_back(row);
+        if (!unfound.empty()) unfound.erase(key_in_sink(row));
+      }
       fetched_bytes += found.bytes();
       if (fetched_bytes > max_fetched_bytes) write_replaced();
     });
+    std::ranges::copy_if(folded.not_sent, std::back_inserter(folded.removed),
+                         [&](auto key) { return unfound.contains(key); });
     step_.remove(table_, folded.removed, position_);
     step_.write(table_, folded.inserted, table_.needs_copy() ? Expect::any_keys : Expect::new_keys);
     write_replaced();
@@ -144,6 +174,10 @@ class Writer {
         bytes += tuples.back().size();
       } else if (row) {
         change.document = row;
+      } else if (is_incomplete(change) && removes_unfound()) {
+        if (change.op == Op::insert) continue;
+        change.op = Op::remove;
+        change.patch.reset();
       }
       // Of a row that is gone, the change itself has to show that it met `where:`.
       if (row ||
@@ -186,7 +220,13 @@ void write_changes(const Context& context, Table& table, std::vector<Change> cha
     step.truncate(table, from_truncate.front().position);
     changes.erase(changes.begin(), from_truncate.begin() + 1);
   }
-  changes = Sieve{table.layout}.sifted(std::move(changes));
+  if (table.is_keyed_by_id_alone()) {
+    writer.write_by_id(std::move(changes));
+    return;
+  }
+  const Sieve sieve{table.layout};
+  std::deque<std::string> projected;
+  changes = sieve.sifted(sieve.queried(std::move(changes), context.source, table.source, projected));
   const auto& definition = table.layout.definition;
   if (definition && !definition->key.empty() && !definition->enforces_key()) {
     writer.write_contested(std::move(changes));

@@ -22,7 +22,7 @@ void warn_of_unseen_fields(const Table& table) {
   const auto& options = table.layout.options;
   auto named = options.columns.value_or(std::set<std::string>{});
   named.insert_range(options.types | std::views::keys);
-  if (table.layout.form.lines && !table.layout.definition) named.clear();
+  if (table.layout.form.whole() && !table.layout.definition) named.clear();
   named.insert_range(options.exclude);
   for (const auto& name : named) {
     if (std::ranges::contains(table.layout.fields, name, &Field::name) ||
@@ -64,14 +64,14 @@ bool Copier::round() {
   }
 
   // With no log, there is nothing to give a turn to.
-  const auto deadline =
-      settings.snapshot ? Clock::time_point::max() : Clock::now() + settings.commit_interval;
+  const auto deadline = settings.snapshot && !settings.polling ? Clock::time_point::max()
+                                                               : Clock::now() + settings.commit_interval;
   const bool mended = resyncs_.work(deadline);
-  run_jobs(jobs.size(), settings.workers, context_->stop, [&](std::size_t index, const auto& stop) {
+  const int workers = observer_ ? 1 : settings.workers;
+  run_jobs(jobs.size(), workers, context_->stop, [&](std::size_t index, const auto& stop) {
     const auto has_time = [&] { return Clock::now() < deadline && !stop.stop_requested(); };
     // However short the interval, a round gets something done.
-    if (std::cmp_less(index, settings.workers) || has_time())
-      copy(*jobs[index].first, jobs[index].second, has_time);
+    if (std::cmp_less(index, workers) || has_time()) copy(*jobs[index].first, jobs[index].second, has_time);
   });
   for (Table* table : std::exchange(rewritten_, {})) {
     log::info(table->name().text() + " was rewritten in the source, so its copy starts again");
@@ -126,7 +126,7 @@ bool Copier::land(Table& table, int chunk, std::span<const Change> documents,
       Layout layout = table.layout;
       const auto shaped = shape(*context_, layout, documents);
       if (layout == table.layout) {
-        commit_piece(table, chunk, shaped, rest);
+        commit_piece(table, chunk, documents, shaped, rest);
         return true;
       }
     }
@@ -143,11 +143,13 @@ bool Copier::land(Table& table, int chunk, std::span<const Change> documents,
   }
 }
 
-void Copier::commit_piece(Table& table, int chunk, const Shaped& shaped, const std::optional<Chunk>& rest) {
+void Copier::commit_piece(Table& table, int chunk, std::span<const Change> documents, const Shaped& shaped,
+                          const std::optional<Chunk>& rest) {
   auto& attached = std::get<Attached>(table.phase);
   const auto copied_rows = attached.copied_rows.at(chunk) + static_cast<std::int64_t>(shaped.rows.size());
   Step step{*context_};
   step.write(table, shaped, Expect::copy);
+  if (observer_) observer_(table, documents, step);
   ledger::put_chunk(step.progress(), context_->state, table, chunk, rest, copied_rows);
   step.commit();
 

@@ -10,7 +10,7 @@
 
 #include "engine/context.h"
 #include "engine/resyncs.h"
-#include "shape/shape.h"
+#include "engine/step.h"
 
 namespace logwake {
 
@@ -21,7 +21,11 @@ namespace logwake {
 // comparison of keys outside the server.
 class Copier {
  public:
-  explicit Copier(const Context& context) : context_{&context}, resyncs_{context} {}
+  // Sees each piece before its commit. With one, there is one worker.
+  using Observer = std::function<void(Table&, std::span<const Change>, Step&)>;
+
+  explicit Copier(const Context& context, Observer observer = {})
+      : context_{&context}, observer_{std::move(observer)}, resyncs_{context} {}
 
   bool has_work() const;
 
@@ -38,11 +42,13 @@ class Copier {
 
   // False if another worker's error has left the table's layout in doubt.
   bool land(Table& table, int chunk, std::span<const Change> documents, const std::optional<Chunk>& rest);
-  void commit_piece(Table& table, int chunk, const Shaped& shaped, const std::optional<Chunk>& rest);
+  void commit_piece(Table& table, int chunk, std::span<const Change> documents, const Shaped& shaped,
+                    const std::optional<Chunk>& rest);
   void note_finished_reads();
   void report(const Table& table);
 
   const Context* context_;
+  Observer observer_;
   Resyncs resyncs_;
   std::map<int, LayoutGuard> guards_;
   std::mutex chunks_mutex_;

@@ -6,6 +6,8 @@
 #include "engine/alterations.h"
 #include "engine/complete.h"
 #include "engine/ledger.h"
+#include "formats/bson/key.h"
+#include "shape/shard_key.h"
 #include "shape/tuples/align.h"
 
 namespace logwake {
@@ -32,20 +34,22 @@ Follower::Follower(const Context& context)
                                  context.settings.changelog ? Detail::history : Detail::rows)},
       read_up_to_{context.state.position} {}
 
-void Follower::advance() {
+bool Follower::advance() {
   lookout_.look_if_due();
   const auto now = Clock::now();
   const auto deadline = next_settling_ > now ? next_settling_ : now + context_->settings.commit_interval;
+  bool backlog = false;
   for (bool more = true; more;) {
-    const bool backlog = apply_waiting();
+    backlog = apply_waiting();
     const bool stopping = context_->stop.stop_requested();
-    if (inside_transaction_ && stopping) return;
+    if (inside_transaction_ && stopping) return false;
     more = inside_transaction_ || (backlog && !stopping && Clock::now() < deadline);
   }
   if (step_ || lookout_.has_news_at(read_up_to_) ||
       Clock::now() - last_commit_ >= context_->settings.idle_interval)
     commit();
   settle_if_due();
+  return !backlog;
 }
 
 void Follower::reach(const Position& goal) {
@@ -86,7 +90,13 @@ void Follower::apply(std::span<const Stretch> stretches) {
   std::map<std::string, std::vector<const Batch*>> batches;  // By table id.
   const auto apply_changes = [&] {
     for (const auto& [id, its_batches] : std::exchange(batches, {})) {
-      if (Table* table = roster_.find(id)) apply(*table, its_batches);
+      const Batch& first = *its_batches.front();
+      if (Table* table = roster_.find(id)) {
+        apply(*table, its_batches);
+      } else if (first.heading() == nullptr && first.size() > 0 &&
+                 roster_.is_replaced_by(first.table(), first[0].position)) {
+        roster_.apply({TableEvent::What::created, first.table(), Position{first[0].position}}, step());
+      }
     }
   };
   for (const auto& stretch : stretches) {
@@ -132,7 +142,19 @@ void Follower::apply(Table& table, std::span<const Batch* const> batches) {
     lookout_.resync(table, "the log does not tell which of its rows changed", step());
     return;
   }
-  write(table, documents.empty() ? tuples.take() : std::move(documents));
+  documents.empty() ? write(table, tuples.take()) : write_documents(table, std::move(documents));
+}
+
+void Follower::write_documents(Table& table, std::vector<Change> changes) {
+  const auto& shard_key = table.layout.shard_key;
+  const auto is_whole = [](const Change& change) { return bson::is_id_alone(bson::Document{change.key}); };
+  std::deque<std::string> keys;
+  if ((!shard_key.empty() || !std::ranges::all_of(changes, is_whole)) &&
+      !complete_keys(changes, shard_key, !context_->settings.has_stages, keys)) {
+    lookout_.resync(table, "the log does not tell a document's new shard key", step());
+    return;
+  }
+  write(table, std::move(changes));
 }
 
 void Follower::write(Table& table, std::vector<Change> changes) {

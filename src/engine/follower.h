@@ -21,8 +21,8 @@ class Follower {
   Follower(const Follower&) = delete;
   Follower& operator=(const Follower&) = delete;
 
-  // Applies what the log has, for up to one commit interval, and commits it.
-  void advance();
+  // Applies what the log has, for up to one commit interval, and commits it. True if that was all.
+  bool advance();
 
   // Returns once the committed position includes `goal`.
   void reach(const Position& goal);
@@ -40,6 +40,7 @@ class Follower {
   bool apply_waiting();
   void apply(std::span<const Stretch> stretches);
   void apply(Table& table, std::span<const Batch* const> batches);
+  void write_documents(Table& table, std::vector<Change> changes);
   void write(Table& table, std::vector<Change> changes);
   bool is_copied(const Change& change, const Start& start) const;
   void commit();

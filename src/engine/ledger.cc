@@ -36,8 +36,10 @@ namespace logwake {
 
 // The members' names are the stored format. Format 1 can lack some, which then have their defaults.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, name, id, keyless)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Form, changelog, lines, keyless, tuples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceTable, name, id, keyless, shard_key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Form, changelog, lines, keyless, tuples, documents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeQuery, filters, projections)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Polled, passed_at, notebook, notebook_bytes, notebook_entries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, system, declared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, position, view)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial, origin)
@@ -46,7 +48,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, columns, key, unique
                                                 has_unclean_text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartitionTerm, column, transform, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, table, columns, key_order, partition_by)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnOptions, columns, exclude, types, key, where)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnOptions, columns, exclude, types, key, where, native)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRule, pattern, as, options, partition_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, patterns, exclusions, rules, space)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, seen, column, raw, source)
@@ -79,6 +81,7 @@ class Reader {
     State state{.id = pipeline.at("id"),
                 .source_identity = pipeline.at("source"),
                 .changelog = pipeline.at("changelog"),
+                .polls = pipeline.value("polls", false),
                 .found_names = pipeline.at("found_names"),
                 .selection = pipeline.at("selection"),
                 .watched = pipeline.at("watched")};
@@ -105,6 +108,8 @@ class Reader {
                 .layout = stored.at("layout")};
     if (table.layout.form.tuples)
       table.layout.definition = std::make_shared<const Definition>(stored.at("definition").get<Definition>());
+    table.layout.shard_key = stored.value("shard_key", std::vector<std::string>{});
+    table.layout.shard_key_column = stored.value("shard_key_column", json{}).get<std::optional<int>>();
     check(table.layout);
     if (stored.at("phase") == "waiting") {
       table.phase = Waiting{};
@@ -124,7 +129,8 @@ class Reader {
              layout.schema.find(field.raw.value_or(field.column)) != nullptr;
     };
     if ((layout.has_id() && layout.fields.empty()) || !std::ranges::all_of(layout.fields, has_columns) ||
-        !std::ranges::all_of(layout.own, has_columns)) {
+        !std::ranges::all_of(layout.own, has_columns) ||
+        (layout.shard_key_column && layout.schema.find(*layout.shard_key_column) == nullptr)) {
       throw std::invalid_argument{"its fields and columns disagree"};
     }
   }
@@ -133,7 +139,8 @@ class Reader {
     Attached phase{.start = stored.at("start"),
                    .resyncing = stored.at("resyncing"),
                    .estimated_rows = stored.at("estimated_rows"),
-                   .read_until = stored.value("read_until", json{}).get<std::optional<Position>>()};
+                   .read_until = stored.value("read_until", json{}).get<std::optional<Position>>(),
+                   .polled = stored.value("polled", Polled{})};
     for (int chunk = 0; chunk < stored.at("chunks").get<int>(); ++chunk) {
       const json part = entry(chunk_key(number, chunk));
       sequence_ = std::max(sequence_, part.at("sequence").get<std::int64_t>());
@@ -187,11 +194,16 @@ void put_sequence(Progress& progress, const State& state) {
 
 void put_pipeline(Progress& progress, const State& state) {
   put_sequence(progress, state);
-  progress["pipeline"] = json{{"format", format_version},         {"id", state.id},
-                              {"source", state.source_identity},  {"changelog", state.changelog},
-                              {"found_names", state.found_names}, {"selection", state.selection},
-                              {"watched", state.watched},         {"tables", state.tables.size()}}
-                             .dump();
+  progress["pipeline"] = json{
+      {"format", format_version},
+      {"id", state.id},
+      {"source", state.source_identity},
+      {"changelog", state.changelog},
+      {"found_names", state.found_names},
+      {"selection", state.selection},
+      {"watched", state.watched},
+      {"tables", state.tables.size()},
+      {"polls", state.polls}}.dump();
 }
 
 void put_position(Progress& progress, const Position& position) {
@@ -202,6 +214,8 @@ void put_table(Progress& progress, const Table& table) {
   json stored{{"source", table.source},
               {"named_at", table.named_at},
               {"layout", table.layout},
+              {"shard_key", table.layout.shard_key},
+              {"shard_key_column", table.layout.shard_key_column},
               {"phase", phase_names.at(table.phase.index())}};
   if (table.layout.definition) stored["definition"] = *table.layout.definition;
   if (const auto* attached = std::get_if<Attached>(&table.phase)) {
@@ -209,7 +223,8 @@ void put_table(Progress& progress, const Table& table) {
                    {"resyncing", attached->resyncing},
                    {"chunks", attached->copied_rows.size()},
                    {"estimated_rows", attached->estimated_rows},
-                   {"read_until", attached->read_until}});
+                   {"read_until", attached->read_until},
+                   {"polled", attached->polled}});
   }
   progress[table_key(table.number)] = stored.dump();
 }

@@ -17,12 +17,8 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
     if (key) unfound.insert(*key);
     if (key && is_extra && !table.layout.form.only_appends()) removed.push_back(*key);
   }
-  // By the sink's own key, which also reaches rows that no document could have made. One that the source
-  // does have by now is written again below, before anybody sees it gone.
-  if (!table.layout.form.only_appends()) {
-    step.transaction().remove(table.layout.schema,
-                              key_cells(table.layout, extra, table.layout.id_columns().size()));
-  }
+  // One that the source does have by now is written again below, before anybody sees it gone.
+  if (!table.layout.form.only_appends()) step.remove_printed(table, extra);
 
   const Position& floor = context.floor(table);
   const std::vector<std::string> keys{std::from_range, unfound};
@@ -35,6 +31,7 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
   step.note_read(table);
   // Those are gone already, and the sink may take one for a key just written, as 1.0 for 1.00.
   for (const auto& key : removed) unfound.erase(key);
+  if (table.is_keyed_by_id_alone()) unfound.clear();  // It may be there under another shard key.
   step.remove(table, std::vector<std::string_view>{std::from_range, unfound}, floor);
 }
 

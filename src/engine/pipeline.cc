@@ -13,6 +13,8 @@
 #include "engine/copier.h"
 #include "engine/follower.h"
 #include "engine/ledger.h"
+#include "engine/outfitter.h"
+#include "engine/poll/poller.h"
 #include "engine/requests.h"
 #include "engine/roster.h"
 #include "engine/survey.h"
@@ -29,6 +31,7 @@ void copy_once(const Context& context) {
     if (!copier.round()) pause(10ms, context.stop);
   }
   context.sink.settle();
+  Outfitter{context}.finish();
 }
 
 bool waits_by_name(const Table& table) {
@@ -39,6 +42,7 @@ bool waits_by_name(const Table& table) {
 void copy_and_follow(const Context& context) {
   Copier copier{context};
   Follower follower{context};
+  Outfitter outfitter{context};
   for (Clock::time_point next_look; !context.stop.stop_requested();) {
     const bool look = context.settings.once || Clock::now() >= next_look;
     const bool served = look && serve_request(context);
@@ -51,9 +55,11 @@ void copy_and_follow(const Context& context) {
       follower.reach(context.source.head());
     } else if (context.settings.once && !copier.has_work()) {
       follower.catch_up();
-      if (!copier.has_work()) break;
-    } else {
-      follower.advance();
+      if (copier.has_work()) continue;
+      outfitter.finish();
+      break;
+    } else if (follower.advance()) {
+      outfitter.look_if_due();
     }
   }
   follower.settle();
@@ -127,14 +133,21 @@ class Runner {
       state.position = settings_.start_at ? source->locate(*settings_.start_at) : head;
     Roster roster{context};
     // A pipeline that has only read snapshots has no place in the log.
-    if (gap_ || reads_anew || state.position.empty() != head.empty()) roster.start_over(head);
+    if (gap_ || reads_anew || state.position.empty() != head.empty() ||
+        state.polls != settings_.polling.has_value())
+      roster.start_over(head);
     gap_ = false;
     roster.reconcile(catalog, head);
     sink->settle();
-    log::info(fmt::format("pipeline '{}' is running from {}", settings_.name,
-                          settings_.snapshot ? "a snapshot" : state.position));
+    const auto origin = settings_.snapshot ? "a snapshot" : state.position;
+    log::info(fmt::format("pipeline '{}' is running {}", settings_.name,
+                          settings_.polling ? "by polling" : "from " + origin));
     meter_.update([](Reading& reading) { reading.running = true; });
-    settings_.snapshot ? copy_once(context) : copy_and_follow(context);
+    if (settings_.polling) {
+      copy_and_poll(context);
+    } else {
+      settings_.snapshot ? copy_once(context) : copy_and_follow(context);
+    }
     sink->finish(stop);
   }
 
@@ -151,7 +164,7 @@ class Runner {
 void run_pipeline(const Connectors& connectors, const Settings& settings, const std::string& predecessor,
                   Meter& meter, const std::stop_token& stop) {
   Runner runner{connectors, settings, {.process = random_id(), .predecessor = predecessor}, meter};
-  while (!stop.stop_requested() && !runner.try_once(settings.snapshot, stop)) {
+  while (!stop.stop_requested() && !runner.try_once(settings.snapshot && !settings.polling, stop)) {
   }
 }
 

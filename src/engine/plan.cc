@@ -7,6 +7,7 @@
 #include "engine/sieve.h"
 #include "engine/step.h"
 #include "engine/survey.h"
+#include "shape/shard_key.h"
 #include "shape/tuples/choose.h"
 #include "shape/tuples/define.h"
 #include "shape/tuples/renumber.h"
@@ -79,6 +80,10 @@ bool plan(const Context& context, Table& table) {
   const Projection projection = Sieve{*layout}.narrowed(table.source);
   const auto plan = context.source.split(projection, context.settings.workers);
   if (!is_current(context, table, *layout)) return false;
+  table.source.shard_key = plan.shard_key;
+  if (const auto problem = hidden_shard_key(table.source, layout->options, layout->form))
+    throw Error{*problem};
+  layout->set_shard_key(plan.shard_key, context.sink.limits());
   // From here on, the log shows every row that takes a key.
   if (!layout->options.key.empty() && !layout->form.changelog && !layout->definition->enforces_key())
     context.source.catalog()->require_key(projection);
@@ -95,8 +100,10 @@ bool plan(const Context& context, Table& table) {
 
   Step step{context};
   step.set_layout(table, std::move(*layout));
-  Attached attached{
-      .start = plan.start, .resyncing = has_rows && !appends, .estimated_rows = plan.estimated_rows};
+  Attached attached{.start = plan.start,
+                    .resyncing = has_rows && !appends,
+                    .estimated_rows = plan.estimated_rows,
+                    .polled = {.passed_at = unix_milliseconds()}};
   if (attached.resyncing) {
     learn_id_type(context, table, plan, step);
   } else {

@@ -116,11 +116,15 @@ void request_mend(Sink& sink, const Table& table, std::span<const Suspect> suspe
   leave(sink, {{"table", table.number}, {"key_form", key_form(table)}, {"suspects", std::move(list)}});
 }
 
-bool serve_request(const Context& context) {
+bool serve_request(const Context& context, const std::function<void(Table&)>& before_mending) {
   const auto requests = context.sink.next_request();
   for (const auto& [key, text] : requests) {
+    const auto request = parse(text);
+    if (before_mending && request && !request->key_form.empty() &&
+        context.state.tables.contains(request->table))
+      before_mending(context.state.tables.at(request->table));
     Step step{context};
-    if (const auto request = parse(text)) carry_out(context, *request, step);
+    if (request) carry_out(context, *request, step);
     step.progress()[key] = std::nullopt;
     step.commit();
   }

@@ -16,6 +16,6 @@ void request_resync(Sink& sink, const Table& table);
 void request_mend(Sink& sink, const Table& table, std::span<const Suspect> suspects);
 
 // Carries out the first request, and removes it in the same commit. False if there is none.
-bool serve_request(const Context& context);
+bool serve_request(const Context& context, const std::function<void(Table&)>& before_mending = {});
 
 }  // namespace logwake

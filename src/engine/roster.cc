@@ -8,8 +8,10 @@
 #include "core/log.h"
 #include "core/pause.h"
 #include "engine/ledger.h"
+#include "engine/outfitter.h"
 #include "engine/survey.h"
 #include "shape/names.h"
+#include "shape/shard_key.h"
 #include "shape/tuples/choose.h"
 #include "shape/tuples/define.h"
 #include "shape/tuples/renumber.h"
@@ -40,6 +42,7 @@ void Roster::start_over(const Position& head) {
   context_->state.position = head;
   context_->state.selection = context_->settings.selection;
   context_->state.watched = false;
+  context_->state.polls = context_->settings.polling.has_value();
   ledger::put_pipeline(step.progress(), context_->state);
   ledger::put_position(step.progress(), head);
   step.commit();
@@ -184,6 +187,7 @@ void Roster::apply(const TableEvent& event, Step& step) {
       if (table == nullptr) created(event, step);
       break;
     case TableEvent::What::renamed: renamed(event, step); break;
+    case TableEvent::What::resharded: resharded(event, step); break;
     case TableEvent::What::dropped:
       if (table != nullptr) empty(*table, event.position, step);
       break;
@@ -196,7 +200,14 @@ void Roster::created(const TableEvent& event, Step& step) {
   if (!context_->settings.selection.includes(event.table.name)) return;
   const Table* earlier = holder(event.table.name);
   if (knows_better(earlier, event)) return;
+  // With no drop before it, the server has moved the collection, and has not logged its documents.
+  const bool was_moved = is_replaced_by(event.table, event.position);
   Table& table = attach(event.table, event.position, step);
+  if (was_moved) {
+    log::info(event.table.name.text() + " was moved to another shard");
+    step.set_phase(table, behind(table));
+    return;
+  }
   if (earlier != nullptr || table.layout.used) step.truncate(table, event.position);
   step.set_phase(table, Attached{.start = {context_->state.position}});
   log::info(fmt::format("{}: following the new table {}", table.name().text(), event.table.name.text()));
@@ -222,6 +233,30 @@ void Roster::renamed(const TableEvent& event, Step& step) {
   step.set_phase(attached, behind(attached));
 }
 
+// Its documents stay, but their keys change, and it may have a new id.
+void Roster::resharded(const TableEvent& event, Step& step) {
+  Table* table = holder(event.table.name);
+  if (table == nullptr || table->detached() || table->source.name != event.table.name ||
+      table->source == event.table || knows_better(table, event))
+    return;
+  const auto* attached = std::get_if<Attached>(&table->phase);
+  if (attached != nullptr && table->source.id == event.table.id &&
+      context_->source.includes(attached->start.position, event.position))
+    return;
+  log::info(event.table.name.text() + " has a new shard key");
+  const bool goes_on =
+      attached != nullptr && !attached->copying() &&
+      (!table->layout.used || (!context_->settings.copy && table->layout.form.only_appends()));
+  attach(event.table, event.position, step);
+  step.set_phase(*table, goes_on ? Phase{table->phase} : behind(*table));
+}
+
+bool Roster::is_replaced_by(const SourceTable& source, std::string_view position) const {
+  const Table* table = holder(source.name);
+  return table != nullptr && !table->detached() && table->source.name == source.name &&
+         table->source.id != source.id && !context_->source.includes(table->named_at, position);
+}
+
 bool Roster::move(Table& table, const SourceTable& source, Step& step) {
   const auto& selection = context_->settings.selection;
   if (!selection.includes(source.name) || selection.options(source.name) != table.layout.options)
@@ -230,7 +265,8 @@ bool Roster::move(Table& table, const SourceTable& source, Step& step) {
   const auto to = destination(source.name, selection, context_->sink.limits());
   if (target != &table && (target != nullptr || !step.transaction().rename(table.name(), to))) return false;
   log::info(fmt::format("{} goes on as {}", table.name().text(), to.text()));
-  table.source = source;
+  table.source.name = source.name;
+  table.source.id = source.id;
   table.layout.schema.table = to;
   ledger::put_table(step.progress(), table);
   return true;
@@ -272,6 +308,7 @@ void Roster::create(Table& table, const SourceTable& source, Step& step) {
     Layout layout =
         Layout::start(form, table.name(), settings.selection.options(source.name), limits, existing);
     layout.schema.partition_by = settings.selection.partitioning(source.name);
+    layout.set_shard_key(source.shard_key, limits);
     return definition ? defined(std::move(layout), *definition, limits) : layout;
   };
   table.source = source;
@@ -287,7 +324,8 @@ void Roster::create(Table& table, const SourceTable& source, Step& step) {
   const auto is_there = [&](const Column& column) {
     return std::ranges::contains(*adopted, column.name, &Column::name);
   };
-  if (!form.lines && (form.changelog || !std::ranges::all_of(table.layout.schema.key(), is_there))) {
+  if (!form.lines &&
+      (form.changelog || (!form.documents && !std::ranges::all_of(table.layout.schema.key(), is_there)))) {
     throw Error{Remedy::intervene,
                 fmt::format("{} cannot be adopted: only a mirror that has the columns of its key can",
                             table.name().text()),
@@ -323,6 +361,7 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
   if (!table->detached() && table->source.name != source.name) {
     throw name_clash(table->source.name, source.name, table->name());
   }
+  const bool is_another = std::holds_alternative<Missing>(table->phase) || table->source.id != source.id;
   if (std::holds_alternative<Missing>(table->phase)) create(*table, source, step);
   if (!table->layout.form.tuples && table->layout.form.keyless != source.keyless) {
     throw Error{Remedy::intervene,
@@ -332,6 +371,8 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
   Layout layout = table->layout;
   const bool has_new_options = layout.options != selection.options(source.name);
   layout.configure(selection.options(source.name));
+  if (const auto problem = hidden_shard_key(source, layout.options, layout.form)) throw Error{*problem};
+  layout.set_shard_key(source.shard_key, limits);
   layout.schema.partition_by = selection.partitioning(source.name);
   if (layout.form.tuples && table->source.id != source.id)
     layout = rebound(std::move(layout), definition_of(source, *table));
@@ -344,6 +385,7 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
   step.set_layout(*table, std::move(layout));
   table->source = source;
   table->named_at = named_at;
+  if (is_another) step.transaction().prepare(table->name(), blueprint_of(*context_, *table));
   return *table;
 }
 

@@ -40,6 +40,9 @@ class Roster {
   // The sink's table for this name, whatever it mirrors now.
   Table* holder(const TableName& source) const;
 
+  // Whether a table of this name is mirrored as of this position, and yet is another.
+  bool is_replaced_by(const SourceTable& source, std::string_view position) const;
+
   void require_exclusions_follow(const SourceTable& source) const;
 
   // Whether it is detached, and its source is selected and gone.
@@ -59,6 +62,7 @@ class Roster {
 
   void created(const TableEvent& event, Step& step);
   void renamed(const TableEvent& event, Step& step);
+  void resharded(const TableEvent& event, Step& step);
   bool has_rows(const Table& table) const;
 
   Definition definition_of(const SourceTable& source, const Table& table) const;

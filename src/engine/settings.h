@@ -13,14 +13,21 @@
 
 namespace logwake {
 
+struct Polling {
+  std::chrono::milliseconds interval{1000};
+  std::chrono::milliseconds reconcile_every = std::chrono::minutes{10};
+};
+
 struct Settings {
   std::string name;
   Selection selection;
   int workers = 4;
   bool once = false;
   bool changelog = false;
-  bool snapshot = false;  // The source is read once, without its log.
-  bool copy = true;       // When false, only changes are carried.
+  bool snapshot = false;  // The source is read without its log: once, unless it is polled.
+  std::optional<Polling> polling;
+  bool has_stages = false;  // The user's own stages reshape what the source sends, so none of it is fetched.
+  bool copy = true;         // When false, only changes are carried.
   std::optional<std::string> start_at;
   std::vector<Pattern> adopt;
 

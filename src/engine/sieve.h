@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "core/batch.h"
+#include "core/source.h"
 #include "shape/layout.h"
 
 namespace logwake {
@@ -15,6 +17,7 @@ class Sieve {
  public:
   explicit Sieve(const Layout& layout)
       : where_{layout.options.where},
+        native_{layout.options.native},
         table_{layout.schema.table},
         definition_{layout.definition},
         tells_history_{layout.form.changelog || layout.form.keyless} {}
@@ -30,10 +33,15 @@ class Sieve {
   // same. A change whose new row cannot be judged yet stays as it is.
   std::vector<Change> sifted(std::vector<Change> changes) const;
 
+  // The same by the table's native query, which comes first. Projected documents are kept in `storage`.
+  std::vector<Change> queried(std::vector<Change> changes, Source& source, const SourceTable& table,
+                              std::deque<std::string>& storage) const;
+
  private:
   bool is_open() const { return where_.empty(); }
 
   std::set<std::string> where_;
+  NativeQuery native_;
   TableName table_;
   std::shared_ptr<const Definition> definition_;
   bool tells_history_;  // Otherwise old rows are not consulted: a mirror may have rows from an earlier

@@ -25,6 +25,13 @@ struct Detached {};
 // It needs a copy that has not been planned. Its changes are skipped, since that copy will hold them.
 struct Waiting {};
 
+struct Polled {
+  std::int64_t passed_at = 0;  // When the copy or the last whole pass began, in milliseconds since 1970.
+  std::string notebook;
+  std::size_t notebook_bytes = 0;
+  std::size_t notebook_entries = 0;
+};
+
 // It takes every change after `start`, and is whole once its resync or its chunks are done.
 struct Attached {
   Start start;
@@ -34,6 +41,7 @@ struct Attached {
   std::map<int, std::int64_t> copied_rows;  // By chunk, finished ones too.
   // Where the source goes by names: the head after the last read of the table. Empty while that is not known.
   std::optional<Position> read_until;
+  Polled polled;
 
   bool copying() const { return resyncing || !chunks.empty(); }
   std::int64_t rows_copied() const {
@@ -51,7 +59,11 @@ struct Table {
   Phase phase;
 
   const TableName& name() const { return layout.schema.table; }
-  Projection projection() const { return {.table = source, .definition = layout.definition}; }
+  Projection projection() const {
+    return {.table = source, .definition = layout.definition, .native = layout.options.native};
+  }
+  // Its source is sharded, and its sink has room for one document with each `_id`.
+  bool is_keyed_by_id_alone() const { return layout.shard_key.empty() && !source.shard_key.empty(); }
   bool goes_by_names() const { return layout.definition && layout.definition->goes_by_names; }
   bool detached() const {
     return std::holds_alternative<Missing>(phase) || std::holds_alternative<Detached>(phase);
@@ -67,7 +79,8 @@ struct State {
   std::string id;
   std::string source_identity;
   bool changelog = false;
-  Position position;                  // Empty after a snapshot.
+  bool polls = false;
+  Position position;                  // Empty after a snapshot, and when polling.
   mutable std::int64_t sequence = 0;  // The last number given to a row of a changelog table.
   std::set<std::string> found_names;  // Tables named in the selection that have existed.
   std::map<int, Table> tables;

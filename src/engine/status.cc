@@ -61,6 +61,7 @@ std::string phase_of(const Table& table, const State& state) {
   if (attached == nullptr) return table.detached() ? "detached" : "waiting";
   if (attached->resyncing) return "resyncing";
   if (attached->copying()) return "copying";
+  if (state.polls) return "polling";
   return state.position.empty() ? "copied" : "live";
 }
 

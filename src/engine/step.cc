@@ -8,11 +8,10 @@
 #include "core/log.h"
 #include "engine/ledger.h"
 #include "shape/keys.h"
+#include "shape/print.h"
 
 namespace logwake {
 namespace {
-
-std::int64_t now() { return absl::ToUnixMillis(absl::Now()); }
 
 // Sparse rows of a wide table take far more room than their documents, and many changes can share one.
 std::span<const Change> first_slice(std::span<const Change> changes) {
@@ -96,8 +95,12 @@ void Step::remove(Table& table, std::span<const std::string_view> keys, std::str
   }
   std::vector<Change> deletes;
   for (const auto key : keys)
-    deletes.push_back({.op = Op::remove, .key = key, .position = position, .time = now()});
+    deletes.push_back({.op = Op::remove, .key = key, .position = position, .time = unix_milliseconds()});
   write(table, deletes, Expect::new_keys);
+}
+
+void Step::remove_printed(const Table& table, std::span<const std::string_view> keys) {
+  transaction_->remove(table.layout.schema, key_cells(table.layout, keys, table.layout.id_columns().size()));
 }
 
 void Step::remove_rows(Table& table, std::span<const Change> changes) {
@@ -114,7 +117,7 @@ void Step::truncate(Table& table, std::string_view position) {
     table.layout.used = false;
     ledger::put_table(progress_, table);
   } else if (table.layout.used) {
-    write(table, std::array{Change{.op = Op::truncate, .position = position, .time = now()}},
+    write(table, std::array{Change{.op = Op::truncate, .position = position, .time = unix_milliseconds()}},
           Expect::new_keys);
   }
 }
@@ -136,9 +139,11 @@ Shaped shape(const Context& context, Layout& layout, std::span<const Change> cha
   return shape(layout, changes, context.sink.limits(), first);
 }
 
+std::int64_t unix_milliseconds() { return absl::ToUnixMillis(absl::Now()); }
+
 std::vector<Change> as_copied(const Batch& rows, std::string_view floor) {
   auto changes = rows.changes();
-  const auto time = now();
+  const auto time = unix_milliseconds();
   for (auto& change : changes) {
     change.position = floor;
     change.time = time;

@@ -33,6 +33,10 @@ class Step {
   void remove(Table& table, std::span<const std::string_view> keys, std::string_view position);
   void truncate(Table& table, std::string_view position);
 
+  // For a mirror table, by the keys of its rows' prints. They also reach rows that no source row could have
+  // made.
+  void remove_printed(const Table& table, std::span<const std::string_view> keys);
+
   // For a mirror table that is a multiset: each change removes one row that equals its `before`.
   void remove_rows(Table& table, std::span<const Change> changes);
 
@@ -50,6 +54,8 @@ class Step {
 
 // `shape`, with a changelog's rows numbered from the pipeline's sequence.
 Shaped shape(const Context& context, Layout& layout, std::span<const Change> changes);
+
+std::int64_t unix_milliseconds();
 
 // Rows that were read and not logged have the time of their reading, and the position that was held.
 std::vector<Change> as_copied(const Batch& rows, std::string_view floor);

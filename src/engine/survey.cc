@@ -1,5 +1,6 @@
 #include "engine/survey.h"
 
+#include "shape/shard_key.h"
 #include "shape/tuples/choose.h"
 #include "sql/condition.h"
 
@@ -18,6 +19,23 @@ std::expected<std::set<int>, Error> tested_columns(const ColumnOptions& options,
   }
 }
 
+std::optional<Error> objection_to_options(Source& source, const SourceTable& collection,
+                                          const ColumnOptions& options, Form form) {
+  if (!options.key.empty())
+    return Error{Remedy::reconfigure, collection.name.text() + " holds documents, whose key is always _id",
+                 "remove key:"};
+  if (const auto tested = tested_columns(options, collection.name, nullptr); !tested)
+    return Error{Remedy::reconfigure, tested.error().what(), tested.error().fix()};
+  try {
+    if (!options.native.empty())
+      source.collections()->evaluate({.table = collection, .native = options.native}, {});
+  } catch (const Error& error) {
+    if (error.remedy() != Remedy::reconfigure) throw;
+    return error;
+  }
+  return hidden_shard_key(collection, options, form);
+}
+
 }  // namespace
 
 std::expected<Definition, Error> under_options(Definition definition, const TableName& table,
@@ -33,15 +51,13 @@ std::vector<Discovered> survey(Source& source, const Settings& settings, const L
   for (auto& [table, obstacle, blocked, definition] : catalog) {
     if (obstacle || !settings.selection.includes(table.name)) continue;
     const auto options = settings.selection.options(table.name);
+    const auto form = form_of(source, table, settings, limits);
     if (definition) {
-      auto chosen = under_options(*definition, table.name, options, form_of(source, table, settings, limits));
+      auto chosen = under_options(*definition, table.name, options, form);
       if (chosen) definition = std::make_shared<const Definition>(std::move(*chosen));
       if (!chosen) obstacle = chosen.error();
-    } else if (!options.key.empty()) {
-      obstacle.emplace(Remedy::reconfigure, table.name.text() + " holds documents, whose key is always _id",
-                       "remove key:");
-    } else if (const auto tested = tested_columns(options, table.name, nullptr); !tested) {
-      obstacle.emplace(Remedy::reconfigure, tested.error().what(), tested.error().fix());
+    } else {
+      obstacle = objection_to_options(source, table, options, form);
     }
     blocked = obstacle.has_value();
   }
@@ -60,7 +76,8 @@ Form form_of(const Source& source, const SourceTable& table, const Settings& set
   return {.changelog = settings.changelog,
           .lines = limits.holds_lines,
           .keyless = table.keyless,
-          .tuples = source.catalog() != nullptr};
+          .tuples = source.catalog() != nullptr,
+          .documents = limits.holds_documents};
 }
 
 }  // namespace logwake

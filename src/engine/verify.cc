@@ -63,7 +63,8 @@ class TableCheck {
     if (stored == nullptr) {
       const auto name = destination(table.name, selection, sink_.limits());
       const auto form = form_of(source_, table, settings_, sink_.limits());
-      const Layout layout = Layout::start(form, name, selection.options(table.name), sink_.limits());
+      Layout layout = Layout::start(form, name, selection.options(table.name), sink_.limits());
+      layout.set_shard_key(table.shard_key, sink_.limits());
       return {source_, sink_, table, found_ ? defined(layout, *found_, sink_.limits()) : layout, false};
     }
     if (stored->layout.options != selection.options(stored->source.name)) {
@@ -75,7 +76,10 @@ class TableCheck {
                   stored->name().text() + " leaves out its key, so its rows cannot be matched",
                   "select the other tables with --table"};
     }
-    return {source_, sink_, table, stored->layout, sink_.inspect(stored->name()) != Occupancy::absent};
+    // Its rows are keyed as the pipeline last knew the source.
+    SourceTable as_keyed = table;
+    as_keyed.shard_key = stored->source.shard_key;
+    return {source_, sink_, as_keyed, stored->layout, sink_.inspect(stored->name()) != Occupancy::absent};
   }
 
   bool has_other_columns(const Sides& sides) const {
@@ -222,6 +226,11 @@ Verification verify(const Connectors& connectors, const Settings& settings, bool
   const auto sink = connectors.sink();
   if (!sink->limits().keeps_rows)
     throw Error{Remedy::reconfigure, "standard output keeps no rows to verify", "name the sink with --to"};
+  if (settings.has_stages) {
+    throw Error{Remedy::reconfigure,
+                "source.pipeline leaves out changes, so the sink need not equal its source",
+                "select with filter: and projection: instead, which verify can follow"};
+  }
   Watch watch{*source, *sink, settings, stop};
   require_same_pipeline(*source, watch.state(), settings);
   // A changelog must not be mended for changes that the log has yet to bring.
@@ -245,6 +254,7 @@ Verification verify(const Connectors& connectors, const Settings& settings, bool
     }
   }
   result.behind = !repair && !watch.is_live() && !source->includes(watch.state().position, source->head());
+  result.polls = watch.state().polls;
   return result;
 }
 

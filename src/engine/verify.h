@@ -35,6 +35,7 @@ struct TableVerdict {
 struct Verification {
   std::vector<TableVerdict> tables;
   bool behind = false;  // Nothing is running the pipeline, and the source has moved on.
+  bool polls = false;
 
   bool is_equal() const {
     return std::ranges::all_of(tables, [](const auto& table) { return !table.differs() || table.repaired; });

@@ -14,6 +14,7 @@
 #include "shape/filler.h"
 #include "shape/id.h"
 #include "shape/names.h"
+#include "shape/shard_key.h"
 
 namespace logwake {
 namespace {
@@ -21,10 +22,8 @@ namespace {
 constexpr std::size_t max_fields = 400;
 constexpr std::size_t changelog_columns = 8;
 
-// A delete has only its key, and a truncate not even that.
-bson::Document fields_of(const Change& change) {
-  const auto bytes = change.document.value_or(change.key);
-  return bytes.empty() ? bson::Document{} : bson::Document{bytes};
+bson::Document document_of(const Change& change) {
+  return change.document ? bson::Document{*change.document} : bson::Document{};
 }
 
 // The first pass settles the columns' types; the second fills them.
@@ -36,25 +35,29 @@ class Flattener {
   }
 
   void survey(const Change& change) {
-    for (const auto& element : fields_of(change)) {
+    bool shows_id = false;
+    for (const auto& element : document_of(change)) {
       Field* field = find(element.name());
       if (field == nullptr) field = admit(element.name());
       if (field == nullptr) continue;
       if (is_key(field)) {
-        layout_.see(*field, ids_.seen_in(element, bson::Document{change.key}.first()));
-        layout_.see_id_type(id_type(element), limits_);
+        shows_id = true;
+        see_key(element, change);
       } else {
         layout_.see(*field, Seen::in(element));
       }
     }
+    // A delete has only its key, and a truncate not even that.
+    if (!shows_id && layout_.has_id() && !change.key.empty())
+      see_key(bson::Document{change.key}.first(), change);
   }
 
   Shaped fill(std::span<const Change> changes, std::int64_t sequence) {
     Filler rows{layout_, limits_};
     for (const auto& change : changes) {
-      if (layout_.has_id() && !change.key.empty()) put_key(rows, bson::Document{change.key}.first());
+      if (layout_.has_id() && !change.key.empty()) put_key(rows, change.key);
       if (layout_.form.changelog) put_change(rows, change, sequence++);
-      put_fields(rows, fields_of(change));
+      put_fields(rows, document_of(change));
       rows.end_row();
     }
     return rows.finish();
@@ -62,6 +65,11 @@ class Flattener {
 
  private:
   bool is_key(const Field* field) const { return field == layout_.fields.data() && layout_.has_id(); }
+
+  void see_key(const bson::Element& id, const Change& change) {
+    layout_.see(layout_.fields.front(), ids_.seen_in(id, bson::Document{change.key}.first()));
+    layout_.see_id_type(id_type(id), limits_);
+  }
 
   Field* find(std::string_view name) {
     // Documents mostly have their fields in the same order.
@@ -83,7 +91,8 @@ class Flattener {
     return &layout_.add_field(name, limits_);
   }
 
-  void put_key(Filler& rows, const bson::Element& key) {
+  void put_key(Filler& rows, std::string_view whole_key) {
+    const auto key = bson::Document{whole_key}.first();
     Field& field = layout_.fields.front();
     const auto converted = ids_.convert(key, rows.type(field));
     if (!converted) {
@@ -94,6 +103,8 @@ class Flattener {
     }
     put(rows, field, key, *converted);
     if (layout_.id_type_column) rows.set(*layout_.id_type_column, std::string_view{id_type(key)});
+    if (layout_.shard_key_column)
+      rows.set(*layout_.shard_key_column, std::string_view{spell_shard_key(whole_key)});
   }
 
   void put_fields(Filler& rows, bson::Document document) {
@@ -128,7 +139,7 @@ class Flattener {
     rows.set_change(change, sequence);
     if (change.before) put_document(rows, meta::before, bson::Document{*change.before});
     if (change.patch) put_document(rows, meta::patch, bson::Document{*change.patch});
-    if (change.op == Op::update && !change.document)
+    if (change.lacks_document())
       rows.set(rows.own(meta::missing, Kind::text).column, std::string_view{"after"});
   }
 

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "shape/names.h"
+#include "shape/shard_key.h"
 
 namespace logwake {
 namespace {
@@ -50,6 +51,12 @@ Layout Layout::start(Form form, TableName table, ColumnOptions options, const Li
     layout.own_field("line", Kind::json, limits);
     return layout;
   }
+  if (form.documents) {
+    layout.column(layout.own_field(id_column, Kind::bytes, limits).column).key =
+        !form.keyless || form.changelog;
+    layout.own_field("document", Kind::bytes, limits);
+    return layout;
+  }
   if (layout.has_id()) layout.column(layout.add_field(id_column, limits).column).key = !form.changelog;
   if (form.changelog) add_changelog_columns(layout, limits);
   const auto is_id_type = [](const Column& column) {
@@ -79,13 +86,22 @@ void Layout::configure(ColumnOptions wanted) {
   std::erase_if(fields, [&](const Field& field) { return !wants(field.name); });
 }
 
+void Layout::set_shard_key(std::vector<std::string> paths, const Limits& limits) {
+  // One collection holds one document for each `_id`.
+  if (form.documents && !form.changelog) return;
+  shard_key = std::move(paths);
+  if (!has_id() || shard_key.empty() || shard_key_column) return;
+  shard_key_column = add_column(
+      {.name = std::string{logwake::shard_key_column}, .key = !form.changelog, .initial = "{}"}, limits);
+}
+
 bool Layout::wants(const std::string& field) const {
   return !options.exclude.contains(field) &&
          (!options.columns || options.columns->contains(field) || field == id_column);
 }
 
 bool Layout::carries_key() const {
-  if (!form.tuples) return wants(std::string{id_column});
+  if (!form.tuples) return wants(std::string{id_column}) && !excludes_part_of(shard_key, options);
   return std::ranges::all_of(definition->key, [&](int id) { return definition->wants(id); });
 }
 
@@ -147,12 +163,15 @@ void Layout::see_id_type(const std::string& type, const Limits& limits) {
 
 std::vector<Column> Layout::id_columns() const {
   std::vector<Column> columns;
+  if (form.documents) return {schema.columns.front()};
   if (form.tuples && !form.lines) {
     for (const int id : definition->key)
       columns.push_back(*schema.find(std::ranges::find(fields, id, &Field::source)->column));
   }
   if (has_id()) columns.push_back(*schema.find(fields.front().column));
-  if (id_type_column) columns.push_back(*schema.find(*id_type_column));
+  for (const auto& column : schema.columns) {
+    if (column.id == id_type_column || column.id == shard_key_column) columns.push_back(column);
+  }
   return columns;
 }
 

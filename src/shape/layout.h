@@ -20,7 +20,9 @@ struct Form {
   bool lines = false;      // One column, which holds a line of JSON.
   bool keyless = false;    // Its rows are a multiset, in which `_id` is a field like any other.
   bool tuples = false;     // Rows of a SQL table, and not documents.
+  bool documents = false;  // Two columns of BSON, which `documents.h` describes.
 
+  bool whole() const { return lines || documents; }
   bool only_appends() const { return changelog || lines; }
   bool operator==(const Form&) const = default;
 };
@@ -60,6 +62,8 @@ struct Layout {
   std::set<std::string> excluded;  // The exclusions that have met a field.
   std::string first_id_type;
   std::optional<int> id_type_column;
+  std::vector<std::string> shard_key;
+  std::optional<int> shard_key_column;  // It stays when the collection is no longer sharded.
   int last_column_id = 0;
   bool used = false;  // Rows have been written since it was last emptied.
 
@@ -70,7 +74,9 @@ struct Layout {
   // For documents, drops the columns that are no longer wanted, and retypes the rest.
   void configure(ColumnOptions wanted);
 
-  bool has_id() const { return !form.lines && !form.keyless && !form.tuples; }
+  void set_shard_key(std::vector<std::string> paths, const Limits& limits);
+
+  bool has_id() const { return !form.whole() && !form.keyless && !form.tuples; }
   bool carries_key() const;
   bool prunes() const { return options.columns || !options.exclude.empty(); }
   bool wants(const std::string& field) const;

@@ -29,9 +29,7 @@ struct DocumentWriter {
     append_json(out, bson::Document{document}, bson::JsonStyle::exact);
   }
 
-  static std::string missing(const Change& change) {
-    return change.op == Op::update && !change.document ? R"(["after"])" : "";
-  }
+  static std::string missing(const Change& change) { return change.lacks_document() ? R"(["after"])" : ""; }
 };
 
 void append_mirrored(std::string& line, const Change& change, const auto& writer) {

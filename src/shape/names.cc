@@ -27,17 +27,20 @@ std::string within(std::string_view name, std::size_t bytes) {
 }  // namespace
 
 TableName spell_table(const TableName& table, const Limits& limits) {
-  const auto spell = [&](std::string name) {
-    if (name.find_first_of(limits.forbidden_characters) == std::string::npos)
-      return within(name, limits.name_bytes);
+  const auto spell = [](std::string name, const std::string& forbidden, std::size_t bytes) {
+    if (name.find_first_of(forbidden) == std::string::npos) return within(name, bytes);
     const auto suffix = "_" + digest(name).substr(0, digest_digits);
-    std::ranges::replace_if(name, [&](char c) { return limits.forbidden_characters.contains(c); }, '_');
-    return absl::StrCat(text::prefix(name, limits.name_bytes - suffix.size()), suffix);
+    std::ranges::replace_if(name, [&](char c) { return forbidden.contains(c); }, '_');
+    return absl::StrCat(text::prefix(name, bytes - suffix.size()), suffix);
   };
-  const bool reserved = std::ranges::any_of(
-      limits.reserved_space_prefixes, [&](const auto& prefix) { return table.space.starts_with(prefix); });
-  return {.space = spell(reserved ? respell("x" + table.space, limits) : table.space),
-          .name = spell(table.name)};
+  const bool reserved = std::ranges::contains(limits.reserved_spaces, table.space) ||
+                        std::ranges::any_of(limits.reserved_space_prefixes, [&](const auto& prefix) {
+                          return table.space.starts_with(prefix);
+                        });
+  return {.space = spell(reserved ? respell("x" + table.space, limits) : table.space,
+                         limits.forbidden_characters + limits.forbidden_in_spaces,
+                         std::min(limits.name_bytes, limits.space_bytes)),
+          .name = spell(table.name, limits.forbidden_characters, limits.name_bytes)};
 }
 
 std::string spell_field(std::string_view field, const Limits& limits) {

@@ -12,6 +12,7 @@ namespace logwake {
 
 inline constexpr std::string_view id_column = "_id";
 inline constexpr std::string_view id_type_column = "_id_type";
+inline constexpr std::string_view shard_key_column = "_shard_key";
 inline constexpr std::string_view extra_column = "_extra";
 
 TableName spell_table(const TableName& table, const Limits& limits);

@@ -11,6 +11,7 @@
 #include "formats/number.h"
 #include "formats/text.h"
 #include "formats/tuple.h"
+#include "shape/documents.h"
 #include "shape/keys.h"
 #include "shape/names.h"
 #include "shape/print_lines.h"
@@ -105,13 +106,15 @@ bool keeps_types(const Layout& layout, const Layout& grown) {
 
 void print_rows(const Layout& layout, const Rows& rows, Depth depth,
                 const std::function<void(Print&)>& take) {
-  if (!layout.form.lines) {
+  if (!layout.form.whole()) {
     print_table(layout, rows, depth, take);
     return;
   }
   LinePrinter printer{layout, depth};
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    Print print = printer.read(std::get<std::string_view>(rows.at(row, 0)));
+    const auto whole = std::get<std::string_view>(rows.at(row, layout.schema.columns.size() - 1));
+    Print print =
+        layout.form.lines ? printer.read(whole) : print_document(layout, bson::Document{whole}, depth);
     finish(print, layout);
     take(print);
   }

@@ -5,6 +5,7 @@
 #include <absl/hash/hash.h>
 #include <fmt/format.h>
 
+#include "formats/bson/builder.h"
 #include "formats/tuple.h"
 #include "shape/id.h"
 #include "shape/lines.h"
@@ -17,6 +18,14 @@ namespace {
 std::string_view find(std::span<const JsonObjectReader::Member> members, std::string_view name) {
   const auto found = std::ranges::find(members, name, &JsonObjectReader::Member::name);
   return found == members.end() ? std::string_view{} : found->value;
+}
+
+// A key has the path for a name, and a document has it nested.
+std::string value_at(std::span<const JsonObjectReader::Member> members, std::string_view path) {
+  const auto dot = path.find('.');
+  if (const auto value = find(members, path); !value.empty() || dot == std::string_view::npos)
+    return std::string{value.empty() ? "null" : value};
+  return value_at(JsonObjectReader{}.split(find(members, path.substr(0, dot))), path.substr(dot + 1));
 }
 
 }  // namespace
@@ -44,7 +53,15 @@ Print LinePrinter::read(std::string_view line) {
 std::string LinePrinter::key_in(Members members, std::string_view line) const {
   if (!layout_.form.tuples) {
     const auto id = find(members, id_column);
-    return key_of_json(id).value_or(fmt::format("{}{}", Print::foreign, id.empty() ? line : id));
+    const auto id_key = key_of_json(id);
+    if (!id_key) return fmt::format("{}{}", Print::foreign, id.empty() ? line : id);
+    if (layout_.shard_key.empty()) return *id_key;
+    bson::Builder key{bson::Document{*id_key}};
+    for (const auto& path : layout_.shard_key) {
+      const auto part = key_of_json(value_at(members, path));
+      part ? key.add(path, bson::Document{*part}.first()) : key.add(path, bson::Null{});
+    }
+    return std::string{key.view().bytes()};
   }
   std::string key;
   for (const auto& name : key_names_) tuple::append(key, find(members, name));

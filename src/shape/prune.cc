@@ -27,8 +27,6 @@ bson::Builder without(bson::Document container, bool is_array, const std::string
     std::string path = prefix;
     if (!is_array) {
       path += element.name();
-      if (prefix.empty() && options.columns && !options.columns->contains(path) && path != id_column)
-        continue;
       if (is_excluded(path, options)) {
         excluded.insert(path);
         continue;
@@ -45,6 +43,19 @@ bson::Builder without(bson::Document container, bool is_array, const std::string
     }
   }
   return kept;
+}
+
+void add_key_parts(bson::Builder& out, const bson::Element& field, const std::string& path,
+                   std::span<const std::string> shard_key) {
+  const auto leads_to = [&](const auto& part) { return bson::paths_overlap(path, part); };
+  if (std::ranges::contains(shard_key, path)) {
+    out.add(field.name(), field);
+  } else if (field.type() == BSON_TYPE_DOCUMENT && std::ranges::any_of(shard_key, leads_to)) {
+    bson::Builder inner;
+    for (const auto& member : field.document())
+      add_key_parts(inner, member, absl::StrCat(path, ".", member.name()), shard_key);
+    out.add(field.name(), inner);
+  }
 }
 
 // A number in a path may be an index or a name, so every reading counts. Empty if one is excluded.
@@ -112,8 +123,16 @@ bson::Builder prune_patch(bson::Document patch, const ColumnOptions& options) {
   return kept;
 }
 
-bson::Builder prune(bson::Document document, const ColumnOptions& options, std::set<std::string>& excluded) {
-  return without(document, false, "", options, excluded);
+bson::Builder prune(bson::Document document, const ColumnOptions& options,
+                    std::span<const std::string> shard_key, std::set<std::string>& excluded) {
+  if (!options.columns) return without(document, false, "", options, excluded);
+  bson::Builder chosen;
+  for (const auto& field : document) {
+    const std::string name{field.name()};
+    name == id_column || options.columns->contains(name) ? void(chosen.add(name, field))
+                                                         : add_key_parts(chosen, field, name, shard_key);
+  }
+  return without(chosen.view(), false, "", options, excluded);
 }
 
 }  // namespace logwake

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/selection.h"
 #include "formats/bson/builder.h"
 #include "formats/bson/view.h"
@@ -10,11 +12,12 @@ namespace logwake {
 // it, unless `columns` or `types` names the field.
 bool is_excluded(const std::string& path, const ColumnOptions& options);
 
-// A copy of `document` with only the fields that the options let through, and always its `_id`.
+// A copy of `document` with only the fields that the options let through, and always its key.
 //
 // An exclusion is a dotted path. As in MongoDB it passes through arrays, and it also matches a field whose
 // own name holds the dots. Exclusions that apply join `excluded`.
-bson::Builder prune(bson::Document document, const ColumnOptions& options, std::set<std::string>& excluded);
+bson::Builder prune(bson::Document document, const ColumnOptions& options,
+                    std::span<const std::string> shard_key, std::set<std::string>& excluded);
 
 // The same for the description of an update, whose fields are named by paths with array indexes in them.
 bson::Builder prune_patch(bson::Document patch, const ColumnOptions& options);

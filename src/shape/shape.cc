@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "shape/documents.h"
 #include "shape/flatten.h"
 #include "shape/lines.h"
 #include "shape/prune.h"
@@ -21,7 +22,7 @@ Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limi
       return storage.emplace_back(std::move(document)).view().bytes();
     };
     const auto document = [&](auto bytes) {
-      return keep(prune(bson::Document{bytes}, layout.options, layout.excluded));
+      return keep(prune(bson::Document{bytes}, layout.options, layout.shard_key, layout.excluded));
     };
     const auto patch = [&](auto bytes) { return keep(prune_patch(bson::Document{bytes}, layout.options)); };
     for (Change change : changes) {
@@ -33,6 +34,7 @@ Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limi
     changes = pruned;
   }
   if (layout.form.lines) return {.rows = render_lines(layout, changes)};
+  if (layout.form.documents) return render_documents(layout, changes, first_sequence);
   if (layout.form.tuples) return place(layout, changes, limits, first_sequence);
   return flatten(layout, changes, limits, first_sequence, purpose);
 }

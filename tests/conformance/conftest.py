@@ -13,6 +13,7 @@ from tests.conformance.sources import SOURCES
 QUICK = {
     "PostgresSource-PostgresSink-changelog",
     "MongoSource-FileSink-changelog",
+    "MongoSource-MongoSink-mirror",
     "PostgresSource-S3Lake3Sink-mirror",
     "MySqlSource-PostgresSink-mirror",
 }
@@ -28,7 +29,12 @@ class Pair:
         self._pipeline = ["-c", str(file), "--from", source.url, "--to", sink.url]
 
     def configure(self, **settings):
-        self._file.write_text(json.dumps({"sink": self.sink.settings() | {"mode": self.mode}} | settings))
+        sides = {"source": self.source.settings(), "sink": self.sink.settings() | {"mode": self.mode}}
+        self._file.write_text(json.dumps(sides | settings))
+
+    def require_log(self):
+        if not self.source.has_log:
+            pytest.skip("polling sees states, and not each change")
 
     def start(self, *more):
         return logwake.Running("run", *self._pipeline, *more)
@@ -74,7 +80,8 @@ def server_for(tmp_path_factory):
 def pytest_generate_tests(metafunc):
     cases = itertools.product(getattr(metafunc.module, "SOURCES", SOURCES), SINKS, ["mirror", "changelog"])
     named = {f"{case[0].__name__}-{case[1].__name__}-{case[2]}": case for case in cases}
-    chosen = [name for name in named if name in QUICK or metafunc.config.getoption("--long")]
+    quick = QUICK | getattr(metafunc.module, "ALSO_QUICK", set())
+    chosen = [name for name in named if name in quick or metafunc.config.getoption("--long")]
     metafunc.parametrize("pair", [named[name] for name in chosen], ids=chosen, indirect=True)
 
 

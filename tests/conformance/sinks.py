@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
+import pymongo
 from pyiceberg.exceptions import NoSuchTableError
 
 from lab import oracle
 from lab.lake import Lake
+from lab.mongo import ReplicaSet
 from lab.postgres import Postgres, connect
 from lab.seaweed import Seaweed
 
@@ -216,4 +218,45 @@ class S3Lake3Sink(S3LakeSink):
     format_version = 3
 
 
-SINKS = [PostgresSink, FileSink, DiskLakeSink, DiskLake3Sink, S3LakeSink, S3Lake3Sink]
+class MongoSink(Sink):
+    start_server = ReplicaSet
+
+    def __init__(self, server, name, mode, key):
+        self.server = server
+        self.url = server.url(name)
+        self._database = server.client[name]
+        self._mode, self._key = mode, key
+
+    def _read(self, table):
+        with self.server.client.start_session(snapshot=True) as session:
+            try:
+                return list(self._database[table].find(sort={"_id": 1}, session=session))
+            except pymongo.errors.OperationFailure as error:
+                if error.details["codeName"] != "SnapshotUnavailable":
+                    raise
+        return self._read(table)
+
+    def entries(self, table):
+        return [Entry(row["op"], (row["key"] or {}).get("_id"), row["after"]) for row in self._read(table)]
+
+    def rows(self, table):
+        if self._mode == "changelog":
+            return fold(self.entries(table))
+        rows = self._read(table)
+        for row in rows if self._key != "_id" else []:
+            del row["_id"]
+        return rows
+
+    def written(self, table):
+        return self._database[table].count_documents({})
+
+    def tamper(self, table, changed, removed, invented):
+        key, note = ("_id", "note") if self._mode == "mirror" else ("key._id", "after.note")
+        self._database[table].update_many({key: changed}, {"$set": {note: "wrong"}})
+        self._database[table].delete_many({key: removed})
+        row = {"_id": invented, self._key: invented}
+        entry = {"_id": -1, "op": "c", "key": {"_id": invented}, "after": row}
+        self._database[table].insert_one(row if self._mode == "mirror" else entry)
+
+
+SINKS = [PostgresSink, FileSink, MongoSink, DiskLakeSink, DiskLake3Sink, S3LakeSink, S3Lake3Sink]

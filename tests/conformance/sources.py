@@ -6,20 +6,34 @@ Rows are dictionaries with an integer `id`, and integers or text in their other 
 import json
 import re
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 import psycopg
 import pymongo
 import pymysql
 
 from lab import oracle
-from lab.mongo import ReplicaSet
+from lab.mongo import Cluster, Mongod, ReplicaSet
 from lab.mysql import MariaDb, MySql
 from lab.postgres import LOGICAL, Postgres, connect
+from tests.crashes import repeating
+from tests.mongodb.shards import Mover
 from tests.mysql.shop import require_mariadb
 
+CHUNKS = [0, 5, 25, 5000, 20_000]
 
-class MongoSource:
+
+class Source:
+    has_log = True
+
+    def settings(self):
+        return {}
+
+    def close(self):
+        """It leaves nothing that other tests would meet."""
+
+
+class MongoSource(Source):
     key = "_id"
     copies_moved_rows_again = False
     transient_errors = pymongo.errors.PyMongoError
@@ -80,11 +94,48 @@ class MongoSource:
                 changes.append((letters[event["operationType"]], event["documentKey"]["_id"]))
         raise AssertionError("the stream ended")
 
+
+class ShardedSource(MongoSource):
+    """Its chunks move from shard to shard all the time."""
+
+    start_server = Cluster
+
+    def __init__(self, server, name):
+        super().__init__(server, name)
+        self._sharded = []
+        self._stack = ExitStack()
+        self.mover = Mover(server.client, self._sharded, lambda rng: {"_id": rng.choice(CHUNKS)})
+        self._stack.enter_context(repeating(self.mover.move_one))
+
+    def create(self, table):
+        name = f"{self._database.name}.{table}"
+        self.server.client.admin.command("shardCollection", name, key={"_id": 1})
+        for bound in CHUNKS[1:]:
+            self.server.client.admin.command("split", name, middle={"_id": bound})
+        self._sharded.append(name)
+
+    def now(self):
+        return self._database.command("dbStats")["$clusterTime"]["clusterTime"]
+
     def close(self):
-        """It leaves nothing that other tests would meet."""
+        self._stack.close()
 
 
-class SqlSource:
+class PolledSource(MongoSource):
+    has_log = False
+    start_server = Mongod
+
+    def settings(self):
+        return {"read": "poll", "poll": {"interval": "50ms", "reconcile_every": "500ms"}}
+
+    def transaction(self):
+        return nullcontext()
+
+    def now(self):
+        """There is no log to find a place in."""
+
+
+class SqlSource(Source):
     def create(self, table):
         self.run(f"CREATE TABLE {table} (id bigint PRIMARY KEY, value bigint, note text)")
 
@@ -250,9 +301,6 @@ class MySqlSource(SqlSource):
         query = f"SELECT op, id FROM {self._name}_audit.log WHERE source = %s AND n > %s ORDER BY n"
         return [(row["op"], row["id"]) for row in self.run(query, table, since)]
 
-    def close(self):
-        """It leaves nothing that other tests would meet."""
-
 
 class MariaDbSource(MySqlSource):
     @staticmethod
@@ -262,4 +310,4 @@ class MariaDbSource(MySqlSource):
 
 
 SQL_SOURCES = [PostgresSource, MySqlSource, MariaDbSource]
-SOURCES = [MongoSource, *SQL_SOURCES]
+SOURCES = [MongoSource, ShardedSource, PolledSource, *SQL_SOURCES]

@@ -9,7 +9,10 @@ from contextlib import suppress
 
 import pytest
 
+from tests.conformance.sources import ShardedSource
+
 TABLES = ["large", "small"]
+ALSO_QUICK = {"ShardedSource-FileSink-changelog", "PolledSource-FileSink-changelog"}
 
 
 def write_until(stopping, source, size, rng):
@@ -32,10 +35,8 @@ def write_until(stopping, source, size, rng):
 
 def has_copied(pair):
     status = pair.command("status", "--json")
-    return (
-        status.returncode == 0
-        and [table["phase"] for table in json.loads(status.stdout)["tables"]] == ["live"] * 2
-    )
+    phases = ["live" if pair.source.has_log else "polling"] * 2
+    return status.returncode == 0 and [table["phase"] for table in json.loads(status.stdout)["tables"]] == phases
 
 
 def assert_each_change_once(pair, table, before_writes, planned):
@@ -47,6 +48,17 @@ def assert_each_change_once(pair, table, before_writes, planned):
     assert len(copied) == len(set(copied))
     assert len(logged) >= len(pair.source.history(table, planned)) > 100
     assert logged == pair.source.history(table, before_writes)[-len(logged) :]
+
+
+def assert_each_state_once(pair, table):
+    rows = {}
+    entries = pair.sink.entries(table)
+    for entry in entries:
+        assert (entry.key in rows) == (entry.op in "ud"), entry
+        assert rows.pop(entry.key, None) != entry.row, entry
+        if entry.op != "d":
+            rows[entry.key] = entry.row
+    assert {entry.op for entry in entries} == set("rcud")
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -93,6 +105,10 @@ def test_the_mirror_equals_its_source_after_many_kills(pair, seed, long, kills):
     assert pair.count("small") > 100
     for table in TABLES:
         assert pair.differences(table) == pair.differences(table, pair.sink.second_opinion) == []
-        if pair.mode == "changelog":
+        if pair.mode == "changelog" and pair.source.has_log:
             assert_each_change_once(pair, table, before_writes, planned)
+        elif pair.mode == "changelog":
+            assert_each_state_once(pair, table)
+    if isinstance(pair.source, ShardedSource):
+        assert pair.source.mover.moves > 5
     assert pair.command("verify").returncode == 0

@@ -94,6 +94,7 @@ def test_a_table_taken_out_keeps_its_rows_and_is_levelled_when_it_returns(pair):
 
 
 def test_a_reader_never_sees_part_of_a_transaction(pair):
+    pair.require_log()
     if not pair.sink.commits_whole:
         pytest.skip("this sink shows a commit while it is written")
     filled(pair, count=40)

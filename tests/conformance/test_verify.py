@@ -45,6 +45,7 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
 
 
 def test_runs_under_live_writes_raise_no_false_alarm(pair, long):
+    pair.require_log()
     runs = 20 if long else 6
     filled(pair, count=10_000)
     stopping = threading.Event()

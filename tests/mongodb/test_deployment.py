@@ -1,10 +1,6 @@
 import subprocess
 
-import pymongo
-import pytest
-
-from lab import logwake
-from lab.host import LOOPBACK, free_port, server_program, wait_until
+from lab.host import LOOPBACK, server_program
 from lab.mongo import Mongod, ReplicaSet, connect
 
 PASSWORD = "s3cr@t/word"
@@ -91,36 +87,3 @@ def test_a_named_view_is_refused_and_a_matched_one_passed_over(mirror):
     assert "summary is a view" in mirror.refusal("--table", "summary")
     assert "passed over" in mirror.catch_up("--table", "*")
     assert mirror.tables() == {"t"}
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    """A router and its one shard."""
-    with (
-        ReplicaSet(tmp_path / "config", arguments=["--configsvr"], name="settings") as config,
-        ReplicaSet(tmp_path / "shard", arguments=["--shardsvr"]) as shard,
-    ):
-        port = free_port()
-        command = [server_program("mongos"), "--bind_ip", LOOPBACK, "--port", str(port), "--nounixsocket"]
-        command += [
-            "--configdb",
-            f"settings/{config.members[0].address}",
-            "--logpath",
-            tmp_path / "mongos.log",
-        ]
-        with subprocess.Popen(command) as router, pymongo.MongoClient(LOOPBACK, port) as client:
-            try:
-                wait_until(lambda: client.admin.command("ping"), "the router")
-                client.admin.command("addShard", f"rs0/{shard.members[0].address}")
-                client.admin.command("shardCollection", "shop.t", key={"k": 1})
-                yield [f"mongodb://{LOOPBACK}:{port}/shop", shard.url("shop")]
-            finally:
-                router.kill()
-
-
-def test_a_sharded_collection_is_refused_through_router_and_shard_alike(mirror, cluster):
-    for url in cluster:
-        result = logwake.run("run", "--from", url, "--to", mirror.sink_url)
-        assert result.returncode == 1
-        assert "cannot read sharded collections" in result.stderr
-    assert mirror.query("SELECT FROM pg_namespace WHERE nspname IN ('shop', '_logwake')") == []

@@ -1,21 +1,10 @@
 import json
-from types import SimpleNamespace
 
-import pytest
 from bson import DatetimeMS
 
 from lab import logwake
-from lab.mongo import Mongod
 
 SNAPSHOT = ("--read", "snapshot")
-
-
-@pytest.fixture
-def standalone(mirror_of, tmp_path):
-    with Mongod(tmp_path / "standalone") as server:
-        yield mirror_of(
-            SimpleNamespace(client=server.client, url=lambda name: f"mongodb://{server.address}/{name}")
-        )
 
 
 def test_a_snapshot_needs_no_replica_set(standalone):

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include "connectors/mongodb/errors.h"
@@ -103,14 +104,57 @@ Reply Connection::run(std::uint32_t server, const std::string& database, const b
   mongoc_client_session_append(session_.get(), options.get(), &error);
   gossip_->tell(session_.get());
   Reply reply;
-  if (!mongoc_client_command_with_opts(client_.get(), database.c_str(), command.get(),
-                                       mongoc_client_get_read_prefs(client_.get()), options.get(),
-                                       reply.get(), &error)) {
+  const auto* preference = transacting_on_ ? nullptr : mongoc_client_get_read_prefs(client_.get());
+  if (!mongoc_client_command_with_opts(client_.get(), database.c_str(), command.get(), preference,
+                                       options.get(), reply.get(), &error)) {
     broken_ = error.domain != MONGOC_ERROR_SERVER;
     throw CommandError{error, reply.view()};
   }
   gossip_->hear(reply.view());
-  return reply;
+  // A write that failed is still answered with ok.
+  const auto failures = reply.view().child("writeErrors");
+  const auto failure =
+      failures.empty() ? reply.view().child("writeConcernError") : failures.first().document();
+  if (failure.empty()) return reply;
+  throw CommandError{failure};
+}
+
+Reply Connection::run(const std::string& database, const bson::Builder& command) {
+  return run(transacting_on_ ? *transacting_on_ : select(Member::primary), database, command);
+}
+
+void Connection::transact(const std::function<void()>& work) {
+  const Owned<mongoc_transaction_opt_t, mongoc_transaction_opts_destroy> options{
+      mongoc_transaction_opts_new()};
+  const Owned<mongoc_write_concern_t, mongoc_write_concern_destroy> majority{mongoc_write_concern_new()};
+  const Owned<mongoc_read_prefs_t, mongoc_read_prefs_destroy> primary{
+      mongoc_read_prefs_new(MONGOC_READ_PRIMARY)};
+  mongoc_write_concern_set_w(majority.get(), MONGOC_WRITE_CONCERN_W_MAJORITY);
+  mongoc_transaction_opts_set_write_concern(options.get(), majority.get());
+  mongoc_transaction_opts_set_read_prefs(options.get(), primary.get());
+  const auto server = select(Member::primary);
+  bson_error_t error;
+  if (!mongoc_client_session_start_transaction(session_.get(), options.get(), &error))
+    throw CommandError{error, {}};
+  transacting_on_ = server;
+  try {
+    work();
+  } catch (...) {
+    transacting_on_.reset();
+    if (!broken_) mongoc_client_session_abort_transaction(session_.get(), nullptr);
+    throw;
+  }
+  transacting_on_.reset();
+  const Reply reply;
+  if (mongoc_client_session_commit_transaction(session_.get(), reply.get(), &error)) return;
+  broken_ = true;
+  const CommandError failure{error, reply.view()};
+  // Only recovery can tell whether it has committed.
+  throw Error{failure.remedy(), failure.what(), failure.fix()};
+}
+
+bson::Builder comparison(std::string_view operation, const std::string& field, const bson::Element& value) {
+  return {operation, bson::Builder{}.push("$" + field).push(bson::Builder{"$literal", value}).array()};
 }
 
 Client::Client(Url url)
@@ -124,8 +168,34 @@ std::string Client::first_host() const {
 }
 
 Reply Client::run(const std::string& database, const bson::Builder& command) {
-  const auto lease = connection();
-  return lease->run(lease->select(Member::primary), database, command);
+  return connection()->run(database, command);
+}
+
+std::optional<Reply> Client::run_if_allowed(const std::string& database, const bson::Builder& command) {
+  try {
+    return run(database, command);
+  } catch (const CommandError& error) {
+    if (error.remedy() == Remedy::retry) throw;
+    return std::nullopt;
+  }
+}
+
+bool Client::is_router() {
+  const std::scoped_lock lock{mutex_};
+  if (!is_router_) is_router_ = run("admin", {"hello", 1}).view().string("msg") == "isdbgrid";
+  return *is_router_;
+}
+
+std::string Client::instance() {
+  const auto hello = run("admin", {"hello", 1});
+  if (!is_router())
+    return absl::BytesToHexString(hello.view().child("topologyVersion").at("processId").object_id());
+  // Routers share the key that signs their times. There is none without accounts, and then anybody may read
+  // the id.
+  const auto key = hello.view().child("$clusterTime").child("signature").at("keyId").integer();
+  if (key != 0) return std::to_string(key);
+  const auto version = run("config", {"find", "version"});
+  return absl::BytesToHexString(first_batch(version).first().document().at("clusterId").object_id());
 }
 
 }  // namespace logwake::mongodb

@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include <mongoc/mongoc.h>
@@ -44,6 +46,15 @@ class Reply {
   std::unique_ptr<Storage> storage_ = std::make_unique<Storage>();
 };
 
+// The documents of a reply that opens a cursor.
+inline bson::Document first_batch(const Reply& reply) {
+  return reply.view().child("cursor").child("firstBatch");
+}
+
+// An expression such as {$gt: ["$field", value]}. Unlike the query operators, which stay within one BSON
+// type, it follows the order of a sort.
+bson::Builder comparison(std::string_view operation, const std::string& field, const bson::Element& value);
+
 // Which member answers: the primary, or the one that the URL's read preference picks.
 enum class Member : std::uint8_t { primary, preferred };
 
@@ -67,12 +78,23 @@ class Connection {
 
   std::uint32_t select(Member member);
   Reply run(std::uint32_t server, const std::string& database, const bson::Builder& command);
+
+  // On the primary, or where the open transaction is.
+  Reply run(const std::string& database, const bson::Builder& command);
+
+  // The commands that `work` runs commit together, with a majority, or else it throws.
+  void transact(const std::function<void()>& work);
+
+  bson::Document session_id() const {
+    return bson::Document{*mongoc_client_session_get_lsid(session_.get())};
+  }
   bool reusable() const { return !broken_; }
 
  private:
   Owned<mongoc_client_t, mongoc_client_destroy> client_;
   Owned<mongoc_client_session_t, mongoc_client_session_destroy> session_;
   Gossip* gossip_;
+  std::optional<std::uint32_t> transacting_on_;
   bool broken_ = false;
 };
 
@@ -80,17 +102,26 @@ class Client {
  public:
   explicit Client(Url url);
 
-  const std::string& database() const { return database_; }
+  const std::string& database() const { return database_; }  // Empty if the URL names none.
+  bool is_router();
+
+  // Equal for two clients of one running deployment.
+  std::string instance();
   std::string first_host() const;
   Pool<Connection>::Lease connection() { return pool_.lease(); }
 
   // On the primary.
   Reply run(const std::string& database, const bson::Builder& command);
 
+  // Empty if the server refuses it for good, as when the account lacks a privilege.
+  std::optional<Reply> run_if_allowed(const std::string& database, const bson::Builder& command);
+
  private:
   Url url_;
   std::string database_;
   Gossip gossip_;
+  std::mutex mutex_;
+  std::optional<bool> is_router_;
   Pool<Connection> pool_;
 };
 

@@ -13,8 +13,8 @@ constexpr std::size_t max_batch_size = 8192;
 
 }  // namespace
 
-Cursor::Cursor(Client& client, Member member, const bson::Builder& command)
-    : database_{client.database()}, connection_{client.connection()}, server_{connection_->select(member)} {
+Cursor::Cursor(Client& client, Member member, std::string database, const bson::Builder& command)
+    : database_{std::move(database)}, connection_{client.connection()}, server_{connection_->select(member)} {
   accept(connection_->run(server_, database_, command));
   collection_ = state().string("ns").substr(database_.size() + 1);
 }
@@ -48,6 +48,13 @@ void Cursor::accept(Reply reply) {
   if (count == 0) return;
   batch_size_ = static_cast<std::int32_t>(
       std::clamp(batch_bytes * count / batch().bytes().size(), 1UZ, max_batch_size));
+}
+
+void for_each_document(Cursor& cursor, const std::function<void(bson::Document)>& take) {
+  for (;; cursor.advance()) {
+    for (const auto& element : cursor.batch()) take(element.document());
+    if (cursor.exhausted()) return;
+  }
 }
 
 }  // namespace logwake::mongodb

@@ -12,7 +12,7 @@ namespace logwake::mongodb {
 // A server cursor, read a whole batch at a time. The driver's own hides batch boundaries and tokens.
 class Cursor {
  public:
-  Cursor(Client& client, Member member, const bson::Builder& command);
+  Cursor(Client& client, Member member, std::string database, const bson::Builder& command);
   Cursor(const Cursor&) = delete;
   Cursor& operator=(const Cursor&) = delete;
   ~Cursor();
@@ -39,5 +39,8 @@ class Cursor {
   std::int64_t id_ = 0;
   std::int32_t batch_size_ = 64;
 };
+
+// To its end.
+void for_each_document(Cursor& cursor, const std::function<void(bson::Document)>& take);
 
 }  // namespace logwake::mongodb

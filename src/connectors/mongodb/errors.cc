@@ -15,21 +15,30 @@ constexpr std::array passing_codes{
     24,     // LockTimeout
     43,     // CursorNotFound
     50,     // MaxTimeMSExpired
+    63,     // StaleShardVersion
+    64,     // WriteConcernFailed
     89,     // NetworkTimeout
     90,     // CallbackCanceled
     91,     // ShutdownInProgress
     94,     // NotYetInitialized
     112,    // WriteConflict
+    117,    // ConflictingOperationInProgress
     133,    // FailedToSatisfyReadPreference
     134,    // ReadConcernMajorityNotAvailableYet
     136,    // CappedPositionLost: reopening the stream tells whether the position is gone
+    150,    // StaleEpoch
     175,    // QueryPlanKilled, as by a drop or a rename
     189,    // PrimarySteppedDown
     202,    // NetworkInterfaceExceededTimeLimit
     211,    // KeyNotFound, while a new primary loads its signing keys
     234,    // RetryChangeStream
     237,    // CursorKilled
+    246,    // SnapshotUnavailable
+    249,    // StaleDbVersion
+    251,    // NoSuchTransaction
     262,    // ExceededTimeLimit
+    272,    // MigrationConflict
+    290,    // TransactionExceededLifetimeLimitSeconds
     365,    // TemporarilyUnavailable
     384,    // ConnectionError
     462,    // IngressRequestRateLimitExceeded
@@ -38,6 +47,7 @@ constexpr std::array passing_codes{
     11600,  // InterruptedAtShutdown
     11601,  // Interrupted
     11602,  // InterruptedDueToReplStateChange
+    13388,  // StaleConfig
     13435,  // NotPrimaryNoSecondaryOk
     13436,  // NotPrimaryOrSecondary
     28799,  // $sample met too many duplicates
@@ -48,11 +58,20 @@ int server_code(const bson_error_t& error) {
 }
 
 bool is_resumable(bson::Document reply) {
+  constexpr auto passing_labels =
+      std::to_array<std::string_view>({"ResumableChangeStreamError", "SystemOverloadedError",
+                                       "TransientTransactionError", "UnknownTransactionCommitResult"});
   for (const auto& label : reply.child("errorLabels")) {
-    if (label.string() == "ResumableChangeStreamError" || label.string() == "SystemOverloadedError")
-      return true;
+    if (std::ranges::contains(passing_labels, label.string())) return true;
   }
   return false;
+}
+
+bson_error_t as_driver_error(bson::Document write_error) {
+  bson_error_t error;
+  bson_set_error(&error, MONGOC_ERROR_SERVER, static_cast<std::uint32_t>(write_error.at("code").integer()),
+                 "%s", std::string{write_error.string("errmsg")}.c_str());
+  return error;
 }
 
 Error classify(const bson_error_t& error, bson::Document reply) {
@@ -60,7 +79,7 @@ Error classify(const bson_error_t& error, bson::Document reply) {
   if (error.domain == MONGOC_ERROR_CLIENT && error.code == MONGOC_ERROR_CLIENT_AUTHENTICATE) {
     // The driver reports a connection that broke during sign-in in the same way.
     return {Remedy::retry, fmt::format("cannot sign in to MongoDB: {}", error.message),
-            "check the user, the password and authSource in the source URL"};
+            "check the user, the password and authSource in the URL"};
   }
   if (error.domain != MONGOC_ERROR_SERVER) {
     return {
@@ -72,7 +91,7 @@ Error classify(const bson_error_t& error, bson::Document reply) {
   }
   if (number == code::unauthorized) {
     return {Remedy::intervene, fmt::format("MongoDB refused: {}", error.message),
-            "sign in as a user with the role 'read' on the source database"};
+            "sign in as a user with the role 'read' on a source's database, or 'readWrite' on a sink's"};
   }
   const auto cause = fmt::format("MongoDB answered: {} (code {})", error.message, number);
   if (std::ranges::contains(passing_codes, number) || is_resumable(reply)) {
@@ -85,5 +104,8 @@ Error classify(const bson_error_t& error, bson::Document reply) {
 
 CommandError::CommandError(const bson_error_t& error, bson::Document reply)
     : Error{classify(error, reply)}, code_{server_code(error)}, reply_{reply.bytes()} {}
+
+CommandError::CommandError(bson::Document write_error)
+    : CommandError{as_driver_error(write_error), write_error} {}
 
 }  // namespace logwake::mongodb

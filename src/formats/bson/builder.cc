@@ -93,4 +93,12 @@ void Builder::append(std::string_view name, ObjectId value) {
 
 void Builder::append(std::string_view name, MaxKey /*value*/) { call(bson_append_maxkey, get(), name); }
 
+void Builder::append(std::string_view name, Null /*value*/) { call(bson_append_null, get(), name); }
+
+void Builder::concatenate(Document fields) {
+  bson_t more;
+  bson_init_static(&more, unsigned_data(fields.bytes()), fields.bytes().size());
+  bson_concat(get(), &more);
+}
+
 }  // namespace logwake::bson

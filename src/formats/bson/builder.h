@@ -27,6 +27,7 @@ struct Array {
   Document elements;
 };
 struct MaxKey {};
+struct Null {};
 
 // A document that owns its bytes. An array is one too, made with `push`.
 class Builder {
@@ -52,6 +53,12 @@ class Builder {
     return std::forward<Self>(self).add(std::to_string(self.count_++), value);
   }
 
+  template <typename Self>
+  Self&& add_all(this Self&& self, Document fields) {
+    self.concatenate(fields);
+    return std::forward<Self>(self);
+  }
+
   void clear();
   Document view() const { return Document{*bson_}; }
   Array array() const { return {view()}; }
@@ -74,6 +81,8 @@ class Builder {
   void append(std::string_view name, Date value);
   void append(std::string_view name, ObjectId value);
   void append(std::string_view name, MaxKey value);
+  void append(std::string_view name, Null value);
+  void concatenate(Document fields);
 
   Owned<bson_t, bson_destroy> bson_{bson_new()};
   std::uint32_t count_ = 0;

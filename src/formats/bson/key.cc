@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/bson/from_json.h"
 #include "formats/number.h"
 
 namespace logwake::bson {
@@ -24,11 +25,7 @@ bool add_decimal(Builder& out, std::string_view name, const number::Parts& parts
   digits.resize(digits.size() - zeros);
   digits.erase(0, digits.find_first_not_of('0'));
   const auto exponent = static_cast<int>(zeros) - static_cast<int>(parts.fraction.size());
-  const auto text = fmt::format("{}{}E{}", parts.negative ? "-" : "", digits, exponent);
-  bson_decimal128_t value;
-  if (!bson_decimal128_from_string(text.c_str(), &value)) return false;
-  out.add(name, value);
-  return true;
+  return add_decimal128(out, name, fmt::format("{}{}E{}", parts.negative ? "-" : "", digits, exponent));
 }
 
 void add_canonical(Builder& out, std::string_view name, const Element& value) {
@@ -46,6 +43,10 @@ void add_canonical(Builder& out, std::string_view name, const Element& value) {
     }
     default: out.add(name, value);
   }
+}
+
+void add_or_null(Builder& out, std::string_view name, const std::optional<Element>& value) {
+  value ? add_canonical(out, name, *value) : void(out.add(name, Null{}));
 }
 
 }  // namespace
@@ -67,6 +68,24 @@ bool add_key_number(Builder& out, std::string_view name, std::string_view plain)
 std::string_view KeyEncoder::encode(const Element& id) {
   key_.clear();
   add_canonical(key_, "_id", id);
+  return key_.view().bytes();
+}
+
+std::string_view KeyEncoder::encode(Document document, std::span<const std::string> shard_key) {
+  encode(document.at("_id"));
+  for (const auto& path : shard_key) add_or_null(key_, path, document.reach(path));
+  return key_.view().bytes();
+}
+
+std::string_view KeyEncoder::encode_listed(Document fields, std::span<const std::string> shard_key) {
+  encode(fields.at("_id"));
+  for (const auto& path : shard_key) add_or_null(key_, path, fields.find(path));
+  return key_.view().bytes();
+}
+
+std::string_view KeyEncoder::encode_all(Document fields) {
+  key_.clear();
+  for (const auto& field : fields) add_canonical(key_, field.name(), field);
   return key_.view().bytes();
 }
 

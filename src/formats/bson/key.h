@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "formats/bson/builder.h"
@@ -15,12 +17,22 @@ namespace logwake::bson {
 // always reports an id as it is stored.
 class KeyEncoder {
  public:
-  // Valid until the next call.
+  // Each result is valid until the next call.
   std::string_view encode(const Element& id);
+
+  // The `_id`, then each path of a shard key with its value. A missing one is null, as it is to the server.
+  std::string_view encode(Document document, std::span<const std::string> shard_key);
+
+  // The same, where the paths are the names of the fields.
+  std::string_view encode_listed(Document fields, std::span<const std::string> shard_key);
+
+  std::string_view encode_all(Document fields);
 
  private:
   Builder key_;
 };
+
+inline bool is_id_alone(Document key) { return ++key.begin() == Document::end(); }
 
 // Adds a number in plain notation in that same form. False if no BSON number has this value.
 bool add_key_number(Builder& out, std::string_view name, std::string_view plain);

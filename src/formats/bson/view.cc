@@ -90,6 +90,14 @@ std::optional<Element> Document::find(std::string_view name) const {
   return std::nullopt;
 }
 
+std::optional<Element> Document::reach(std::string_view path) const {
+  const auto dot = path.find('.');
+  const auto element = find(path.substr(0, dot));
+  if (dot == std::string_view::npos || !element) return element;
+  return element->type() == BSON_TYPE_DOCUMENT ? element->document().reach(path.substr(dot + 1))
+                                               : std::nullopt;
+}
+
 Element Document::at(std::string_view name) const {
   if (const auto element = find(name)) return *element;
   throw Error{Remedy::intervene, fmt::format("a document from MongoDB lacks the field '{}'", name),
@@ -106,6 +114,11 @@ std::string_view Document::string(std::string_view name) const {
 
 bool Document::flag(std::string_view name) const {
   return find(name).transform(&Element::boolean).value_or(false);
+}
+
+bool paths_overlap(std::string_view one, std::string_view other) {
+  if (one.size() > other.size()) std::swap(one, other);
+  return other.starts_with(one) && (one.size() == other.size() || other[one.size()] == '.');
 }
 
 }  // namespace logwake::bson

@@ -43,6 +43,11 @@ class Element {
   Binary binary() const;
   Document document() const;  // Also of an array.
 
+  // With its type and name.
+  std::string_view bytes() const {
+    return {reinterpret_cast<const char*>(iter_.raw) + iter_.off, iter_.next_off - iter_.off};
+  }
+
   const bson_iter_t* iter() const { return &iter_; }
 
  private:
@@ -85,6 +90,9 @@ class Document {
   Element first() const;
   std::optional<Element> find(std::string_view name) const;
 
+  // By a dotted path, which passes through documents and not through arrays.
+  std::optional<Element> reach(std::string_view path) const;
+
   // For fields that a protocol promises: throws if there is none.
   Element at(std::string_view name) const;
 
@@ -98,5 +106,8 @@ class Document {
 
   std::string_view bytes_{"\x05\0\0\0\0", 5};
 };
+
+// Whether two dotted paths are the same, or one leads into the other.
+bool paths_overlap(std::string_view one, std::string_view other);
 
 }  // namespace logwake::bson

@@ -27,7 +27,7 @@ class Chooser {
              "take it out of exclude:");
       }
       if (is_key || (chosen_.key.empty() && chosen_.needs(column.id))) require_old_values(column);
-      if (options_.types.contains(column.name) && !form.lines) check_pin(column, is_key);
+      if (options_.types.contains(column.name) && !form.whole()) check_pin(column, is_key);
     }
     if (chosen_.unwanted.size() == chosen_.columns.size())
       throw Error{Remedy::intervene, table_ + " has no column to carry",

@@ -111,7 +111,9 @@ bool can_add(const Layout& layout, const Column& column) {
 Layout defined(Layout layout, Definition definition, const Limits& limits) {
   layout.form.keyless = definition.key.empty();
   layout.definition = std::make_shared<const Definition>(std::move(definition));
-  if (layout.form.lines) return layout;
+  if (layout.form.documents)
+    layout.schema.columns.front().key = !layout.form.keyless || layout.form.changelog;
+  if (layout.form.whole()) return layout;
   remove_fields(layout);
   update_fields(layout, limits);
   add_fields(layout, limits);
@@ -140,18 +142,18 @@ Layout rebound(Layout layout, const Definition& other) {
 bool is_seamless(const Layout& before, const Layout& after) {
   const Definition& old = *before.definition;
   const Definition& now = *after.definition;
-  const bool lines = after.form.lines;
+  const bool whole = after.form.whole();
   if (old.key != now.key || (old.enforces_key() && !now.enforces_key()) ||
-      (!lines && !keeps_rows(before, after)))
+      (!whole && !keeps_rows(before, after)))
     return false;
   if (!std::ranges::includes(now.parts, old.parts)) return false;
   const auto is_tested_alike = [&](int id) { return old.find(id)->has_type_of(*now.find(id)); };
   if (old.tested != now.tested || !std::ranges::all_of(now.tested, is_tested_alike)) return false;
-  // A line cannot be rewritten.
+  // A row that is held whole has no column to alter.
   const auto is_lost = [&](const Column& column) {
     return old.wants(column.id) && (now.find(column.id) == nullptr || !now.wants(column.id));
   };
-  if (lines && std::ranges::any_of(old.columns, is_lost)) return false;
+  if (whole && std::ranges::any_of(old.columns, is_lost)) return false;
 
   return std::ranges::all_of(now.columns, [&](const Column& column) {
     if (!now.wants(column.id)) return true;
@@ -164,7 +166,7 @@ bool is_seamless(const Layout& before, const Layout& after) {
     const bool pins_differ =
         after.options.types.contains(was->name) || after.options.types.contains(column.name);
     return old.wants(column.id) && is_spelled_alike(*was, column) &&
-           (was->name == column.name || (!lines && !pins_differ));
+           (was->name == column.name || (!whole && !pins_differ));
   });
 }
 

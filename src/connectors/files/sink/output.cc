@@ -13,6 +13,7 @@
 #include "connectors/files/sink/journal.h"
 #include "connectors/files/sink/lines.h"
 #include "core/file.h"
+#include "core/random_id.h"
 
 namespace logwake::files {
 namespace {
@@ -24,6 +25,20 @@ class Memory {
  public:
   Memory(std::optional<fs::path> path, std::string pipeline)
       : path_{std::move(path)}, pipeline_{std::move(pipeline)} {}
+
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() {
+    std::error_code ignored;
+    if (!path_) fs::remove_all(workspace_, ignored);
+  }
+
+  const fs::path& workspace() {
+    if (workspace_.empty())
+      workspace_ = path_ ? fs::absolute(*path_) += ".workspace"
+                         : fs::temp_directory_path() / ("logwake-" + random_id());
+    return workspace_;
+  }
 
   const std::string& pipeline() const { return pipeline_; }
   const std::optional<fs::path>& path() const { return path_; }
@@ -54,6 +69,7 @@ class Memory {
  private:
   std::optional<fs::path> path_;
   std::string pipeline_;
+  fs::path workspace_;
   std::mutex mutex_;
   Journal journal_;
 };
@@ -138,6 +154,12 @@ class OutputSink final : public Sink {
     return std::make_unique<OutputTransaction>(*memory_, process_);
   }
 
+  fs::path workspace() override {
+    make_folder(memory_->workspace());
+    fs::permissions(memory_->workspace(), fs::perms::owner_all);
+    return memory_->workspace();
+  }
+
   Occupancy inspect(const TableName& /*table*/) override { return Occupancy::filled; }
   Census count(const TableName& /*table*/, std::span<const Column> /*columns*/) override {
     throw keeps_nothing();
@@ -157,6 +179,7 @@ class OutputSink final : public Sink {
   }
 
   bool forget() override {
+    fs::remove_all(memory_->workspace());
     return !memory_->read().owner.empty() && fs::remove(memory_->path().value_or(""));
   }
 

@@ -186,6 +186,8 @@ class FileSink final : public Sink {
 
   std::unique_ptr<Transaction> begin() override { return std::make_unique<FileTransaction>(files_); }
 
+  fs::path workspace() override { return files_.store.workspace(); }
+
   // Files that are gone have been read, so a table is never missing.
   Occupancy inspect(const TableName& /*table*/) override { return Occupancy::filled; }
 

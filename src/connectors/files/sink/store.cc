@@ -53,6 +53,13 @@ std::optional<fs::path> Store::find_writer() const {
   return std::nullopt;
 }
 
+// Without its parents, which a pipeline that was dropped must not get back.
+fs::path Store::workspace() const {
+  require_current();
+  if (fs::create_directory(folder_ / "workspace")) sync_folder(folder_);
+  return folder_ / "workspace";
+}
+
 Journal Store::read() const {
   for (auto writer = find_writer(); writer;) {
     if (auto journal = Journal::load(*writer / journal_name)) {

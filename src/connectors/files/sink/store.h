@@ -14,6 +14,7 @@ namespace logwake::files {
 //
 //   pipelines/NAME/writer-OWNER-RANDOM/journal.json
 //   pipelines/NAME/requests/...
+//   pipelines/NAME/workspace/...
 //   tables/FOLDER                                      holds the name of the pipeline that it belongs to
 //
 // To recover is to rename the writer's folder. An older writer commits and makes new files only by way of
@@ -23,6 +24,8 @@ class Store {
   Store(const std::filesystem::path& root, const std::string& pipeline);
 
   const std::string& pipeline() const { return pipeline_; }
+
+  std::filesystem::path workspace() const;
 
   // As last committed, by whichever writer.
   Journal read() const;

@@ -1,18 +1,7 @@
 #include "connectors/mongodb/query/indexes.h"
 
-#include "connectors/mongodb/errors.h"
-
 namespace logwake::mongodb {
 namespace {
-
-std::optional<Reply> answer_if_any(Client& client, const bson::Builder& command) {
-  try {
-    return client.run(client.database(), command);
-  } catch (const CommandError& error) {
-    if (error.remedy() == Remedy::retry) throw;
-    return std::nullopt;
-  }
-}
 
 void note_array_paths(bson::Document plan, std::set<std::string>& paths) {
   for (const auto& path : plan.child("multiKeyPaths")) {
@@ -25,10 +14,10 @@ void note_array_paths(bson::Document plan, std::set<std::string>& paths) {
 
 IndexedPaths indexed_paths(Client& client, const std::string& collection) {
   IndexedPaths paths;
-  const auto listed = answer_if_any(client, {"listIndexes", collection});
+  const auto listed = client.run_if_allowed(client.database(), {"listIndexes", collection});
   if (!listed) return paths;
   std::set<std::string> with_arrays;
-  for (const auto& entry : listed->view().child("cursor").child("firstBatch")) {
+  for (const auto& entry : first_batch(*listed)) {
     const auto index = entry.document();
     if (index.flag("hidden")) continue;
     for (const auto& part : index.child("key")) {
@@ -38,8 +27,8 @@ IndexedPaths indexed_paths(Client& client, const std::string& collection) {
     if (index.string("name") == "_id_") continue;
     // Only a plan that uses an index tells where it has met arrays.
     const auto find = bson::Builder{"find", collection}.add("hint", index.string("name"));
-    if (const auto plan =
-            answer_if_any(client, bson::Builder{"explain", find}.add("verbosity", "queryPlanner")))
+    if (const auto plan = client.run_if_allowed(
+            client.database(), bson::Builder{"explain", find}.add("verbosity", "queryPlanner")))
       note_array_paths(plan->view(), with_arrays);
   }
   std::ranges::set_difference(paths.all, with_arrays, std::inserter(paths.flat, paths.flat.end()));

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "connectors/mongodb/source/names.h"
+#include "connectors/mongodb/source/sharding.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -25,9 +26,8 @@ std::optional<Op> row_operation(const Event& event) {
   return std::nullopt;
 }
 
-bool has_shard_key(bson::Document key) {
-  return key.first().name() != "_id" || ++key.begin() != bson::Document::end();
-}
+constexpr auto new_shard_keys =
+    std::to_array<std::string_view>({"shardCollection", "refineCollectionShardKey", "reshardCollection"});
 
 }  // namespace
 
@@ -59,17 +59,13 @@ void Assembler::add(bson::Document events) {
 
 std::optional<Error> Assembler::objection(const Event& event) const {
   const auto about = [&] { return table_name(event.name).text(); };
-  if (row_operation(event) && !event.uuid.empty()) {
-    if (!has_shard_key(event.key)) return std::nullopt;
-    return Error{Remedy::intervene,
-                 fmt::format("{} is sharded, and Logwake cannot read shard keys yet", about()),
-                 "leave it out of tables:"};
-  }
-  if (event.starts_images && lacks_images_ && lacks_images_(table_name(event.name))) {
+  if (row_operation(event) && !event.uuid.empty()) return std::nullopt;
+  if (keeps_images(event.description) && setting_.lacks_images(table_name(event.name))) {
     return Error{Remedy::retry,
                  about() + " now keeps images of its documents, which takes a new change stream"};
   }
   if (event.operation == "create" || event.operation == "drop" || event.operation == "rename" ||
+      std::ranges::contains(new_shard_keys, event.operation) ||
       std::ranges::contains(harmless, event.operation)) {
     return std::nullopt;
   }
@@ -124,38 +120,53 @@ void Assembler::append(const Event& event) {
 void Assembler::append_change(const Event& event, Op op) {
   auto batch = batches_.find(event.uuid);
   if (batch == batches_.end()) {
-    const SourceTable table{.name = table_name(event.name), .id = table_id(event.uuid)};
-    batch = batches_.emplace(event.uuid, BatchBuilder{table}).first;
+    batch = batches_.emplace(event.uuid, BatchBuilder{table_of(event.name, event.uuid)}).first;
   }
-  Change change{.op = op,
-                .key = keys_.encode(event.key.first()),
-                .document = event.document.transform(&bson::Document::bytes),
-                .position = open_position_,
-                .time = event.wall_time.value_or(0)};
-  if (detail_ == Detail::history) {
-    change.before = event.before.transform(&bson::Document::bytes);
+  Change change{
+      .op = op,
+      .key = bson::is_id_alone(event.key) ? keys_.encode(event.key.first()) : event.key.bytes(),
+      .document = op == Op::remove ? std::nullopt : event.document.transform(&bson::Document::bytes),
+      .position = open_position_,
+      .time = event.wall_time.value_or(0)};
+  if (detail_ == Detail::history) change.before = event.before.transform(&bson::Document::bytes);
+  if (detail_ == Detail::history || setting_.is_sharded)
     change.patch = event.patch.transform(&bson::Document::bytes);
-  }
   batch->second.append(change);
   stretch_bytes_ += change_overhead + change.key.size() + change.document.value_or("").size() +
                     change.before.value_or("").size() + change.patch.value_or("").size();
 }
 
+SourceTable Assembler::table_of(bson::Document name, std::string_view uuid) const {
+  SourceTable table{.name = table_name(name)};
+  table.id = setting_.goes_by_names(table.name.space) ? id_by_name(table.name) : table_id(uuid);
+  return table;
+}
+
 void Assembler::append_table_event(const Event& event) {
   using enum TableEvent::What;
-  TableEvent table_event{.what = event.operation == "create" ? created : dropped,
-                         .table = {.name = table_name(event.name), .id = table_id(event.uuid)},
-                         .position = open_position_};
-  if (event.operation == "rename") {
-    const auto to = table_name(event.new_name);
-    if (to.space == table_event.table.name.space && !is_internal(to.name)) {
-      table_event.what = renamed;
-      table_event.table.name = to;
+  const auto tell = [&](TableEvent::What what, SourceTable table) {
+    close_batches();
+    stretch_.entries.emplace_back(
+        TableEvent{.what = what, .table = std::move(table), .position = open_position_});
+  };
+  SourceTable table = table_of(event.name, event.uuid);
+  if (std::ranges::contains(new_shard_keys, event.operation)) {
+    if (const auto uuid = event.description.find("reshardUUID"))
+      table = table_of(event.name, uuid->binary().bytes);
+    table.shard_key = shard_key_paths(event.description.child("shardKey"));
+    tell(resharded, table);
+  } else if (event.operation == "create") {
+    if (!is_internal(table.name)) tell(created, table);
+  } else if (const auto to = table_name(event.new_name); to.space != table.name.space || is_internal(to)) {
+    tell(dropped, table);
+  } else {
+    const SourceTable successor = table_of(event.new_name, event.uuid);
+    // By names it is another table, and one that had that name is gone.
+    for (const auto& gone : {table, successor}) {
+      if (!has_uuid(gone)) tell(dropped, gone);
     }
+    tell(renamed, successor);
   }
-  if (table_event.what == created && is_internal(table_event.table.name.name)) return;
-  close_batches();
-  stretch_.entries.emplace_back(std::move(table_event));
 }
 
 void Assembler::close_batches() {

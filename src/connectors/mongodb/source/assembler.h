@@ -24,9 +24,17 @@ namespace logwake::mongodb {
 // time arrives, or the server has nothing more. Until then its events are held back, up to a limit.
 class Assembler {
  public:
-  // `lacks_images` says whether a collection that starts to keep images needs a stream that asks for them.
-  Assembler(StreamPosition from, Detail detail, std::function<bool(const TableName&)> lacks_images = {})
-      : position_{from}, detail_{detail}, lacks_images_{std::move(lacks_images)} {}
+  struct Setting {
+    // Whether a collection that starts to keep images needs a stream that asks for them.
+    std::function<bool(const TableName&)> lacks_images = [](const TableName& /*table*/) { return false; };
+    std::function<bool(std::string_view database)> goes_by_names = [](std::string_view /*database*/) {
+      return false;
+    };
+    bool is_sharded = false;  // Then only an update's description tells whether it changes the key.
+  };
+
+  Assembler(StreamPosition from, Detail detail, Setting setting)
+      : position_{from}, detail_{detail}, setting_{std::move(setting)} {}
 
   // Events that the starting position includes are skipped.
   void add(bson::Document events);
@@ -41,6 +49,7 @@ class Assembler {
   bool take_invalidation() { return std::exchange(invalidated_, false); }
 
   bool holds_events() const { return open_time_ != 0; }
+  ClusterTime open_time() const { return open_time_; }
   const StreamPosition& position() const { return position_; }
 
  private:
@@ -49,12 +58,13 @@ class Assembler {
   void append(const Event& event);
   void append_change(const Event& event, Op op);
   void append_table_event(const Event& event);
+  SourceTable table_of(bson::Document name, std::string_view uuid) const;
   void close_batches();
   void emit(bool ends_transaction);
 
   StreamPosition position_;
   Detail detail_;
-  std::function<bool(const TableName&)> lacks_images_;
+  Setting setting_;
   ClusterTime open_time_ = 0;  // Of the last event, while more may come with the same time.
   std::string open_position_;
   Stretch stretch_;

@@ -54,7 +54,7 @@ class AssemblerTest : public ::testing::Test {
     return text + stretch.end.value_or("...");
   }
 
-  Assembler assembler{{.time = 10}, Detail::rows};
+  Assembler assembler{{.time = 10}, Detail::rows, {}};
 };
 
 TEST_F(AssemblerTest, ATransactionEndsOnlyAtALaterTimeOrAnEmptyBatch) {
@@ -104,11 +104,6 @@ TEST_F(AssemblerTest, AnUnknownEventStopsTheStreamBeforeItsTransaction) {
   assembler.settle(20);
   EXPECT_EQ(assembler.take().transform(describe), "1 0:11/0:11");
   EXPECT_THAT([&] { assembler.take(); }, ThrowsMessage<Error>(HasSubstr("'teleport' event for shop.t")));
-}
-
-TEST_F(AssemblerTest, AShardKeyStopsTheStream) {
-  add(event(11, "delete").add("documentKey", bson::Builder{"k", 1}.add("_id", 1)));
-  EXPECT_THAT([&] { assembler.take(); }, ThrowsMessage<Error>(HasSubstr("shop.t is sharded")));
 }
 
 TEST_F(AssemblerTest, AStretchHasTheServersWallTime) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "connectors/mongodb/cursor.h"
+#include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/event.h"
 #include "connectors/mongodb/source/names.h"
 
@@ -25,10 +26,16 @@ bool only_picks(bson::Document stage) {
 Collection describe(const std::string& database, bson::Document entry) {
   const auto options = entry.child("options");
   Collection collection{.keeps_images = keeps_images(options),
-                        .view_on = std::string{options.string("viewOn")}};
+                        .view_on = std::string{options.string("viewOn")},
+                        .options = std::string{options.bytes()}};
   auto& [table, obstacle, blocked, definition] = collection.discovered;
   table.name = {.space = database, .name = std::string{entry.string("name")}};
   const auto type = entry.string("type");
+  if (type == "collection" && !entry.find("info")) {
+    table.id = id_by_name(table.name);
+    collection.keeps_images = true;  // It may.
+    return collection;
+  }
   if (type == "collection") {
     table.id = table_id(entry.child("info").at("uuid").binary().bytes);
     collection.collation = options.find("collation") ? Collation::other : Collation::simple;
@@ -37,7 +44,7 @@ Collection describe(const std::string& database, bson::Document entry) {
   for (const auto& stage : options.child("pipeline"))
     collection.computes = collection.computes || !only_picks(stage.document());
   // These have no UUID, and nothing keeps their ids apart.
-  table.id = fmt::format("{} {}", type, table.name.name);
+  table.id = id_by_name(table.name, type);
   table.keyless = true;
   if (type == "view") {
     obstacle.emplace(
@@ -52,20 +59,73 @@ Collection describe(const std::string& database, bson::Document entry) {
   return collection;
 }
 
+// `authorizedCollections` lists the names that the account has any privilege on, and takes none itself.
+std::vector<Collection> list_in(Client& client, const std::string& database, const bson::Builder& filter) {
+  std::vector<Collection> collections;
+  const auto list = [&](bool only_names) {
+    Cursor cursor{client, Member::primary, database,
+                  bson::Builder{"listCollections", 1}
+                      .add("filter", filter)
+                      .add("nameOnly", only_names)
+                      .add("authorizedCollections", only_names)};
+    for_each_document(cursor, [&](bson::Document entry) {
+      if (!is_internal({.space = database, .name = std::string{entry.string("name")}}))
+        collections.push_back(describe(database, entry));
+    });
+  };
+  try {
+    list(false);
+  } catch (const CommandError& error) {
+    if (error.code() != code::unauthorized) throw;
+    list(true);
+  }
+  return collections;
+}
+
+std::vector<std::string> list_databases(Client& client) {
+  if (!client.database().empty()) return {client.database()};
+  std::vector<std::string> names;
+  const auto reply = client.run(
+      "admin", bson::Builder{"listDatabases", 1}.add("nameOnly", true).add("authorizedDatabases", true));
+  for (const auto& entry : reply.view().child("databases"))
+    names.emplace_back(entry.document().string("name"));
+  std::erase_if(names, is_internal_database);
+  return names;
+}
+
 }  // namespace
 
 std::vector<Collection> list_collections(Client& client) {
   std::vector<Collection> collections;
-  for (Cursor cursor{client, Member::primary, {"listCollections", 1}};; cursor.advance()) {
-    for (const auto& entry : cursor.batch()) {
-      if (!is_internal(entry.document().string("name")))
-        collections.push_back(describe(client.database(), entry.document()));
-    }
-    if (cursor.exhausted()) break;
-  }
+  for (const auto& database : list_databases(client)) collections.append_range(list_in(client, database, {}));
   std::ranges::sort(collections, {},
                     [](const Collection& collection) { return collection.discovered.table.name; });
   return collections;
+}
+
+std::optional<Collection> find_collection(Client& client, const SourceTable& table) {
+  const auto found =
+      list_in(client, table.name.space,
+              has_uuid(table) ? with_uuid({}, "info.uuid", table) : bson::Builder{"name", table.name.name});
+  return found.empty() ? std::nullopt : std::optional{found.front()};
+}
+
+bool may_list_collections(Client& client, const std::string& database) {
+  return client
+      .run_if_allowed(
+          database, bson::Builder{"listCollections", 1}.add("filter", bson::Builder{"name", "logwake.none"}))
+      .has_value();
+}
+
+std::string read_blueprint(Client& client, const SourceTable& table) {
+  const auto collection = has_uuid(table) ? find_collection(client, table) : std::nullopt;
+  if (!collection) return {};
+  // A collection has 64 at most, so they come in one batch.
+  const auto indexes =
+      client.run_if_allowed(table.name.space, {"listIndexes", collection->discovered.table.name.name});
+  const auto blueprint = bson::Builder{"options", bson::Document{collection->options}}.add(
+      "indexes", bson::Array{indexes ? first_batch(*indexes) : bson::Document{}});
+  return std::string{blueprint.view().bytes()};
 }
 
 }  // namespace logwake::mongodb

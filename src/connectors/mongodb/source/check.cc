@@ -10,8 +10,8 @@
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/source/read.h"
-#include "connectors/mongodb/source/stream.h"
+#include "connectors/mongodb/source/catalog.h"
+#include "connectors/mongodb/source/clock.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -33,33 +33,43 @@ std::optional<Reply> hello_without_set_name(const std::string& url) {
   }
 }
 
-Error sharded(std::string_view what) {
-  return {Remedy::intervene,
-          fmt::format("the source is {}, and Logwake cannot read sharded collections yet", what),
-          "use a replica set that is not part of a sharded cluster"};
-}
-
-std::optional<Error> wrong_topology(bson::Document hello, bool snapshot) {
-  if (hello.string("msg") == "isdbgrid") return sharded("the router of a sharded cluster");
-  if (hello.find("setName") || (snapshot && !hello.flag("isreplicaset"))) return std::nullopt;
+std::optional<Error> wrong_topology(bson::Document hello, bool follows_log) {
+  if (hello.string("msg") == "isdbgrid" || hello.find("setName") ||
+      (!follows_log && !hello.flag("isreplicaset")))
+    return std::nullopt;
   if (hello.flag("isreplicaset")) {
     return Error{Remedy::intervene, "the source's replica set has not been initiated",
                  "run rs.initiate() on it"};
   }
   return Error{Remedy::intervene, "the source is a standalone MongoDB server, which has no change stream",
                "restart mongod with --replSet rs0, then run rs.initiate(); one member is enough. Or use "
-               "--read snapshot, with no replicaSet in the URL"};
+               "--read poll or --read snapshot, with no replicaSet in the URL"};
 }
 
 // A shard shows orphaned documents, and hides from its stream those that move in and out.
 bool is_shard(Client& client) {
+  if (client.is_router()) return false;
+  const auto reply = client.run_if_allowed(
+      "admin", bson::Builder{"find", "system.version"}.add("filter", bson::Builder{"_id", "shardIdentity"}));
+  return reply && !first_batch(*reply).empty();
+}
+
+std::optional<Error> why_not_watch(Client& client, const StreamOptions& stream) {
   try {
-    const auto find =
-        bson::Builder{"find", "system.version"}.add("filter", bson::Builder{"_id", "shardIdentity"});
-    return !client.run("admin", find).view().child("cursor").child("firstBatch").empty();
+    const Cursor opened{client, Member::preferred, stream.scope.home(),
+                        watch_command(latest_write(client), stream)};
+    return std::nullopt;
   } catch (const CommandError& error) {
-    if (error.remedy() == Remedy::retry) throw;
-    return false;
+    if (error.code() == code::unauthorized) {
+      return Error{
+          Remedy::intervene, "the account may not open a change stream that takes in the selection",
+          fmt::format(
+              "give it the role '{}', or one with the privilege {}; or select less, or use --read poll",
+              stream.scope.database.empty() ? "readAnyDatabase" : "read", stream.scope.privilege())};
+    }
+    if (error.remedy() != Remedy::intervene || stream.stages.view().empty()) throw;
+    return Error{Remedy::reconfigure, fmt::format("source.pipeline fails: {}", error.what()),
+                 "use only stages that a change stream takes, such as $match and $project"};
   }
 }
 
@@ -74,14 +84,15 @@ std::optional<Error> too_old(Client& client) {
 
 }  // namespace
 
-std::vector<Error> check_deployment(Client& client, const std::string& url, bool snapshot) {
+std::vector<Error> check_deployment(Client& client, const std::string& url, bool follows_log,
+                                    const StreamOptions& stream) {
   Reply hello;
   try {
     hello = client.run("admin", {"hello", 1});
   } catch (const CommandError& error) {
     const auto other = hello_without_set_name(url);
     if (!other) throw;
-    return {wrong_topology(other->view(), false)
+    return {wrong_topology(other->view(), true)
                 .value_or(
                     Error{error.remedy(), error.what(),
                           fmt::format("the server is in the replica set '{}', and calls itself {}: use that "
@@ -90,12 +101,32 @@ std::vector<Error> check_deployment(Client& client, const std::string& url, bool
   }
   std::vector<Error> problems;
   if (const auto problem = too_old(client)) problems.push_back(*problem);
-  if (const auto problem = wrong_topology(hello.view(), snapshot)) problems.push_back(*problem);
+  if (const auto problem = wrong_topology(hello.view(), follows_log)) problems.push_back(*problem);
   if (!problems.empty()) return problems;
-  if (is_shard(client)) return {sharded("one shard of a cluster")};
-  if (snapshot) return {};
-  const Cursor may_watch{client, Member::preferred, watch_command(latest_write(client), {})};
-  return {};
+  if (is_shard(client))
+    problems.emplace_back(Remedy::intervene, "the source is one shard of a cluster",
+                          "name a router, mongos, in the URL");
+  if (const auto problem = follows_log ? why_not_watch(client, stream) : std::nullopt)
+    problems.push_back(*problem);
+  return problems;
+}
+
+std::vector<std::string> unindexed_cursors(Client& client, const Selection& selection,
+                                           const std::string& field) {
+  std::vector<std::string> notices;
+  for (const auto& collection : field == "_id" ? std::vector<Collection>{} : list_collections(client)) {
+    const TableName& name = collection.discovered.table.name;
+    const auto indexes = selection.includes(name)
+                             ? client.run_if_allowed(name.space, {"listIndexes", name.name})
+                             : std::nullopt;
+    bool is_indexed = !indexes;
+    for (const auto& index : indexes ? first_batch(*indexes) : bson::Document{})
+      is_indexed = is_indexed || index.document().child("key").first().name() == field;
+    if (!is_indexed)
+      notices.push_back(fmt::format("{} has no index that starts with '{}', so each poll reads all of it",
+                                    name.text(), field));
+  }
+  return notices;
 }
 
 }  // namespace logwake::mongodb

@@ -4,10 +4,16 @@
 #include <vector>
 
 #include "connectors/mongodb/client.h"
+#include "connectors/mongodb/source/watch.h"
 #include "core/error.h"
 
 namespace logwake::mongodb {
 
-std::vector<Error> check_deployment(Client& client, const std::string& url, bool snapshot);
+std::vector<Error> check_deployment(Client& client, const std::string& url, bool follows_log,
+                                    const StreamOptions& stream);
+
+// A notice for each selected collection that every poll would have to read whole.
+std::vector<std::string> unindexed_cursors(Client& client, const Selection& selection,
+                                           const std::string& field);
 
 }  // namespace logwake::mongodb

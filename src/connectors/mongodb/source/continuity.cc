@@ -9,39 +9,40 @@
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/catalog.h"
+#include "connectors/mongodb/source/clock.h"
 #include "connectors/mongodb/source/names.h"
-#include "connectors/mongodb/source/read.h"
-#include "connectors/mongodb/source/stream.h"
+#include "connectors/mongodb/source/watch.h"
 
 namespace logwake::mongodb {
 namespace {
 
 constexpr std::string_view id_marker = " with id ";
 
-std::string replica_set_id(Client& client) {
-  try {
-    const auto reply = client.run("admin", {"replSetGetConfig", 1});
-    return absl::BytesToHexString(
-        reply.view().child("config").child("settings").at("replicaSetId").object_id());
-  } catch (const CommandError& error) {
-    if (error.remedy() == Remedy::retry) throw;
-    return {};
-  }
+std::string deployment_id(Client& client) {
+  const auto reply = client.is_router() ? client.run_if_allowed("config", {"find", "version"})
+                                        : client.run_if_allowed("admin", {"replSetGetConfig", 1});
+  if (!reply) return {};
+  const auto id = client.is_router() ? first_batch(*reply).first().document().at("clusterId")
+                                     : reply->view().child("config").child("settings").at("replicaSetId");
+  return absl::BytesToHexString(id.object_id());
 }
 
 // Whether an event that passes `filter` lies between the two times. Empty if the oplog starts later.
-std::optional<bool> has_event(Client& client, ClusterTime from, ClusterTime to, bson::Builder filter) {
-  try {
-    Cursor cursor{client, Member::primary, watch_command(from, {.filter = std::move(filter)})};
-    // The stream shows only what a majority has, which lags for a while after a restart.
-    await_majority(client, to);
-    cursor.set_batch_size(1);
-    cursor.advance(std::chrono::milliseconds{1});
-    return !cursor.batch().empty() && time_of(cursor.batch().first().document().child("_id")) <= to;
-  } catch (const CommandError& error) {
-    if (error.remedy() != Remedy::resync) throw;
-    return std::nullopt;
+//
+// It looks as widely as the account may, since the selection can have been wider before.
+std::optional<bool> has_event(Client& client, const Scope& narrowest, ClusterTime from, ClusterTime to,
+                              const bson::Builder& filter) {
+  for (const auto& scope : narrowest.within(client.database())) {
+    try {
+      Cursor cursor{client, Member::primary, scope.home(),
+                    watch_command(from, {.scope = scope, .filter = bson::Builder{filter.view()}})};
+      return first_event(client, scope, cursor, to).has_value();
+    } catch (const CommandError& error) {
+      if (error.remedy() == Remedy::resync) break;
+      if (error.code() != code::unauthorized || scope == narrowest) throw;
+    }
   }
+  return std::nullopt;
 }
 
 // Empty if the oplog starts later, or may not be read.
@@ -52,7 +53,7 @@ std::optional<bool> has_entry(Client& client, ClusterTime time) {
                                                .add("projection", bson::Builder{"ts", 1})
                                                .add("limit", 1)
                                                .add("singleBatch", true));
-    const auto entries = reply.view().child("cursor").child("firstBatch");
+    const auto entries = first_batch(reply);
     return entries.empty() ? std::nullopt : std::optional{entries.first().document().at("ts").timestamp()};
   };
   try {
@@ -64,59 +65,63 @@ std::optional<bool> has_entry(Client& client, ClusterTime time) {
   }
 }
 
-bool lacks_witness(Client& client, StreamPosition position) {
+bool lacks_witness(Client& client, const Scope& scope, StreamPosition position) {
   if (position.witness == 0) return false;
-  return (position.witness_is_event ? has_event(client, position.witness, position.witness, {})
+  return (position.witness_is_event ? has_event(client, scope, position.witness, position.witness, {})
                                     : has_entry(client, position.witness)) == false;
 }
 
-bool knows_a_collection(Client& client, const Acquaintance& earlier) {
+bool knows_a_collection(Client& client, const Scope& scope, const Acquaintance& earlier) {
   bson::Builder uuids;
   const auto collections = list_collections(client);
   for (const auto& table : earlier.tables) {
     const auto is_it = [&](const Collection& found) { return found.discovered.table.id == table.id; };
     if (std::ranges::any_of(collections, is_it)) return true;
-    uuids.push(bson::Binary{.subtype = BSON_SUBTYPE_UUID, .bytes = uuid_bytes(table.id)});
+    if (!has_uuid(table)) return true;  // Nothing can vouch for a name.
+    uuids.push(with_uuid({}, "uuid", table).view().first());
   }
   const bson::Builder their_uuids{"$in", uuids.array()};
   const auto mentions = bson::Builder{}
                             .push(bson::Builder{"collectionUUID", their_uuids})
                             .push(bson::Builder{"operationDescription.dropTarget", their_uuids});
-  return earlier.tables.empty() || has_event(client, StreamPosition::parse(earlier.position).time,
-                                             latest_write(client), {"$or", mentions.array()})
+  return earlier.tables.empty() || has_event(client, scope, StreamPosition::parse(earlier.position).time,
+                                             latest_write_anywhere(client, scope), {"$or", mentions.array()})
                                        .value_or(false);
 }
 
 }  // namespace
 
-StreamPosition head_of(Client& client) {
+StreamPosition head_of(Client& client, const Scope& scope) {
   // A witness must not be one that a failover can take back.
   const auto hello = client.run("admin", {"hello", 1});
   const auto safe = hello.view().child("lastWrite").child("majorityOpTime").find("ts");
-  return {.time = latest_write(client), .witness = safe.transform(&bson::Element::timestamp).value_or(0)};
+  return {.time = latest_write_anywhere(client, scope),
+          .witness = safe.transform(&bson::Element::timestamp).value_or(0)};
 }
 
 std::string identify(Client& client) {
   const auto hello = client.run("admin", {"hello", 1});
-  if (!hello.view().find("setName"))
-    return fmt::format("MongoDB database {} at {}", client.database(), client.first_host());
-  const auto id = replica_set_id(client);
-  return fmt::format("MongoDB database {} on replica set {}{}{}", client.database(),
-                     hello.view().string("setName"), id.empty() ? "" : id_marker, id);
+  const auto what = client.database().empty() ? "MongoDB databases" : "MongoDB database " + client.database();
+  if (!client.is_router() && !hello.view().find("setName"))
+    return fmt::format("{} at {}", what, client.first_host());
+  const auto where = client.is_router() ? "a sharded cluster"
+                                        : fmt::format("replica set {}", hello.view().string("setName"));
+  const auto id = deployment_id(client);
+  return fmt::format("{} on {}{}{}", what, where, id.empty() ? "" : id_marker, id);
 }
 
-bool is_same_deployment(Client& client, const Acquaintance& earlier) {
+bool is_same_deployment(Client& client, const Scope& scope, const Acquaintance& earlier) {
   using NameAndId = std::pair<std::string, std::string>;
   const NameAndId then = absl::StrSplit(earlier.identity, id_marker);
   const NameAndId now = absl::StrSplit(identify(client), id_marker);
   if (then.first != now.first) return false;
   if (!then.second.empty() && !now.second.empty()) return then.second == now.second;
   // Snapshots leave no position from which the log could vouch for it, and each run compares everything.
-  return earlier.position.empty() || knows_a_collection(client, earlier);
+  return earlier.position.empty() || knows_a_collection(client, scope, earlier);
 }
 
-void require_same_history(Client& client, StreamPosition position) {
-  if (position.time > latest_write(client) || lacks_witness(client, position)) {
+void require_same_history(Client& client, const Scope& scope, StreamPosition position) {
+  if (position.time > latest_write_anywhere(client, scope) || lacks_witness(client, scope, position)) {
     throw Error{Remedy::resync, "MongoDB lacks changes that it had before, as after a restore from a backup"};
   }
 }

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <vector>
 
 #include <absl/strings/escaping.h>
 
 #include "connectors/mongodb/filter/translate.h"
 #include "connectors/mongodb/source/catalog.h"
+#include "connectors/mongodb/source/clock.h"
+#include "connectors/mongodb/source/native.h"
 #include "connectors/mongodb/source/read.h"
 #include "formats/bson/key.h"
 
@@ -22,7 +26,7 @@ constexpr std::int64_t filtered_chunk_rows = 500'000;
 constexpr std::int64_t max_chunks = 10'000;
 
 // Small, because nothing is known yet of the documents' size.
-constexpr int first_batch = 32;
+constexpr int first_scan_batch = 32;
 
 // Bounds are keys, which keep their BSON type. An empty one is open.
 struct Range {
@@ -53,13 +57,13 @@ struct Range {
 
 // Under the collection's own collation, which the bounds of a range need.
 Filter filter_for(Client& client, const Projection& projection) {
-  if (!projection.filter) return {};
-  const auto is_simple = [&](const Collection& found) {
-    return found.discovered.table.id == projection.table.id && found.collation == Collation::simple;
-  };
-  return translate(*projection.filter, {.collation = std::ranges::any_of(list_collections(client), is_simple)
-                                                         ? Collation::simple
-                                                         : Collation::unknown});
+  Filter native{.query = std::string{native_filter(projection).view().bytes()}};
+  if (!projection.filter) return native;
+  const auto found = find_collection(client, projection.table);
+  const bool is_simple = found && found->collation == Collation::simple;
+  return Filter::all_of(
+      {native,
+       translate(*projection.filter, {.collation = is_simple ? Collation::simple : Collation::unknown})});
 }
 
 // It has no place to resume from: until its end, all of it remains.
@@ -68,15 +72,42 @@ void scan_whole(Client& client, const SourceTable& table, const bson::Builder& a
   for (const auto cursor = read_collection(client, table, "find", arguments, floor); cursor;
        cursor->advance()) {
     const auto rest = cursor->exhausted() ? std::nullopt : std::optional{chunk};
-    if (!take({.rows = to_batch(table, cursor->batch()), .rest = rest}) || !rest) return;
+    if (!take({.rows = Batcher{table}.take(*cursor), .rest = rest}) || !rest) return;
   }
 }
 
 // `max` is exclusive and defaults to MaxKey, so the document with that id needs a query of its own.
-Batch highest_document(Client& client, const SourceTable& table, ClusterTime floor) {
-  const auto cursor =
-      read_collection(client, table, "find", {"filter", bson::Builder{"_id", bson::MaxKey{}}}, floor);
-  return to_batch(table, cursor ? cursor->batch() : bson::Document{});
+Batch highest_documents(Client& client, const Projection& projection, ClusterTime floor) {
+  const auto arguments = bson::Builder{"filter", native_filter(projection).add("_id", bson::MaxKey{})}.add(
+      "projection", native_projection(projection));
+  const auto cursor = read_collection(client, projection.table, "find", arguments, floor);
+  return cursor ? Batcher{projection.table}.take(*cursor) : BatchBuilder{projection.table}.finish();
+}
+
+std::string id_of(const Change& row) {
+  return std::string{bson::KeyEncoder{}.encode(bson::Document{row.key}.first())};
+}
+
+// Shards are read at different moments, so a document that moves between them can seem to be two. A snapshot
+// tells.
+Batch with_twins_confirmed(Client& client, const Projection& projection, Batch rows) {
+  if (projection.table.shard_key.empty()) return rows;
+  const auto changes = rows.changes();
+  std::set<std::string> shared;
+  for (const auto& [one, next] : changes | std::views::pairwise) {
+    if (bson::Document{one.key}.first().bytes() == bson::Document{next.key}.first().bytes())
+      shared.insert(id_of(one));
+  }
+  if (shared.empty()) return rows;
+  BatchBuilder confirmed{projection.table, rows.bytes()};
+  for (const auto& row : changes) {
+    if (!shared.contains(id_of(row))) confirmed.append(row);
+  }
+  fetch_documents(client, projection, std::vector<std::string_view>{std::from_range, shared},
+                  latest_write(client), [&](const Batch& found) {
+                    for (const auto& row : found.changes()) confirmed.append(row);
+                  });
+  return confirmed.finish();
 }
 
 }  // namespace
@@ -113,9 +144,9 @@ CopyPlan split_collection(Client& client, const Projection& projection, int work
   // Counting a view would run it.
   if (table.keyless) return {.chunks = {Range{}.encode()}};
   CopyPlan plan{.estimated_rows =
-                    client.run(client.database(), {"count", table.name.name}).view().at("n").integer()};
+                    client.run(table.name.space, {"count", table.name.name}).view().at("n").integer()};
   auto chunks = std::min(plan.estimated_rows / min_chunk_rows, workers * chunks_a_worker);
-  if (projection.filter)
+  if (projection.filter || !projection.native.filters.empty())
     chunks = std::max(chunks, std::min(plan.estimated_rows / filtered_chunk_rows, max_chunks));
   Range range;
   if (chunks > 1) {
@@ -132,8 +163,9 @@ CopyPlan split_collection(Client& client, const Projection& projection, int work
 void scan_range(Client& client, const Projection& projection, const Chunk& chunk, ClusterTime floor,
                 const std::function<bool(const Piece&)>& take) {
   const SourceTable& table = projection.table;
-  auto arguments =
-      bson::Builder{"filter", filter_for(client, projection).document()}.add("batchSize", first_batch);
+  auto arguments = bson::Builder{"filter", filter_for(client, projection).document()}
+                       .add("projection", native_projection(projection))
+                       .add("batchSize", first_scan_batch);
   if (table.keyless) {
     scan_whole(client, table, arguments, chunk, floor, take);
     return;
@@ -142,22 +174,26 @@ void scan_range(Client& client, const Projection& projection, const Chunk& chunk
   const bool is_last = range.below.empty();
   add_id_range(arguments, range.from, range.below);
 
+  if (client.is_router()) add_id_order(arguments);
+
+  Batcher batcher{table, range.from_is_copied ? range.from : ""};
   auto cursor = read_collection(client, table, "find", arguments, floor);
   for (; cursor; cursor->advance()) {
-    const Batch rows = to_batch(table, cursor->batch(), range.from_is_copied ? range.from : "");
+    const Batch read = batcher.take(*cursor);
+    const Batch rows = with_twins_confirmed(client, projection, read);
     if (cursor->exhausted() && !is_last) {
       take({.rows = rows});
       return;
     }
-    if (rows.size() > 0) {
-      range.from = rows[rows.size() - 1].key;
+    if (read.size() > 0) {
+      range.from = id_of(read[read.size() - 1]);
       range.from_is_copied = true;
       if (!take({.rows = rows, .rest = range.encode()}) && !cursor->exhausted()) return;
     }
     if (cursor->exhausted()) break;
   }
   cursor.reset();
-  take({.rows = is_last ? highest_document(client, table, floor) : to_batch(table, {})});
+  take({.rows = is_last ? highest_documents(client, projection, floor) : BatchBuilder{table}.finish()});
 }
 
 }  // namespace logwake::mongodb

@@ -35,7 +35,7 @@ Event decode_event(bson::Document event) {
     } else if (name == "updateDescription") {
       decoded.patch = field.document();
     } else if (name == "operationDescription") {
-      decoded.starts_images = keeps_images(field.document());
+      decoded.description = field.document();
     } else if (name == "splitEvent") {
       decoded.is_fragment = true;
     }

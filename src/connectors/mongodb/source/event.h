@@ -22,7 +22,7 @@ struct Event {
   std::optional<bson::Document> document;
   std::optional<bson::Document> before;
   std::optional<bson::Document> patch;
-  bool starts_images = false;  // The collection keeps pre- and post-images from here on.
+  bson::Document description;  // Of a change to a collection.
   bool is_fragment = false;
 };
 

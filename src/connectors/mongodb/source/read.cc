@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/source/clock.h"
 #include "connectors/mongodb/source/names.h"
+#include "connectors/mongodb/source/native.h"
 #include "formats/bson/key.h"
 
 namespace logwake::mongodb {
@@ -12,34 +16,32 @@ namespace {
 constexpr std::size_t max_lookup_bytes = 1 << 20;
 constexpr int first_lookup_batch = 64;
 
-// Includes `floor`, and nothing that a failover could take back. With no floor, it is simply the present.
-bson::Builder majority_after(ClusterTime floor) {
-  if (floor == 0) return {"level", "local"};
-  return bson::Builder{"level", "majority"}.add("afterClusterTime", bson::Timestamp{floor});
-}
+using Take = std::function<void(const Batch&)>;
 
 std::unique_ptr<Cursor> open(Client& client, const SourceTable& table, std::string_view verb,
                              const bson::Builder& arguments, const bson::Builder& read_concern) {
   auto command = bson::Builder{verb, table.name.name}.add("readConcern", read_concern);
-  if (!table.keyless)
-    command.add("collectionUUID", bson::Binary{.subtype = BSON_SUBTYPE_UUID, .bytes = uuid_bytes(table.id)});
-  bson_concat(command.get(), arguments.get());
-  return std::make_unique<Cursor>(client, Member::preferred, command);
+  if (has_uuid(table)) command = with_uuid(std::move(command), "collectionUUID", table);
+  return std::make_unique<Cursor>(client, Member::preferred, table.name.space,
+                                  command.add_all(arguments.view()));
 }
 
-void drain(Cursor& cursor, const SourceTable& table, const std::function<void(const Batch&)>& take) {
-  while (true) {
-    take(to_batch(table, cursor.batch()));
+void drain(Cursor& cursor, const SourceTable& table, const Take& take) {
+  for (Batcher batcher{table};; cursor.advance()) {
+    take(batcher.take(cursor));
     if (cursor.exhausted()) return;
-    cursor.advance();
   }
 }
 
 // Reading the present could show half of a later transaction, so it is only the fallback.
-void look_up(Client& client, const SourceTable& table, const bson::Builder& ids, ClusterTime at,
-             const std::function<void(const Batch&)>& take) {
-  const auto arguments = bson::Builder{"filter", bson::Builder{"_id", bson::Builder{"$in", ids.array()}}}.add(
-      "batchSize", first_lookup_batch);
+void look_up(Client& client, const Projection& projection, const bson::Builder& ids, ClusterTime at,
+             const Take& take) {
+  const SourceTable& table = projection.table;
+  auto arguments =
+      bson::Builder{"filter", native_filter(projection).add("_id", bson::Builder{"$in", ids.array()})}
+          .add("projection", native_projection(projection))
+          .add("batchSize", first_lookup_batch);
+  if (!table.shard_key.empty()) add_id_order(arguments);
   try {
     const auto snapshot = bson::Builder{"level", "snapshot"}.add("atClusterTime", bson::Timestamp{at});
     if (at != 0) {
@@ -47,37 +49,30 @@ void look_up(Client& client, const SourceTable& table, const bson::Builder& ids,
       return;
     }
   } catch (const CommandError& error) {
-    if (!std::ranges::contains(
-            std::array{code::snapshot_too_old, code::snapshot_unavailable, code::uuid_mismatch},
-            error.code())) {
-      throw;
-    }
+    constexpr std::array out_of_reach{code::snapshot_too_old, code::snapshot_unavailable, code::uuid_mismatch,
+                                      code::stale_chunk_history, code::migration_conflict};
+    if (!std::ranges::contains(out_of_reach, error.code())) throw;
   }
-  if (const auto cursor = read_collection(client, table, "find", arguments, at)) drain(*cursor, table, take);
+  if (const auto present = read_collection(client, table, "find", arguments, at))
+    drain(*present, table, take);
+}
+
+// The server is asked by `_id` alone, and another shard can have that too.
+Batch only_asked(const Batch& found, const absl::flat_hash_set<std::string_view>& asked) {
+  BatchBuilder batch{found.table(), found.bytes()};
+  bson::KeyEncoder keys;
+  for (const auto& row : found.changes()) {
+    if (asked.contains(row.key) || asked.contains(keys.encode(bson::Document{row.key}.first())))
+      batch.append(row);
+  }
+  return batch.finish();
 }
 
 }  // namespace
 
-ClusterTime latest_write(Client& client) {
-  const auto hello = client.run("admin", {"hello", 1});
-  if (!hello.view().find("lastWrite"))
-    throw Error{Remedy::retry, "MongoDB is not serving as a replica set member"};
-  return hello.view().child("lastWrite").child("opTime").at("ts").timestamp();
-}
-
-void await_majority(Client& client, ClusterTime time) {
-  constexpr int patience_ms = 20'000;
-  try {
-    client.run(client.database(), bson::Builder{"find", "logwake.none"}
-                                      .add("limit", 1)
-                                      .add("singleBatch", true)
-                                      .add("maxTimeMS", patience_ms)
-                                      .add("readConcern", majority_after(time)));
-  } catch (const CommandError& error) {
-    if (error.code() != code::max_time_expired) throw;
-    throw Error{Remedy::retry, "MongoDB's latest writes have not reached a majority of its replica set",
-                "bring its secondaries back"};
-  }
+bson::Builder majority_after(ClusterTime floor) {
+  if (floor == 0) return {"level", "local"};
+  return bson::Builder{"level", "majority"}.add("afterClusterTime", bson::Timestamp{floor});
 }
 
 std::unique_ptr<Cursor> read_collection(Client& client, const SourceTable& table, std::string_view verb,
@@ -101,26 +96,46 @@ std::unique_ptr<Cursor> read_collection(Client& client, const SourceTable& table
   throw Error{Remedy::retry, table.name.text() + " keeps being renamed"};
 }
 
-Batch to_batch(const SourceTable& table, bson::Document documents, std::string_view skipped) {
-  BatchBuilder batch{table, documents.bytes().size()};
+void add_id_order(bson::Builder& arguments) { arguments.add("sort", bson::Builder{"_id", 1}); }
+
+Batch Batcher::take(const Cursor& cursor) {
+  const auto earlier = std::exchange(held_, {});
+  std::vector<std::string_view> documents{std::from_range, earlier};
+  for (const auto& element : cursor.batch()) documents.push_back(element.document().bytes());
+
   bson::KeyEncoder keys;
-  for (const auto& element : documents) {
-    const auto document = element.document();
-    const auto key = table.keyless ? "" : keys.encode(document.at("_id"));
-    if (table.keyless || key != skipped)
-      batch.append({.op = Op::copy, .key = key, .document = document.bytes()});
+  const auto id_of = [&](std::string_view document) {
+    return keys.encode(bson::Document{document}.at("_id"));
+  };
+  if (!table_->shard_key.empty() && !cursor.exhausted() && !documents.empty()) {
+    for (const std::string last{id_of(documents.back())};
+         !documents.empty() && id_of(documents.back()) == last; documents.pop_back())
+      held_.emplace_back(documents.back());
+  }
+  BatchBuilder batch{*table_, cursor.batch().bytes().size()};
+  for (const auto document : documents) {
+    if (!skipped_.empty() && id_of(document) == skipped_) continue;
+    skipped_.clear();
+    const auto key = table_->keyless ? "" : keys.encode(bson::Document{document}, table_->shard_key);
+    batch.append({.op = Op::copy, .key = key, .document = document});
   }
   return batch.finish();
 }
 
-void fetch_documents(Client& client, const SourceTable& table, std::span<const std::string_view> keys,
-                     ClusterTime at, const std::function<void(const Batch&)>& take) {
+void fetch_documents(Client& client, const Projection& table, std::span<const std::string_view> keys,
+                     ClusterTime at, const Take& take) {
+  absl::flat_hash_set<std::string_view> ids_asked;
+  absl::flat_hash_set<std::string_view> asked;
+  const bool is_sharded = !table.table.shard_key.empty();
+  if (is_sharded) asked.insert(keys.begin(), keys.end());
   while (!keys.empty()) {
     bson::Builder ids;
     for (; !keys.empty() && ids.view().bytes().size() < max_lookup_bytes; keys = keys.subspan(1)) {
-      ids.push(bson::Document{keys.front()}.first());
+      const auto id = bson::Document{keys.front()}.first();
+      if (!is_sharded || ids_asked.insert(id.bytes()).second) ids.push(id);
     }
-    look_up(client, table, ids, at, take);
+    look_up(client, table, ids, at,
+            [&](const Batch& found) { take(is_sharded ? only_asked(found, asked) : found); });
   }
 }
 

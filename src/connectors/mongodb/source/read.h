@@ -3,7 +3,9 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/source/position.h"
@@ -12,19 +14,33 @@
 // Reading a collection by its UUID, whatever it is called by now.
 namespace logwake::mongodb {
 
-ClusterTime latest_write(Client& client);
-
-// Returns once a majority has every write up to `time`. The primary then shows them all, with no holes.
-void await_majority(Client& client, ClusterTime time);
+// A read concern that includes `floor`, and nothing that a failover could take back. With no floor, it is
+// simply the present.
+bson::Builder majority_after(ClusterTime floor);
 
 // `verb` is "find" or "aggregate", and `arguments` the rest of that command. Null if the collection is gone.
 std::unique_ptr<Cursor> read_collection(Client& client, const SourceTable& table, std::string_view verb,
                                         const bson::Builder& arguments, ClusterTime floor);
 
-// Leaves out the document whose key is `skipped`.
-Batch to_batch(const SourceTable& table, bson::Document documents, std::string_view skipped = {});
+// To a `find`. Shards answer side by side, and only a sort puts their documents in the order of `_id`.
+void add_id_order(bson::Builder& arguments);
 
-void fetch_documents(Client& client, const SourceTable& table, std::span<const std::string_view> keys,
+// Makes batches of a cursor's documents. Those that share an `_id` on several shards stay in one batch.
+class Batcher {
+ public:
+  // It leaves out the documents with the `_id` of this key.
+  explicit Batcher(const SourceTable& table, std::string skipped = {})
+      : table_{&table}, skipped_{std::move(skipped)} {}
+
+  Batch take(const Cursor& cursor);
+
+ private:
+  const SourceTable* table_;
+  std::string skipped_;
+  std::vector<std::string> held_;
+};
+
+void fetch_documents(Client& client, const Projection& table, std::span<const std::string_view> keys,
                      ClusterTime at, const std::function<void(const Batch&)>& take);
 
 }  // namespace logwake::mongodb

@@ -4,12 +4,17 @@
 
 #include <fmt/format.h>
 
+#include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/check.h"
+#include "connectors/mongodb/source/clock.h"
 #include "connectors/mongodb/source/continuity.h"
 #include "connectors/mongodb/source/copy.h"
 #include "connectors/mongodb/source/names.h"
+#include "connectors/mongodb/source/native.h"
+#include "connectors/mongodb/source/poll.h"
 #include "connectors/mongodb/source/read.h"
+#include "connectors/mongodb/source/sharding.h"
 #include "connectors/mongodb/source/start.h"
 #include "connectors/mongodb/source/stream.h"
 #include "core/read_ahead.h"
@@ -17,34 +22,64 @@
 namespace logwake::mongodb {
 namespace {
 
+using Read = SourceOptions::Read;
+
 constexpr std::size_t read_ahead_bytes = 8 << 20;
 
 ClusterTime time_at(std::string_view position) {
   return position.empty() ? 0 : StreamPosition::parse(position).time;
 }
 
-class MongoSource final : public Source {
+class MongoSource final : public Source, public Collections {
  public:
-  MongoSource(const std::string& url, bool snapshot, std::shared_ptr<StreamLessons> lessons)
-      : url_{url}, snapshot_{snapshot}, client_{Url{url}}, lessons_{std::move(lessons)} {}
+  MongoSource(SourceOptions options, std::shared_ptr<StreamLessons> lessons)
+      : options_{std::move(options)},
+        client_{Url{options_.url}},
+        scope_{Scope::of(options_.selection, client_.database())},
+        stages_{bson::Builder::from_json(options_.stages).value_or(bson::Builder{})},
+        lessons_{std::move(lessons)} {}
 
-  std::vector<Error> check() override { return check_deployment(client_, url_, snapshot_); }
+  std::vector<Error> check() override {
+    return check_deployment(client_, options_.url, follows_log(),
+                            {.scope = scope_, .stages = bson::Builder{stages_.view()}});
+  }
 
+  std::vector<std::string> advice() override {
+    return options_.read == Read::poll ? unindexed_cursors(client_, options_.selection, options_.poll.field)
+                                       : std::vector<std::string>{};
+  }
+
+  Collections* collections() override { return this; }
+  std::string instance() override { return client_.instance(); }
+  bool reaches(const std::string& space) const override {
+    return client_.database().empty() || client_.database() == space;
+  }
   std::string identity() override { return identify(client_); }
-
-  bool recognizes(const Acquaintance& earlier) override { return is_same_deployment(client_, earlier); }
+  bool recognizes(const Acquaintance& earlier) override {
+    return is_same_deployment(client_, scope_, earlier);
+  }
 
   std::vector<Discovered> discover() override {
-    if (!snapshot_) await_majority(client_, latest_write(client_));
+    if (follows_log() && !client_.is_router()) await_majority(client_, scope_, latest_write(client_));
     std::vector<Discovered> tables;
-    for (auto& collection : list_collections(client_)) {
-      if (snapshot_) collection.discovered.obstacle.reset();
-      tables.push_back(std::move(collection.discovered));
+    auto listed = list_collections(client_);
+    auto keys = shard_keys(client_);
+    for (auto& collection : listed) {
+      auto& found = tables.emplace_back(std::move(collection.discovered));
+      const TableName& name = found.table.name;
+      found.table.shard_key = keys[name.text()];
+      if (options_.read == Read::snapshot) found.obstacle.reset();
+      // A name with a dot, which another reading of a pattern takes in.
+      if (follows_log() && !scope_.covers(name) && options_.selection.includes(name)) {
+        found.obstacle.emplace(Remedy::reconfigure,
+                               fmt::format("'{}' can be read as a database and a collection", name.name),
+                               fmt::format("write \"{}\" to select that collection", name.text()));
+      }
     }
     return tables;
   }
 
-  Position head() override { return snapshot_ ? "" : head_of(client_).text(); }
+  Position head() override { return follows_log() ? head_of(client_, scope_).text() : ""; }
 
   bool includes(std::string_view later, std::string_view earlier) const override {
     return time_at(later) >= time_at(earlier);
@@ -53,41 +88,87 @@ class MongoSource final : public Source {
   CopyPlan split(const Projection& table, int workers) override {
     auto plan = split_collection(client_, table, workers, time_at(head()));
     plan.start = {head()};
+    if (options_.read == Read::poll) plan.start.view = newest_cursor(client_, table.table, options_.poll);
+    plan.shard_key = shard_key_of(client_, table.table);
     return plan;
   }
 
   void scan(const Projection& table, const Chunk& chunk, const Position& floor,
             const std::function<bool(const Piece&)>& take) override {
-    scan_range(client_, table, chunk, time_at(floor), take);
+    if (stages_.view().empty()) {
+      scan_range(client_, table, chunk, time_at(floor), take);
+      return;
+    }
+    bson::Builder stages;
+    add_stages_as_insert(stages, table.table, stages_.view());
+    add_native_stages(stages, table);
+    scan_range(client_, {.table = table.table}, chunk, time_at(floor), [&](const Piece& piece) {
+      return take({.rows = through_stages(client_, piece.rows, stages.view()), .rest = piece.rest});
+    });
   }
 
   void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
              const std::function<void(const Batch&)>& take) override {
-    fetch_documents(client_, table.table, keys, time_at(at), take);
+    fetch_documents(client_, table, keys, time_at(at), take);
   }
 
-  Position locate(const std::string& start) override { return position_before(client_, start).text(); }
+  std::vector<std::optional<std::string>> evaluate(const Projection& table,
+                                                   std::span<const std::string_view> documents) override {
+    bson::Builder stages;
+    add_native_stages(stages, table);
+    try {
+      return run_stages(client_, table.table, stages.view(), documents);
+    } catch (const CommandError& error) {
+      if (error.remedy() != Remedy::intervene || error.code() == code::unauthorized) throw;
+      throw Error{
+          Remedy::reconfigure,
+          fmt::format("the filter or projection of {} fails: {}", table.table.name.text(), error.what()),
+          "write them as $match and $project take them"};
+    }
+  }
+
+  std::string blueprint(const SourceTable& table) override { return read_blueprint(client_, table); }
+
+  Recent poll(const SourceTable& table, const std::string& cursor) override {
+    return poll_collection(client_, table, cursor, options_.poll);
+  }
+
+  Position locate(const std::string& start) override {
+    return position_before(client_, scope_, start).text();
+  }
 
   std::unique_ptr<Log> follow(const Position& from, const Selection& selection, Detail detail) override {
     const auto position = StreamPosition::parse(from);
-    require_same_history(client_, position);
-    const bool images = std::ranges::any_of(list_collections(client_), [&](const Collection& collection) {
-      return collection.keeps_images && selection.includes(collection.discovered.table.name);
-    });
-    StreamOptions options{.filter = event_filter(selection, client_.database()),
+    StreamOptions options{.scope = Scope::of(selection, client_.database()),
+                          .filter = event_filter(selection),
                           .selection = selection,
                           .detail = detail,
-                          .images = images};
-    return read_ahead(open_stream(Url{url_}, position, std::move(options), lessons_), read_ahead_bytes);
+                          .stages = bson::Builder{stages_.view()}};
+    require_same_history(client_, options.scope, position);
+    auto selected = list_collections(client_);
+    std::erase_if(selected,
+                  [&](const Collection& each) { return !selection.includes(each.discovered.table.name); });
+    options.images = std::ranges::any_of(selected, &Collection::keeps_images);
+    options.looks_up =
+        !stages_.view().empty() && (!options.images || !std::ranges::all_of(selected, is_sure_of_images));
+    return read_ahead(open_stream(Url{options_.url}, position, std::move(options), lessons_),
+                      read_ahead_bytes);
   }
 
   // The oplog keeps no account of its readers.
   void release(const Position& /*position*/) override {}
 
  private:
-  std::string url_;
-  bool snapshot_;
+  static bool is_sure_of_images(const Collection& collection) {
+    return collection.keeps_images && has_uuid(collection.discovered.table);
+  }
+
+  bool follows_log() const { return options_.read == Read::log; }
+
+  SourceOptions options_;
   Client client_;
+  Scope scope_;
+  bson::Builder stages_;
   std::shared_ptr<StreamLessons> lessons_;
 };
 
@@ -95,19 +176,15 @@ class MongoSource final : public Source {
 
 std::string database_of(const std::string& url) {
   auto database = Url{url}.database();
-  if (database.empty() || database == "admin" || database == "local" || database == "config") {
-    throw Error{
-        Remedy::reconfigure,
-        database.empty() ? "the MongoDB URL names no database"
-                         : fmt::format("the MongoDB URL names '{}', which has no change stream", database),
-        "name the one to mirror, as in mongodb://HOST/shop; to sign in elsewhere, add ?authSource=admin"};
-  }
-  return database;
+  if (!is_internal_database(database)) return database;
+  throw Error{
+      Remedy::reconfigure, fmt::format("the MongoDB URL names '{}', which holds no data of yours", database),
+      "name yours, as in mongodb://HOST/shop, or none for all; to sign in elsewhere, add ?authSource=admin"};
 }
 
-std::function<std::unique_ptr<Source>()> source_factory(const std::string& url, bool snapshot) {
-  return [url, snapshot, lessons = std::make_shared<StreamLessons>()] {
-    return std::make_unique<MongoSource>(url, snapshot, lessons);
+std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options) {
+  return [options = std::move(options), lessons = std::make_shared<StreamLessons>()] {
+    return std::make_unique<MongoSource>(options, lessons);
   };
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -8,11 +9,26 @@
 
 namespace logwake::mongodb {
 
-// Throws if the URL is not valid, or names no database.
+struct PollOptions {
+  std::string field = "_id";
+  int batch_size = 1000;
+};
+
+struct SourceOptions {
+  // The last two need no log, and so read standalone servers too. A snapshot also reads views.
+  enum class Read : std::uint8_t { log, poll, snapshot };
+
+  std::string url;
+  Read read = Read::log;
+  Selection selection;
+  PollOptions poll;
+  std::string stages;  // For change events: an array, in Extended JSON.
+};
+
+// Empty for a whole deployment. Throws if the URL is not valid, or names one of the server's own databases.
 std::string database_of(const std::string& url);
 
-// Makes sources, each of which connects when it is first used. One for a `snapshot` has no log, and
-// reads views and standalone servers too.
-std::function<std::unique_ptr<Source>()> source_factory(const std::string& url, bool snapshot);
+// Makes sources, each of which connects when it is first used.
+std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options);
 
 }  // namespace logwake::mongodb

@@ -8,13 +8,11 @@
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/source/read.h"
-#include "connectors/mongodb/source/stream.h"
+#include "connectors/mongodb/source/clock.h"
+#include "connectors/mongodb/source/watch.h"
 
 namespace logwake::mongodb {
 namespace {
-
-using namespace std::chrono_literals;
 
 Error bad_start(const std::string& start, std::string_view why) {
   return {Remedy::reconfigure, fmt::format("source.start_at is '{}', {}", start, why),
@@ -23,25 +21,14 @@ Error bad_start(const std::string& start, std::string_view why) {
 }
 
 // A token can lie inside a transaction. That one then comes whole, so that its rest is not lost.
-ClusterTime after_token(Client& client, const std::string& data) {
+ClusterTime after_token(Client& client, const Scope& scope, const std::string& data) {
   const bson::Builder token{"_data", data};
   const ClusterTime time = time_of(token.view());
-  const auto stream = bson::Builder{"startAfter", token}.add("showExpandedEvents", true);
-  const auto pipeline = bson::Builder{}
-                            .push(bson::Builder{"$changeStream", stream})
-                            .push(bson::Builder{"$project", bson::Builder{"_id", 1}});
-  Cursor cursor{client, Member::primary,
-                bson::Builder{"aggregate", 1}
-                    .add("pipeline", pipeline.array())
-                    .add("cursor", bson::Builder{"batchSize", 0})};
-  cursor.set_batch_size(1);
-  cursor.advance(1ms);
-  const bool goes_on =
-      !cursor.batch().empty() && time_of(cursor.batch().first().document().child("_id")) == time;
-  return goes_on ? time - 1 : time;
+  Cursor cursor{client, Member::primary, scope.home(), watch_command(token.view(), {.scope = scope})};
+  return first_event(client, scope, cursor, time) ? time - 1 : time;
 }
 
-ClusterTime time_before(Client& client, const std::string& start) {
+ClusterTime time_before(Client& client, const Scope& scope, const std::string& start) {
   absl::Time time;
   std::string spaced = start;
   std::ranges::replace(spaced, ' ', 'T');
@@ -61,22 +48,21 @@ ClusterTime time_before(Client& client, const std::string& start) {
   if (!data.starts_with("82") || data.size() < 18 || !std::ranges::all_of(data, absl::ascii_isxdigit)) {
     throw bad_start(start, "which is no time, position or resume token");
   }
-  return after_token(client, data);
+  return after_token(client, scope, data);
 }
 
 }  // namespace
 
-StreamPosition position_before(Client& client, const std::string& start) {
+StreamPosition position_before(Client& client, const Scope& scope, const std::string& start) {
   try {
-    const ClusterTime time = time_before(client, start);
+    const ClusterTime time = time_before(client, scope, start);
     // An idle server's clock is ahead of its last write, and nothing lies between the two.
     const auto now = client.run("admin", {"hello", 1}).view().at("localTime").milliseconds();
-    if (std::cmp_greater(time >> 32U, (now / 1000) + 1) && time > latest_write(client))
+    if (std::cmp_greater(time >> 32U, (now / 1000) + 1) && time > latest_write_anywhere(client, scope))
       throw bad_start(start, "which has not come yet");
-    const StreamPosition position{.time = std::min(time, latest_write(client))};
-    Cursor reachable{client, Member::primary, watch_command(position.time, {})};
-    reachable.set_batch_size(1);
-    reachable.advance(1ms);
+    const StreamPosition position{.time = std::min(time, latest_write_anywhere(client, scope))};
+    Cursor reachable{client, Member::primary, scope.home(), watch_command(position.time, {.scope = scope})};
+    first_event(client, scope, reachable, position.time);
     return position;
   } catch (const CommandError& error) {
     if (error.remedy() != Remedy::resync) throw;

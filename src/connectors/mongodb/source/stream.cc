@@ -2,11 +2,14 @@
 
 #include <thread>
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/assembler.h"
+#include "connectors/mongodb/source/catalog.h"
+#include "connectors/mongodb/source/clock.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -17,18 +20,12 @@ using Clock = std::chrono::steady_clock;
 // Asking again at once would cost the server a command for every event of a steady trickle.
 constexpr auto shortest_round = 3ms;
 
+// How long an idle shard may hold up the others' events.
+constexpr auto hurry_interval = 250ms;
+
 // A healthy primary writes a no-op every ten seconds.
 constexpr auto longest_silence = 35s;
 constexpr std::chrono::milliseconds longest_timeout = 24h;
-
-bson::Builder without_huge_descriptions() {
-  // Each path counts, as does each value. $bsonSize would fail on the very ones that are too large.
-  return bson::Builder::from_json(R"({"$set": {"updateDescription": {"$cond": [
-    {"$lt": [{"$sum": {"$map": {"input": {"$ifNull": [{"$objectToArray": "$updateDescription.updatedFields"}, []]},
-                                "in": {"$bsonSize": "$$this"}}}}, 8000000]},
-    "$updateDescription", {"tooLarge": true}]}}})")
-      .value_or(bson::Builder{});
-}
 
 Url with_timeout(Url url, std::chrono::milliseconds timeout) {
   url.set_socket_timeout(timeout);
@@ -42,7 +39,11 @@ class Stream final : public Log {
         timeout_{url.socket_timeout() * lessons_->patience},
         client_{with_timeout(std::move(url), timeout_)},
         options_{std::move(options)},
-        assembler_{from, options_.detail, std::bind_front(&Stream::lacks_images, this)} {
+        assembler_{from,
+                   options_.detail,
+                   {.lacks_images = std::bind_front(&Stream::lacks_images, this),
+                    .goes_by_names = std::bind_front(&Stream::goes_by_names, this),
+                    .is_sharded = client_.is_router()}} {
     options_.images = options_.images || lessons_->images;
     options_.strip_descriptions = lessons_->strip_descriptions;
     // Reading the position's own time again proves that the oplog still reaches it.
@@ -57,6 +58,7 @@ class Stream final : public Log {
       // Held events only need to know whether more of their transaction is waiting.
       advance(assembler_.holds_events() ? 1ms : std::max(wait, 1ms));
       read_batch();
+      if (client_.is_router()) hurry_if_due();
     }
     return assembler_.take();
   }
@@ -68,9 +70,24 @@ class Stream final : public Log {
     return lessons_->images = true;
   }
 
+  bool goes_by_names(std::string_view database) {
+    const auto [entry, is_new] = by_names_.try_emplace(database);
+    if (is_new) entry->second = !may_list_collections(client_, entry->first);
+    return entry->second;
+  }
+
+  void hurry_if_due() {
+    if (!cursor_->batch().empty() ||
+        (!assembler_.holds_events() && Clock::now() < last_hurried_ + hurry_interval))
+      return;
+    hurry_shards(client_, options_.scope);
+    last_hurried_ = Clock::now();
+  }
+
   void open(ClusterTime start) {
     cursor_.reset();
-    cursor_ = std::make_unique<Cursor>(client_, Member::preferred, watch_command(start, options_));
+    cursor_ = std::make_unique<Cursor>(client_, Member::preferred, options_.scope.home(),
+                                       watch_command(start, options_));
     scanned_ = start;
   }
 
@@ -113,7 +130,9 @@ class Stream final : public Log {
     // Until the server has read past the start, its token only repeats the time that was asked for.
     const ClusterTime scanned = time_of(cursor_->resume_token());
     const bool moved = scanned > scanned_;
-    assembler_.settle(moved ? scanned : 0);
+    if (!client_.is_router()) assembler_.settle(moved ? scanned : 0);
+    // Another shard can still have events of that very time.
+    if (client_.is_router() && moved && scanned > assembler_.open_time()) assembler_.settle(scanned - 1);
     if (moved) {
       scanned_ = scanned;
       last_news_ = Clock::now();
@@ -130,25 +149,13 @@ class Stream final : public Log {
   Assembler assembler_;
   std::unique_ptr<Cursor> cursor_;
   ClusterTime scanned_ = 0;
+  absl::flat_hash_map<std::string, bool> by_names_;
   Clock::time_point last_asked_;
+  Clock::time_point last_hurried_;
   Clock::time_point last_news_ = Clock::now();
 };
 
 }  // namespace
-
-bson::Builder watch_command(ClusterTime start, const StreamOptions& options) {
-  auto stream = bson::Builder{"startAtOperationTime", bson::Timestamp{start}}.add("showExpandedEvents", true);
-  if (options.images) stream.add("fullDocument", "whenAvailable");
-  if (options.images && options.detail == Detail::history)
-    stream.add("fullDocumentBeforeChange", "whenAvailable");
-  auto pipeline = bson::Builder{}.push(bson::Builder{"$changeStream", stream});
-  if (!options.filter.view().empty()) pipeline.push(bson::Builder{"$match", options.filter});
-  if (options.strip_descriptions) pipeline.push(without_huge_descriptions());
-  pipeline.push(bson::Builder{"$changeStreamSplitLargeEvent", bson::Builder{}});
-  return bson::Builder{"aggregate", 1}
-      .add("pipeline", pipeline.array())
-      .add("cursor", bson::Builder{"batchSize", 0});
-}
 
 std::unique_ptr<Log> open_stream(Url url, StreamPosition from, StreamOptions options,
                                  std::shared_ptr<StreamLessons> lessons) {

@@ -3,18 +3,9 @@
 #include <memory>
 
 #include "connectors/mongodb/client.h"
-#include "connectors/mongodb/source/position.h"
-#include "core/source.h"
+#include "connectors/mongodb/source/watch.h"
 
 namespace logwake::mongodb {
-
-struct StreamOptions {
-  bson::Builder filter;
-  Selection selection;
-  Detail detail = Detail::rows;
-  bool images = false;  // Asking for them slows the stream, even where no collection keeps any.
-  bool strip_descriptions = false;
-};
 
 // What a stream that failed tells the ones after it.
 struct StreamLessons {
@@ -28,9 +19,6 @@ struct StreamLessons {
   // A collection has started to keep them. The catalog may not say so any more, as the log can be behind.
   bool images = false;
 };
-
-// The command that opens the database's change stream at `start`, events at that time included.
-bson::Builder watch_command(ClusterTime start, const StreamOptions& options);
 
 std::unique_ptr<Log> open_stream(Url url, StreamPosition from, StreamOptions options,
                                  std::shared_ptr<StreamLessons> lessons);

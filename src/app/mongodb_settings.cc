@@ -1,0 +1,102 @@
+#include "app/mongodb_settings.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "formats/bson/builder.h"
+
+namespace logwake {
+namespace {
+
+constexpr int max_poll_batch = 100'000;
+
+std::string extended_json(const Setting& setting, Config& config, char opening, const std::string& example) {
+  config.unless_mongodb_source =
+      setting.error("this is in MongoDB's own terms, and the source is not MongoDB",
+                    "remove it; where: and columns: work for every source");
+  auto json = setting.json();
+  if (!json.starts_with(opening) || !bson::Builder::from_json(json)) {
+    setting.fail(
+        fmt::format("{} is not what MongoDB takes here", json),
+        fmt::format(R"(write it as in {}, with a date as {{$date: "2026-01-05T10:00:00Z"}})", example));
+  }
+  return json;
+}
+
+// A flow mapping needs a space after each colon, and without one reads `{a:1}` as a key with no value. The
+// shell's own notations would pass for text, and match nothing.
+void require_no_slip(const Setting& setting, const nlohmann::ordered_json& value) {
+  if (value.is_string()) {
+    const auto is_called = [&](const char* name) {
+      return value.get<std::string>().starts_with(fmt::format("{}(", name));
+    };
+    if (std::ranges::none_of(
+            std::array{"ObjectId", "ISODate", "new Date", "NumberLong", "NumberInt", "NumberDecimal", "UUID"},
+            is_called))
+      return;
+    setting.fail(fmt::format("{} is the shell's notation, and would be taken for text", value.dump()),
+                 R"(write Extended JSON, as in {$oid: "..."} or {$date: "2026-01-05T10:00:00Z"})");
+  }
+  if (!value.is_structured()) return;
+  for (const auto& [name, member] : value.items()) {
+    if (member.is_null() && name.contains(':'))
+      setting.fail(fmt::format("'{}' reads as one name", name), "put a space after the colon");
+    require_no_slip(setting, member);
+  }
+}
+
+std::string checked_json(const Setting& setting, Config& config, char opening, const std::string& example) {
+  auto json = extended_json(setting, config, opening, example);
+  require_no_slip(setting, nlohmann::ordered_json::parse(json, nullptr, false));
+  return json;
+}
+
+}  // namespace
+
+std::string read_filter(const Setting& setting, Config& config) {
+  return checked_json(setting, config, '{', "{age: {$gte: 18}}");
+}
+
+ChosenFields read_projection(const Setting& setting, Config& config) {
+  auto projection =
+      nlohmann::ordered_json::parse(checked_json(setting, config, '{', "{name: 1, age: 1}"), nullptr, false);
+  const auto id = projection.value("_id", nlohmann::ordered_json{});
+  const bool has_id = id != 0 && id != false;
+  if (!has_id) projection.erase("_id");
+  return {.others = projection.empty() ? "" : projection.dump(), .has_id = has_id};
+}
+
+void read_stages(const Setting& setting, Config& config) {
+  const auto json = checked_json(setting, config, '[', "[{$match: {operationType: insert}}]");
+  for (const auto& stage : nlohmann::json::parse(json, nullptr, false)) {
+    if (!stage.is_object() || stage.size() != 1)
+      setting.fail(stage.dump() + " is not one stage", "give each its own entry of the list");
+    config.stages = json;
+    config.unless_changelog =
+        setting.error("source.pipeline leaves out changes, so no mirror could be kept by it",
+                      "set sink.mode: changelog, or use filter: and projection: on the tables");
+  }
+}
+
+void read_polling(const Setting& setting, Config& config) {
+  config.unless_mongodb_source = setting.error("only MongoDB can be polled", "remove source.poll");
+  setting.read({
+      {"cursor",
+       [&](const Setting& value) {
+         config.poll.field = value.name();
+         const std::vector<std::string> parts = absl::StrSplit(config.poll.field, '.');
+         if (std::ranges::any_of(parts,
+                                 [](const auto& part) { return part.empty() || part.starts_with('$'); }))
+           value.fail(fmt::format("'{}' is no field", config.poll.field), "name one, as in updatedAt");
+       }},
+      {"interval", [&](const Setting& value) { config.polling.interval = value.duration(); }},
+      {"batch_size",
+       [&](const Setting& value) { config.poll.batch_size = value.integer(1, max_poll_batch); }},
+      {"reconcile_every", [&](const Setting& value) { config.polling.reconcile_every = value.duration(); }},
+  });
+}
+
+}  // namespace logwake

@@ -1,0 +1,79 @@
+#include "connectors/mongodb/sink/check.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "connectors/mongodb/sink/furnish.h"
+#include "connectors/mongodb/sink/reader.h"
+
+namespace logwake::mongodb {
+namespace {
+
+// The actions of `readWrite` that the account lacks there. None, on a server with no accounts.
+std::set<std::string> lacking_actions(bson::Document account, const std::string& database) {
+  std::set<std::string> lacking{"find", "insert", "update", "remove", "createCollection", "listCollections"};
+  if (account.child("authenticatedUsers").empty()) return {};
+  for (const auto& privilege : account.child("authenticatedUserPrivileges")) {
+    const auto resource = privilege.document().child("resource");
+    const bool covers =
+        resource.flag("anyResource") ||
+        (resource.find("db") && (resource.string("db").empty() || resource.string("db") == database));
+    for (const auto& action : covers ? privilege.document().child("actions") : bson::Document{}) {
+      if (action.string() == "anyAction") return {};
+      lacking.erase(std::string{action.string()});
+    }
+  }
+  return lacking;
+}
+
+}  // namespace
+
+void require_transactions(Client& client) {
+  if (client.is_router() || client.run("admin", {"hello", 1}).view().find("setName")) return;
+  throw Error{Remedy::intervene,
+              "the sink is a standalone MongoDB server, which has no transactions to write exactly once with",
+              "restart mongod with --replSet rs0, then run rs.initiate(); one member is enough"};
+}
+
+std::optional<Error> refusal(Store& store, const Target& target, bool starts_anew) {
+  const auto name = target.table.text();
+  const auto owner = store.owner_of(target.table);
+  if (owner && owner != store.pipeline()) {
+    return Error{Remedy::intervene, fmt::format("{} belongs to the pipeline '{}'", name, *owner),
+                 "end that pipeline with 'logwake drop', or write elsewhere"};
+  }
+  const auto listed = listed_collection(store.client(), target.table);
+  if (listed &&
+      (listed->view().string("type") != "collection" || listed->view().child("options").flag("capped"))) {
+    return Error{Remedy::intervene,
+                 name + " is a view, a time series or capped, so no transaction can write to it",
+                 "drop it, or write elsewhere"};
+  }
+  if (target.adopt || (owner && !starts_anew) || occupancy(store.client(), target.table) != Occupancy::filled)
+    return std::nullopt;
+  return Error{
+      Remedy::intervene, name + " holds documents that this pipeline did not put there",
+      fmt::format("make it equal to its source with run --adopt {}, or drop it, or write elsewhere", name)};
+}
+
+std::vector<Error> check_target(Store& store, std::span<const Target> targets) {
+  std::vector<Error> problems;
+  std::set<std::string> databases{store.database()};
+  for (const auto& target : targets) databases.insert(target.table.space);
+  const auto status =
+      store.client().run("admin", bson::Builder{"connectionStatus", 1}.add("showPrivileges", true));
+  for (const auto& database : databases) {
+    if (lacking_actions(status.view().child("authInfo"), database).empty()) continue;
+    problems.emplace_back(Remedy::intervene,
+                          fmt::format("the sink's account may not write in the database '{}'", database),
+                          fmt::format("give it the role 'readWrite' on '{}'", database));
+  }
+  if (!problems.empty()) return problems;
+  for (const auto& target : targets) {
+    if (const auto problem = refusal(store, target, false)) problems.push_back(*problem);
+  }
+  return problems;
+}
+
+}  // namespace logwake::mongodb

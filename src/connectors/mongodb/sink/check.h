@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "connectors/mongodb/sink/store.h"
+#include "core/sink.h"
+
+namespace logwake::mongodb {
+
+void require_transactions(Client& client);
+
+// Why the pipeline may not write this collection. One that it is to start anew must be empty, though its own.
+std::optional<Error> refusal(Store& store, const Target& target, bool starts_anew);
+
+std::vector<Error> check_target(Store& store, std::span<const Target> targets);
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,177 @@
+#include "connectors/mongodb/sink/sink.h"
+
+#include <fmt/format.h>
+
+#include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/sink/check.h"
+#include "connectors/mongodb/sink/furnish.h"
+#include "connectors/mongodb/sink/reader.h"
+#include "connectors/mongodb/sink/writer.h"
+
+namespace logwake::mongodb {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Operation::Kind;
+
+constexpr std::size_t max_document_bytes = 16 << 20;
+constexpr std::size_t operation_bytes = 2 << 20;
+constexpr std::size_t operation_documents = 10'000;
+constexpr std::size_t max_commit_bytes = 32 << 20;  // A larger one goes through the spool.
+
+Limits document_limits() {
+  return {.holds_documents = true,
+          .name_bytes = 160,
+          .space_bytes = 63,
+          .forbidden_characters = "$",
+          .forbidden_in_spaces = "/\\. \"$",
+          .reserved_space_prefixes = {"_logwake"},
+          .reserved_spaces = {"admin", "local", "config"}};
+}
+
+Client impatient_client(const std::string& url, std::chrono::milliseconds patience) {
+  Url impatient{url};
+  impatient.set_socket_timeout(patience);
+  return Client{std::move(impatient)};
+}
+
+class MongoTransaction final : public Transaction {
+ public:
+  MongoTransaction(Store& store, Writer& writer) : store_{store}, writer_{writer} {}
+
+  void create(const Schema& schema) override { take(schema.table, false); }
+
+  std::optional<std::vector<Column>> adopt(const TableName& table,
+                                           std::span<const Column> /*known*/) override {
+    if (occupancy(store_.client(), table) != Occupancy::filled) return std::nullopt;
+    take(table, true);
+    return std::vector<Column>{};
+  }
+
+  void prepare(const TableName& table, const Blueprint& blueprint) override {
+    hold({.kind = Kind::prepare,
+          .table = table,
+          .payload =
+              blueprint.description.empty() ? std::string{bson::Document{}.bytes()} : blueprint.description});
+  }
+
+  void alter(const Schema& /*before*/, const Schema& /*after*/) override {}
+
+  // No transaction can hold a rename, so a process that was replaced could still make one.
+  bool rename(const TableName& /*from*/, const TableName& /*to*/) override { return false; }
+
+  void write(const Schema& schema, const Rows& rows, Expect expect) override {
+    hold_all(expect == Expect::any_keys ? Kind::replace : Kind::insert, schema.table, rows, 1);
+  }
+
+  void remove(const Schema& schema, const Rows& keys) override {
+    hold_all(schema.key().empty() ? Kind::remove_like : Kind::remove, schema.table, keys, 0);
+  }
+
+  void truncate(const TableName& table) override { hold({.kind = Kind::empty, .table = table}); }
+  void remove_all(const TableName& table) override { truncate(table); }
+  void commit(const Progress& progress) override { writer_.commit(commit_, progress); }
+
+ private:
+  void take(const TableName& table, bool adopt) {
+    if (const auto problem = refusal(store_, {.table = table, .adopt = adopt}, true)) throw Error{*problem};
+    commit_.taken.push_back(table);
+  }
+
+  void hold_all(Kind kind, const TableName& table, const Rows& rows, std::size_t column) {
+    for (std::size_t row = 0; row < rows.size();) {
+      bson::Builder documents;
+      for (const auto end = std::min(rows.size(), row + operation_documents); row < end; ++row) {
+        const auto document = std::get<std::string_view>(rows.at(row, column));
+        if (document.size() > max_document_bytes) {
+          throw Error{Remedy::intervene,
+                      fmt::format("a document for {} has {} bytes, and MongoDB takes 16 MB", table.text(),
+                                  document.size()),
+                      "leave its largest fields out with exclude:"};
+        }
+        if (!documents.view().empty() && documents.view().bytes().size() + document.size() > operation_bytes)
+          break;
+        documents.push(bson::Document{document});
+      }
+      hold({.kind = kind, .table = table, .payload = std::string{documents.view().bytes()}});
+    }
+  }
+
+  void hold(Operation operation) {
+    held_bytes_ += commit_.held.emplace_back(std::move(operation)).payload.size();
+    if (held_bytes_ <= max_commit_bytes) return;
+    writer_.spool(commit_);
+    held_bytes_ = 0;
+  }
+
+  Store& store_;
+  Writer& writer_;
+  Writer::Commit commit_;
+  std::size_t held_bytes_ = 0;
+};
+
+class MongoSink final : public Sink {
+ public:
+  MongoSink(const std::string& url, const std::string& pipeline)
+      : url_{url}, client_{Url{url}}, store_{client_, pipeline} {}
+
+  const Limits& limits() const override { return limits_; }
+  std::vector<Error> check(std::span<const Target> targets) override { return check_target(store_, targets); }
+
+  StoredProgress progress() override {
+    require_transactions(client_);
+    return store_.read();
+  }
+
+  StoredProgress recover(const Claim& claim) override {
+    store_.take_over(claim);
+    writer_.recover();
+    return store_.read();
+  }
+
+  std::unique_ptr<Transaction> begin() override {
+    return std::make_unique<MongoTransaction>(store_, writer_);
+  }
+
+  // The server goes on with an index when its client has gone.
+  void furnish(const TableName& table, const Blueprint& blueprint, bool waits) override {
+    const auto patience = waits ? std::chrono::milliseconds{24h} : 1000ms;
+    Client builder = impatient_client(url_, patience);
+    const auto began = std::chrono::steady_clock::now();
+    try {
+      furnish_collection(store_, builder, table, blueprint);
+    } catch (const CommandError& error) {
+      if (error.code() != 0 || std::chrono::steady_clock::now() - began < patience) throw;
+    }
+  }
+
+  std::string instance() override { return client_.instance(); }
+  Occupancy inspect(const TableName& table) override { return occupancy(client_, table); }
+
+  Census count(const TableName& table, std::span<const Column> /*columns*/) override {
+    return {.rows = client_.run(table.space, {"count", table.name}).view().at("n").integer()};
+  }
+
+  Page read(const Schema& schema, const std::string& after, const Subset* subset) override {
+    return read_page(store_, schema, after, subset);
+  }
+
+  void request(const std::string& key, const std::string& value) override { store_.request(key, value); }
+  Entries next_request() override { return store_.next_request(); }
+  bool forget() override { return store_.forget(); }
+
+ private:
+  Limits limits_ = document_limits();
+  std::string url_;
+  Client client_;
+  Store store_;
+  Writer writer_{store_};
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(const std::string& url, const std::string& pipeline) {
+  return std::make_unique<MongoSink>(url, pipeline);
+}
+
+}  // namespace logwake::mongodb

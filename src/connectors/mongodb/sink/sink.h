@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/sink.h"
+
+namespace logwake::mongodb {
+
+// It connects when it is first used.
+std::unique_ptr<Sink> make_sink(const std::string& url, const std::string& pipeline);
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,266 @@
+#include "connectors/mongodb/sink/store.h"
+
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "connectors/mongodb/cursor.h"
+#include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/sink/operation.h"
+#include "core/pause.h"
+#include "core/random_id.h"
+#include "core/sink.h"
+
+namespace logwake::mongodb {
+namespace {
+
+constexpr std::chrono::milliseconds heartbeat_interval{1000};
+constexpr std::chrono::milliseconds longest_heartbeat_gap{4000};
+
+bson::Builder change_of(const bson::Builder& filter, const bson::Builder& change, bool upsert = false) {
+  return bson::Builder{"q", filter}.add("u", change).add("upsert", upsert);
+}
+
+bson::Builder update_command(std::string_view collection, const bson::Builder& change) {
+  return bson::Builder{"update", collection}.add("updates", bson::Builder{}.push(change).array());
+}
+
+bson::Builder table_entry(const TableName& table) {
+  return {"_id", bson::Builder{"database", table.space}.add("collection", table.name)};
+}
+
+Error not_as_left() { return {Remedy::retry, "the stored progress is not as this process left it"}; }
+
+}  // namespace
+
+bson::Builder with_majority(bson::Builder command) {
+  command.add("writeConcern", bson::Builder{"w", "majority"});
+  return command;
+}
+
+Store::Store(Client& client, std::string pipeline)
+    : client_{&client},
+      pipeline_{std::move(pipeline)},
+      database_{client.database().empty() ? "_logwake" : client.database()} {}
+
+void Store::find(std::string_view collection, const bson::Builder& arguments,
+                 const std::function<void(bson::Document)>& take) const {
+  Cursor cursor{*client_, Member::primary, database_,
+                bson::Builder{"find", collection}.add_all(arguments.view())};
+  for_each_document(cursor, take);
+}
+
+Reply Store::write(bson::Builder command) const {
+  return client_->run(database_, with_majority(std::move(command)));
+}
+
+void Store::remove(std::string_view collection, const bson::Builder& filter) const {
+  write(bson::Builder{"delete", collection}.add("deletes", bson::Builder{}.push(deletion(filter)).array()));
+}
+
+bson::Builder Store::entry(std::string_view key) const {
+  return {"_id", bson::Builder{"pipeline", pipeline_}.add("key", key)};
+}
+
+bson::Builder Store::as_taken() const { return bson::Builder{"_id", pipeline_}.add("writer", writer_); }
+
+StoredProgress Store::read() const {
+  StoredProgress result;
+  const bson::Builder age{"$subtract", bson::Builder{}.push("$$NOW").push("$seen").array()};
+  find(stored::pipelines,
+       bson::Builder{"filter", bson::Builder{"_id", pipeline_}}.add(
+           "projection", bson::Builder{"owner", 1}.add("age", age)),
+       [&](bson::Document found) {
+         result.owner = found.string("owner");
+         result.running =
+             found.at("age").is_number() && found.at("age").integer() < longest_heartbeat_gap.count();
+       });
+  if (result.owner.empty()) return result;
+  // Before the entries, which the first commit writes with the first table.
+  bool has_tables = false;
+  const bson::Builder snapshot{"level", "snapshot"};
+  find(stored::tables,
+       bson::Builder{"filter", bson::Builder{"pipeline", pipeline_}}
+           .add("limit", 1)
+           .add("readConcern", snapshot),
+       [&](bson::Document /*table*/) { has_tables = true; });
+  find(stored::progress,
+       bson::Builder{"filter", bson::Builder{"_id.pipeline", pipeline_}}.add("readConcern", snapshot),
+       [&](bson::Document found) {
+         const auto key = found.child("_id").string("key");
+         if (!key.starts_with(request_prefix)) result.entries.emplace(key, found.string("value"));
+       });
+  if (has_tables && result.entries.empty()) {
+    throw Error{
+        Remedy::intervene,
+        fmt::format("the stored progress of '{}' is gone from {}.{}", pipeline_, database_, stored::progress),
+        "restore the sink from a backup, or run 'logwake drop' and drop its collections to start over"};
+  }
+  return result;
+}
+
+// A transaction on a cluster cannot make them.
+void Store::create_collections() const {
+  for (const auto name : {stored::sessions, stored::progress, stored::tables, stored::spool}) {
+    try {
+      write({"create", name});
+    } catch (const CommandError& error) {
+      if (error.code() != code::namespace_exists) throw;
+    }
+  }
+}
+
+void Store::take_over(const Claim& claim) {
+  if (claim.predecessor.empty()) {
+    create_collections();
+    write(update_command(
+        stored::pipelines,
+        change_of({"_id", pipeline_}, {"$setOnInsert", bson::Builder{"owner", claim.process}}, true)));
+  }
+  writer_ = random_id();
+  const auto owners = bson::Builder{}.push(claim.process).push(claim.predecessor);
+  const auto change = bson::Builder{"$set", bson::Builder{"owner", claim.process}.add("writer", writer_)}
+                          .add("$inc", bson::Builder{"epoch", std::int64_t{1}})
+                          .add("$currentDate", bson::Builder{"seen", true});
+  const auto reply = write(
+      bson::Builder{"findAndModify", stored::pipelines}
+          .add("query", bson::Builder{"_id", pipeline_}.add("owner", bson::Builder{"$in", owners.array()}))
+          .add("update", change)
+          .add("new", true));
+  if (reply.view().child("value").empty()) throw taken_over(pipeline_);
+  epoch_ = reply.view().child("value").at("epoch").integer();
+  end_sessions(epoch_);
+  heartbeat_ = std::jthread{[this](const std::stop_token& stop) {
+    for (pause(heartbeat_interval, stop); !stop.stop_requested(); pause(heartbeat_interval, stop))
+      report_presence(true);
+    report_presence(false);
+  }};
+}
+
+void Store::report_presence(bool present) const {
+  try {
+    client_->run(database_,
+                 update_command(stored::pipelines, change_of(as_taken(), {present ? "$currentDate" : "$unset",
+                                                                          bson::Builder{"seen", true}}))
+                     .add("writeConcern", bson::Builder{"w", 1}));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next commit meets the same fault.
+  }
+}
+
+void Store::end_sessions(std::int64_t before_epoch) const {
+  const auto earlier = bson::Builder{"pipeline", pipeline_}.add("epoch", bson::Builder{"$lt", before_epoch});
+  bson::Builder sessions;
+  find(stored::sessions, {"filter", earlier},
+       [&](bson::Document found) { sessions.push(found.child("_id").at("session")); });
+  if (sessions.view().empty()) return;
+  // Fencing does not need this. It frees the locks of a process that is frozen or cut off.
+  client_->run("admin", {"killSessions", sessions.array()});
+  remove(stored::sessions, earlier);
+}
+
+bool Store::forget() {
+  const auto reply = write(bson::Builder{"findAndModify", stored::pipelines}
+                               .add("query", bson::Builder{"_id", pipeline_})
+                               .add("remove", true));
+  end_sessions(std::numeric_limits<std::int64_t>::max());
+  remove(stored::spool, {"pipeline", pipeline_});
+  remove(stored::tables, {"pipeline", pipeline_});
+  remove(stored::progress, {"_id.pipeline", pipeline_});
+  return !reply.view().child("value").empty();
+}
+
+void Store::enlist(Connection& connection) {
+  const std::string session{connection.session_id().bytes()};
+  const std::scoped_lock lock{mutex_};
+  if (enlisted_.contains(session)) return;
+  const auto id = bson::Builder{"writer", writer_}.add("session", connection.session_id());
+  const auto own = bson::Builder{"_id", id}.add("pipeline", pipeline_).add("epoch", epoch_);
+  write(bson::Builder{"insert", stored::sessions}.add("documents", bson::Builder{}.push(own).array()));
+  bool is_current = false;
+  find(stored::pipelines,
+       bson::Builder{"filter", as_taken()}.add("readConcern", bson::Builder{"level", "majority"}),
+       [&](bson::Document /*found*/) { is_current = true; });
+  if (!is_current) throw not_as_left();
+  enlisted_.insert(session);
+}
+
+void Store::fenced(const std::function<void(Connection&)>& work) {
+  const auto connection = client_->connection();
+  enlist(*connection);
+  connection->transact([&] {
+    // First, so that recovery has to wait for this transaction or end it.
+    const bson::Builder id{"_id", bson::Builder{"writer", writer_}.add("session", connection->session_id())};
+    const auto reply = connection->run(
+        database_,
+        update_command(stored::sessions, change_of(id, {"$inc", bson::Builder{"commits", std::int64_t{1}}})));
+    if (reply.view().at("n").integer() != 1) throw not_as_left();
+    work(*connection);
+  });
+}
+
+void Store::put(Connection& connection, const Progress& progress) const {
+  bson::Builder updates;
+  bson::Builder deletes;
+  for (const auto& [key, value] : progress)
+    value ? updates.push(change_of(entry(key), {"value", *value}, true))
+          : deletes.push(deletion(entry(key), 1));
+  if (!updates.view().empty())
+    connection.run(database_, bson::Builder{"update", stored::progress}.add("updates", updates.array()));
+  if (!deletes.view().empty())
+    connection.run(database_, bson::Builder{"delete", stored::progress}.add("deletes", deletes.array()));
+}
+
+void Store::own(Connection& connection, const TableName& table) const {
+  const auto reply = connection.run(
+      database_, bson::Builder{"findAndModify", stored::tables}
+                     .add("query", table_entry(table))
+                     .add("update", bson::Builder{"$setOnInsert", bson::Builder{"pipeline", pipeline_}})
+                     .add("upsert", true)
+                     .add("new", true));
+  if (reply.view().child("value").string("pipeline") != pipeline_)
+    throw Error{Remedy::retry, table.text() + " was just taken"};
+}
+
+std::optional<std::string> Store::owner_of(const TableName& table) const {
+  std::optional<std::string> owner;
+  find(stored::tables, {"filter", table_entry(table)},
+       [&](bson::Document found) { owner = found.string("pipeline"); });
+  return owner;
+}
+
+std::set<std::string> Store::own_indexes(const TableName& table) const {
+  std::set<std::string> names;
+  find(stored::tables, {"filter", table_entry(table)}, [&](bson::Document found) {
+    for (const auto& name : found.child("indexes")) names.emplace(name.string());
+  });
+  return names;
+}
+
+void Store::set_own_indexes(const TableName& table, const std::set<std::string>& names) {
+  bson::Builder list;
+  for (const auto& name : names) list.push(name);
+  fenced([&](Connection& connection) {
+    connection.run(database_, update_command(stored::tables,
+                                             change_of(table_entry(table),
+                                                       {"$set", bson::Builder{"indexes", list.array()}})));
+  });
+}
+
+void Store::request(const std::string& key, const std::string& value) const {
+  write(update_command(stored::progress, change_of(entry(key), {"value", value}, true)));
+}
+
+Entries Store::next_request() const {
+  const auto from = entry(request_prefix);
+  const auto below = entry(fmt::format("{}~", request_prefix));
+  const auto range = bson::Builder{"$gte", from.view().first()}.add("$lt", below.view().first());
+  Entries next;
+  find(stored::progress,
+       bson::Builder{"filter", bson::Builder{"_id", range}}
+           .add("sort", bson::Builder{"_id", 1})
+           .add("limit", 1),
+       [&](bson::Document found) { next.emplace(found.child("_id").string("key"), found.string("value")); });
+  return next;
+}
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "connectors/mongodb/client.h"
+#include "core/progress.h"
+#include "core/table.h"
+
+namespace logwake::mongodb {
+
+// One pipeline's own documents, in collections of the target that start with `_logwake.`:
+//
+//   pipelines   its owner, and an epoch that rises with each recovery
+//   sessions    one for each connection that writes
+//   progress    its entries and requests
+//   tables      which pipeline each collection belongs to, and the indexes that it made there
+//   spool       the parts of commits that are too large for one transaction
+//
+// Transactions that all changed one document could not run side by side. So each changes that of its own
+// session. A writer adds it and then checks the epoch, and recovery raises the epoch and then removes them:
+// either the writer sees that it is replaced, or its next transaction finds no document.
+class Store {
+ public:
+  Store(Client& client, std::string pipeline);
+
+  Client& client() const { return *client_; }
+  const std::string& pipeline() const { return pipeline_; }
+  const std::string& database() const { return database_; }
+  std::int64_t epoch() const { return epoch_; }
+
+  StoredProgress read() const;
+
+  // When it returns, no earlier transaction can commit.
+  void take_over(const Claim& claim);
+  bool forget();
+
+  // Runs `work` in a transaction, which commits only if this process has not been replaced.
+  void fenced(const std::function<void(Connection&)>& work);
+
+  void put(Connection& connection, const Progress& progress) const;
+  void own(Connection& connection, const TableName& table) const;
+  std::optional<std::string> owner_of(const TableName& table) const;
+
+  std::set<std::string> own_indexes(const TableName& table) const;
+  void set_own_indexes(const TableName& table, const std::set<std::string>& names);
+
+  void request(const std::string& key, const std::string& value) const;
+  Entries next_request() const;
+
+  // The filter that finds one of its entries.
+  bson::Builder entry(std::string_view key) const;
+
+  // On the store's own collections, outside a transaction.
+  void find(std::string_view collection, const bson::Builder& arguments,
+            const std::function<void(bson::Document)>& take) const;
+  Reply write(bson::Builder command) const;
+  void remove(std::string_view collection, const bson::Builder& filter) const;
+
+ private:
+  void create_collections() const;
+  void end_sessions(std::int64_t before_epoch) const;
+  void enlist(Connection& connection);
+  void report_presence(bool present) const;
+  bson::Builder as_taken() const;
+
+  Client* client_;
+  std::string pipeline_;
+  std::string database_;
+  std::int64_t epoch_ = 0;
+  std::string
+      writer_;  // New at each recovery, since a pipeline that is dropped and started again repeats epochs.
+  std::mutex mutex_;
+  std::set<std::string> enlisted_;
+  std::jthread heartbeat_;
+};
+
+namespace stored {
+inline constexpr std::string_view pipelines = "_logwake.pipelines";
+inline constexpr std::string_view sessions = "_logwake.sessions";
+inline constexpr std::string_view progress = "_logwake.progress";
+inline constexpr std::string_view tables = "_logwake.tables";
+inline constexpr std::string_view spool = "_logwake.spool";
+}  // namespace stored
+
+bson::Builder with_majority(bson::Builder command);
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/sink/operation.h"
+#include "connectors/mongodb/sink/store.h"
+
+namespace logwake::mongodb {
+
+// Makes commits happen exactly once.
+//
+// A small one is one transaction. A large one is first stored in the spool, and is decided by one transaction
+// that adds its last document there, with its progress. Each part is then applied in a transaction that also
+// takes it out of the spool, and the progress comes last. So whoever recovers the pipeline can finish it.
+class Writer {
+ public:
+  struct Commit {
+    std::string id;  // Empty until a part is in the spool.
+    std::int64_t spooled = 0;
+    std::vector<Operation> held;
+    std::vector<TableName> taken;  // These become the pipeline's.
+  };
+
+  explicit Writer(Store& store) : store_{&store} {}
+
+  // Moves what is held to the spool, where nobody sees it.
+  void spool(Commit& commit);
+
+  void commit(Commit& commit, const Progress& progress);
+
+  // Finishes the commits that were decided, and discards the others.
+  void recover();
+
+ private:
+  void finish(bson::Document decision);
+  void apply_part(const std::string& commit, std::int64_t part);
+  void apply(std::span<const Operation> operations, const std::function<void(Connection&)>& with);
+
+  // Changes the manner of writing, or the collection, so that this refusal does not come again. False if it
+  // cannot.
+  bool learn(const CommandError& refusal, const TableName& table, Manner& manner);
+
+  Store* store_;
+  std::atomic<bool> bypasses_validation_ = false;
+};
+
+}  // namespace logwake::mongodb

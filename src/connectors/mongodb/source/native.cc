@@ -1,0 +1,148 @@
+#include "connectors/mongodb/source/native.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/source/names.h"
+#include "connectors/mongodb/source/read.h"
+
+namespace logwake::mongodb {
+namespace {
+
+constexpr std::size_t max_evaluated_bytes = 4 << 20;
+
+bson::Builder parsed(const std::string& json) {
+  if (auto document = bson::Builder::from_json(json)) return std::move(*document);
+  throw Error{Remedy::reconfigure, json + " is not Extended JSON", "correct filter: or projection:"};
+}
+
+bool is_switch(const bson::Element& value) { return value.is_number() || value.type() == BSON_TYPE_BOOL; }
+bool is_off(const bson::Element& value) { return is_switch(value) && !bson_iter_as_bool(value.iter()); }
+
+// As dotted paths, whichever way they were written.
+void add_paths(bson::Builder& paths, bson::Document projection, const std::string& prefix) {
+  for (const auto& field : projection) {
+    const auto path = fmt::format("{}{}", prefix, field.name());
+    const auto inner = field.document();
+    const bool nests =
+        field.type() == BSON_TYPE_DOCUMENT && !inner.empty() && !inner.first().name().starts_with('$');
+    nests ? add_paths(paths, inner, path + ".") : void(paths.add(path, field));
+  }
+}
+
+// True if the projection has the whole of this part of the key, and false if it does not speak of it.
+bool names_key_part(bson::Document paths, const std::string& part, const TableName& table) {
+  bool named = false;
+  for (const auto& field : paths) {
+    if (!bson::paths_overlap(field.name(), part)) continue;
+    named = true;
+    if (is_switch(field) && !is_off(field) && field.name().size() <= part.size()) continue;
+    throw Error{Remedy::reconfigure,
+                fmt::format("the projection of {} changes '{}', which is in its key", table.text(), part),
+                "take that field out of projection:"};
+  }
+  return named;
+}
+
+bson::Builder evaluation(bson::Document stages, const bson::Builder& documents) {
+  auto each = bson::Builder{}.push(bson::Builder{"$documents", bson::Builder{}.push("$$it").array()});
+  for (const auto& own : stages) each.push(own);
+  const auto look_up =
+      bson::Builder{"let", bson::Builder{"it", "$it"}}.add("pipeline", each.array()).add("as", "it");
+  const auto all = bson::Builder{}
+                       .push(bson::Builder{"$documents", bson::Builder{"$literal", documents.array()}})
+                       .push(bson::Builder{"$lookup", look_up});
+  // It reads nothing of the collection, and runs there to have its collation.
+  const auto pipeline = bson::Builder{}
+                            .push(bson::Builder{"$limit", 1})
+                            .push(bson::Builder{"$match", bson::Builder{"$expr", false}})
+                            .push(bson::Builder{"$unionWith", bson::Builder{"pipeline", all.array()}});
+  return bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{});
+}
+
+}  // namespace
+
+bson::Builder native_filter(const Projection& table) {
+  bson::Builder filters;
+  for (const auto& filter : table.native.filters) filters.push(parsed(filter));
+  return filters.view().empty() ? bson::Builder{} : bson::Builder{"$and", filters.array()};
+}
+
+bson::Builder native_projection(const Projection& table) {
+  const auto& projections = table.native.projections;
+  if (projections.size() > 1) {
+    throw Error{Remedy::reconfigure, table.table.name.text() + " matches several entries with a projection",
+                "keep one of them"};
+  }
+  bson::Builder paths;
+  for (const auto& projection : projections) add_paths(paths, parsed(projection).view(), "");
+  if (paths.view().empty() || table.table.keyless) return paths;
+  names_key_part(paths.view(), "_id", table.table.name);
+  bool excludes = false;
+  for (const auto& field : paths.view()) excludes = excludes || is_off(field);
+  for (const auto& part : table.table.shard_key) {
+    if (!names_key_part(paths.view(), part, table.table.name) && !excludes) paths.add(part, 1);
+  }
+  return paths;
+}
+
+void add_native_stages(bson::Builder& stages, const Projection& table) {
+  stages.push(bson::Builder{"$match", native_filter(table)});
+  if (const auto projection = native_projection(table); !projection.view().empty())
+    stages.push(bson::Builder{"$project", projection});
+}
+
+void add_stages_as_insert(bson::Builder& stages, const SourceTable& table, bson::Document own) {
+  const auto name = bson::Builder{"db", table.name.space}.add("coll", table.name.name);
+  stages.push(bson::Builder{"$replaceWith", bson::Builder{"operationType", "insert"}
+                                                .add("ns", bson::Builder{"$literal", name})
+                                                .add("documentKey", bson::Builder{"_id", "$_id"})
+                                                .add("fullDocument", "$$ROOT")});
+  for (const auto& stage : own) stages.push(stage);
+  const auto document = bson::Builder{}.push("$fullDocument").push(bson::Builder{});
+  stages.push(bson::Builder{"$replaceWith", bson::Builder{"$ifNull", document.array()}});
+}
+
+std::vector<std::optional<std::string>> run_stages(Client& client, const SourceTable& table,
+                                                   bson::Document stages,
+                                                   std::span<const std::string_view> documents) {
+  std::vector<std::optional<std::string>> results;
+  for (bool is_first = true; std::exchange(is_first, false) || !documents.empty();) {
+    bson::Builder some;
+    for (; !documents.empty(); documents = documents.subspan(1)) {
+      if (!some.view().empty() && some.view().bytes().size() + documents.front().size() > max_evaluated_bytes)
+        break;
+      some.push(bson::Builder{"it", bson::Document{documents.front()}});
+    }
+    const auto arguments = evaluation(stages, some);
+    auto cursor = read_collection(client, table, "aggregate", arguments, 0);
+    // Changes to a collection that has been dropped since still have to pass.
+    if (!cursor)
+      cursor = read_collection(client, {.name = table.name, .id = id_by_name(table.name)}, "aggregate",
+                               arguments, 0);
+    for_each_document(*cursor, [&](bson::Document result) {
+      const auto made = result.child("it");
+      results.push_back(made.empty() ? std::nullopt
+                                     : std::optional<std::string>{made.first().document().bytes()});
+    });
+  }
+  return results;
+}
+
+Batch through_stages(Client& client, const Batch& rows, bson::Document stages) {
+  auto changes = rows.changes();
+  std::vector<std::string_view> documents;
+  for (const auto& change : changes) documents.push_back(change.document.value_or(""));
+  BatchBuilder batch{rows.table()};
+  const auto results = run_stages(client, rows.table(), stages, documents);
+  for (auto [change, result] : std::views::zip(changes, results)) {
+    change.document = result;
+    if (result) batch.append(change);
+  }
+  return batch.finish();
+}
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/mongodb/client.h"
+#include "core/batch.h"
+
+// The user's own filters, projections and stages. Only the server evaluates them, so the copy and the stream
+// cannot disagree.
+namespace logwake::mongodb {
+
+// One that takes every document, if the table has none.
+bson::Builder native_filter(const Projection& table);
+
+// Empty if the table has none. It keeps the key.
+bson::Builder native_projection(const Projection& table);
+
+// The same as stages of a pipeline.
+void add_native_stages(bson::Builder& stages, const Projection& table);
+
+// Shows a copied document to stages that are meant for change events, as the event of its insert.
+void add_stages_as_insert(bson::Builder& stages, const SourceTable& table, bson::Document own);
+
+// What the stages make of each document on its own, under the collection's collation.
+std::vector<std::optional<std::string>> run_stages(Client& client, const SourceTable& table,
+                                                   bson::Document stages,
+                                                   std::span<const std::string_view> documents);
+
+// The same for rows that were read, which keep their keys.
+Batch through_stages(Client& client, const Batch& rows, bson::Document stages);
+
+}  // namespace logwake::mongodb

@@ -1,0 +1,237 @@
+#include "engine/poll/poller.h"
+
+#include <algorithm>
+#include <deque>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+#include "core/pause.h"
+#include "engine/copier.h"
+#include "engine/ledger.h"
+#include "engine/outfitter.h"
+#include "engine/poll/tracker.h"
+#include "engine/requests.h"
+#include "engine/roster.h"
+#include "engine/sieve.h"
+#include "engine/survey.h"
+
+namespace logwake {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A pass works for this long at a time, and then rests three times as long as it worked.
+constexpr auto stint = 200ms;
+constexpr int rest_after_stint = 3;
+
+bool is_copied(const Table& table) { return !table.detached() && !table.needs_copy(); }
+
+class Poller {
+ public:
+  explicit Poller(const Context& context)
+      : context_{context},
+        settings_{context.settings},
+        polling_{context.settings.polling.value_or(Polling{})},
+        tracker_{context},
+        copier_{context, context.sink.limits().holds_lines ? std::bind_front(&Tracker::note_copied, &tracker_)
+                                                           : Copier::Observer{}},
+        outfitter_{context} {}
+
+  void run_once() {
+    follow_catalog();
+    while (!stopping() && (serve() || copier_.has_work())) {
+      if (!copy()) pause(10ms, context_.stop);
+    }
+    for (auto& table : tables()) pass_over(table);
+    context_.sink.settle();
+    outfitter_.finish();
+  }
+
+  void run() {
+    while (!stopping()) {
+      const bool busy = take_turn();
+      const auto now = Clock::now();
+      if (now >= next_settling_) {
+        Step{context_}.commit();  // An idle process learns by this that it has been replaced.
+        context_.sink.settle();
+        next_settling_ = now + settings_.commit_interval;
+      }
+      const auto next =
+          std::min({next_poll_, next_settling_, next_request_, pass_ ? next_stint_ : next_poll_});
+      if (!busy && next > now) pause(std::chrono::ceil<std::chrono::milliseconds>(next - now), context_.stop);
+    }
+    context_.sink.settle();
+  }
+
+ private:
+  struct Pass {
+    int table;
+    std::deque<Chunk> chunks;
+    std::int64_t began = unix_milliseconds();
+    std::size_t rows = 0;
+  };
+
+  bool stopping() const { return context_.stop.stop_requested(); }
+  std::ranges::values_view<std::ranges::ref_view<std::map<int, Table>>> tables() const {
+    return context_.state.tables | std::views::values;
+  }
+
+  // True if there is more to do at once.
+  bool take_turn() {
+    bool busy = false;
+    if (Clock::now() >= next_request_) {
+      busy = serve();
+      next_request_ = Clock::now() + (busy ? 0ms : settings_.request_interval);
+    }
+    if (Clock::now() >= next_poll_) {
+      const auto began = Clock::now();
+      follow_catalog();
+      bool has_more = false;
+      for (auto& table : tables()) has_more = (is_copied(table) && tail(table)) || has_more;
+      next_poll_ = has_more ? began : began + polling_.interval;
+      if (!has_more) outfitter_.look_if_due();
+    }
+    if (const auto began = Clock::now(); began >= next_stint_ && (pass_ || start_due_pass())) {
+      work_on_pass(began + stint);
+      next_stint_ = Clock::now() + (Clock::now() - began) * rest_after_stint;
+    }
+    return (copier_.has_work() && copy()) || busy;
+  }
+
+  bool copy() {
+    for (const auto& table : tables()) {
+      if (table.needs_copy()) tracker_.forget(table);
+    }
+    return copier_.round();
+  }
+
+  // A repair goes by the source, and not by the notebook. After a pass the two agree.
+  bool serve() {
+    const bool served = serve_request(context_, [&](Table& table) {
+      if (repairing_.insert(table.number).second) pass_over(table);
+      tracker_.forget(table);
+    });
+    if (!served) repairing_.clear();
+    return served;
+  }
+
+  // With no log to tell what became of a collection, one that has another name or id is a new one.
+  void follow_catalog() {
+    const auto catalog = survey(context_.source, settings_, context_.sink.limits());
+    std::vector<SourceTable> found{std::from_range, catalog | std::views::transform(&Discovered::table)};
+    if (catalog_ == found) return;
+    for (auto& table : tables()) {
+      if (table.detached() || std::ranges::contains(found, table.source)) continue;
+      Step step{context_};
+      step.set_phase(table, Detached{});
+      step.commit();
+    }
+    context_.state.watched = false;
+    Roster{context_}.reconcile(catalog, {});
+    catalog_ = std::move(found);
+  }
+
+  // True if more is waiting.
+  bool tail(Table& table) {
+    auto& cursor = std::get<Attached>(table.phase).start.view;
+    auto recent = context_.source.collections()->poll(table.source, cursor);
+    if (recent.cursor == cursor) return false;
+    context_.source.fetch(table.projection(), std::vector<std::string_view>{std::from_range, recent.keys}, {},
+                          [&](const Batch& found) { tracker_.meet(table, found); });
+    cursor = std::move(recent.cursor);
+    store(table);
+    return recent.has_more;
+  }
+
+  void store(const Table& table) const {
+    Step step{context_};
+    ledger::put_table(step.progress(), table);
+    step.commit();
+  }
+
+  bool start_due_pass() {
+    const auto waiting_since = [](const Table& table) {
+      return is_copied(table) ? std::get<Attached>(table.phase).polled.passed_at
+                              : std::numeric_limits<std::int64_t>::max();
+    };
+    auto all = tables();
+    const auto oldest = std::ranges::min_element(all, {}, waiting_since);
+    if (oldest == all.end() ||
+        waiting_since(*oldest) > unix_milliseconds() - polling_.reconcile_every.count())
+      return false;
+    start_pass(*oldest);
+    return true;
+  }
+
+  void start_pass(Table& table) {
+    tracker_.start_pass(table);
+    const auto plan = context_.source.split(Sieve{table.layout}.narrowed(table.source), 1);
+    pass_ = {.table = table.number, .chunks = {std::from_range, plan.chunks}};
+  }
+
+  void work_on_pass(Clock::time_point deadline) {
+    const auto has_time = [&] { return Clock::now() < deadline && !stopping(); };
+    while (pass_ && has_time()) {
+      Pass& pass = *pass_;
+      Table& table = context_.state.tables.at(pass.table);
+      if (!is_copied(table)) {
+        pass_.reset();
+      } else if (!tracker_.is_in_pass(table)) {
+        start_pass(table);
+      } else if (!pass.chunks.empty()) {
+        scan(table, pass, has_time);
+      } else if (!tracker_.sweep(table)) {
+        std::get<Attached>(table.phase).polled.passed_at = pass.began;
+        store(table);
+        log::info(fmt::format("{}: reconciled {} rows", table.name().text(), pass.rows));
+        pass_.reset();
+      }
+    }
+  }
+
+  void scan(Table& table, Pass& pass, const std::function<bool()>& has_time) {
+    std::optional<Chunk> rest;
+    context_.source.scan(Sieve{table.layout}.narrowed(table.source), pass.chunks.front(), {},
+                         [&](const Piece& piece) {
+                           tracker_.meet(table, piece.rows);
+                           pass.rows += piece.rows.size();
+                           rest = piece.rest;
+                           return has_time() && tracker_.is_in_pass(table);
+                         });
+    pass.chunks.pop_front();
+    if (rest) pass.chunks.push_front(*rest);
+  }
+
+  // Without rests.
+  void pass_over(Table& table) {
+    if (!is_copied(table) || stopping()) return;
+    start_pass(table);
+    work_on_pass(Clock::time_point::max());
+  }
+
+  const Context& context_;
+  const Settings& settings_;
+  Polling polling_;
+  Tracker tracker_;
+  Copier copier_;
+  Outfitter outfitter_;
+  std::optional<std::vector<SourceTable>> catalog_;
+  std::optional<Pass> pass_;
+  std::set<int> repairing_;
+  Clock::time_point next_poll_;
+  Clock::time_point next_stint_;
+  Clock::time_point next_request_;
+  Clock::time_point next_settling_;
+};
+
+}  // namespace
+
+void copy_and_poll(const Context& context) {
+  Poller poller{context};
+  context.settings.once ? poller.run_once() : poller.run();
+}
+
+}  // namespace logwake

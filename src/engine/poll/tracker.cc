@@ -1,0 +1,170 @@
+#include "engine/poll/tracker.h"
+
+#include <ranges>
+
+#include "engine/compare.h"
+#include "engine/ledger.h"
+#include "engine/sieve.h"
+#include "formats/stable_hash.h"
+#include "shape/prune.h"
+
+namespace logwake {
+namespace {
+
+// A notebook is rewritten once most of its entries are outdated.
+constexpr std::uint64_t spare_entries = 1000;
+constexpr std::uint64_t entries_a_block = 20'000;
+
+Polled& polled(Table& table) { return std::get<Attached>(table.phase).polled; }
+
+// A change to a field that is left out is no news.
+std::uint64_t line_digest(const Layout& layout, const Change& change) {
+  const bson::Document document{change.document.value_or("")};
+  if (!layout.prunes()) return stable_hash(document.bytes());
+  std::set<std::string> excluded;
+  return stable_hash(prune(document, layout.options, layout.shard_key, excluded).view().bytes());
+}
+
+std::vector<std::string> keys_in_source(const Layout& layout, std::span<const std::string> printed) {
+  std::vector<std::string> keys;
+  for (const auto& key : printed) {
+    if (auto found = source_key(layout, key)) keys.push_back(std::move(*found));
+  }
+  return keys;
+}
+
+}  // namespace
+
+void Tracker::start_pass(Table& table) {
+  Known& state = known(table);
+  ++state.pass;
+  state.swept.clear();
+  if (table.layout.form.lines) compact_notebook(table);
+}
+
+bool Tracker::is_in_pass(const Table& table) const {
+  return known_.contains(table.number) && known_.at(table.number).pass > 0;
+}
+
+void Tracker::meet(Table& table, const Batch& documents) {
+  const auto read = Sieve{table.layout}.matching(as_copied(documents, {}));
+  if (read.empty()) return;
+  const Layout& layout = table.layout;
+  const auto pass = known(table).pass;
+  std::vector<Change> news;
+  const auto weigh = [&](std::string_view key, std::uint64_t digest, Change change) {
+    const auto verdict = digests_.meet(table.number, key, digest, pass);
+    if (verdict == Digests::News::none) return;
+    change.op = verdict == Digests::News::added ? Op::insert : Op::update;
+    news.push_back(change);
+    if (layout.form.lines) notebook(table).add(key, digest);
+  };
+  if (layout.form.lines) {
+    for (const auto& change : read) weigh(change.key, line_digest(layout, change), change);
+  } else {
+    print_documents(
+        layout, read, context_->sink.limits(), Depth::rows,
+        [&](const Print& print, const Change& change) { weigh(print.key, print.digest, change); });
+  }
+  if (news.empty()) return;
+  Step step{*context_};
+  step.write(table, news, Expect::any_keys);
+  commit(table, step, news.size());
+}
+
+bool Tracker::sweep(Table& table) {
+  const auto pass = known(table).pass;
+  auto keys = digests_.unmet(table.number, pass, known(table).swept);
+  if (keys.empty()) return false;
+  known(table).swept = keys.back();
+
+  // A scan can miss a document that moves between shards.
+  const auto suspects = keys_in_source(table.layout, keys);
+  context_->source.fetch(table.projection(), std::vector<std::string_view>{std::from_range, suspects}, {},
+                         [&](const Batch& found) { meet(table, found); });
+  if (!is_in_pass(table)) return true;
+
+  std::erase_if(keys, [&](const auto& key) { return !digests_.remove_if_unmet(table.number, pass, key); });
+  for (const auto& key : keys) {
+    if (table.layout.form.lines) notebook(table).add(key, std::nullopt);
+  }
+  Step step{*context_};
+  if (table.layout.form.only_appends()) {
+    const auto gone = keys_in_source(table.layout, keys);
+    step.remove(table, std::vector<std::string_view>{std::from_range, gone}, {});
+  } else {
+    step.remove_printed(table, std::vector<std::string_view>{std::from_range, keys});
+  }
+  commit(table, step, keys.size());
+  return true;
+}
+
+void Tracker::note_copied(Table& table, std::span<const Change> documents, Step& step) {
+  notebook(table).tidy();
+  for (const auto& change : documents) notebook(table).add(change.key, line_digest(table.layout, change));
+  notebook(table).flush(polled(table));
+  ledger::put_table(step.progress(), table);
+}
+
+void Tracker::forget(const Table& table) { known_.erase(table.number); }
+
+Tracker::Known& Tracker::known(Table& table) {
+  if (const auto found = known_.find(table.number); found != known_.end()) return found->second;
+  digests_.clear(table.number);
+  if (table.layout.form.lines) {
+    std::uint64_t entries = 0;
+    notebook(table).read(polled(table),
+                         [&](auto key, auto digest) { digests_.load(table.number, key, digest, ++entries); });
+    digests_.finish_loading(table.number, 0);
+  } else {
+    context_->sink.settle();
+    std::uint64_t truncated_at = 0;
+    const Sides sides{
+        .source = context_->source, .sink = context_->sink, .table = table.source, .layout = table.layout};
+    read_prints(sides, nullptr, Depth::rows, {}, [&](const Print& print) {
+      if (print.op == Op::truncate) truncated_at = std::max(truncated_at, print.ordinal);
+      digests_.load(table.number, print.key,
+                    print.op == Op::copy ? std::optional{print.digest} : std::nullopt, print.ordinal);
+    });
+    digests_.finish_loading(table.number, truncated_at);
+  }
+  return known_[table.number] = {.layout = table.layout};
+}
+
+void Tracker::compact_notebook(Table& table) {
+  Notebook& book = notebook(table);
+  Polled& stored = polled(table);
+  std::size_t rows = 0;
+  digests_.for_each(table.number, [&](auto... /*entry*/) { ++rows; });
+  if (stored.notebook_entries <= (2 * rows) + spare_entries) return;
+
+  stored = {.passed_at = stored.passed_at};
+  digests_.for_each(table.number, [&](std::string_view key, std::uint64_t digest) {
+    book.add(key, digest);
+    if (++rows % entries_a_block == 0) book.flush(stored);
+  });
+  Step step{*context_};
+  commit(table, step, 0);
+}
+
+Notebook& Tracker::notebook(const Table& table) {
+  if (!notebooks_.contains(table.number))
+    notebooks_.try_emplace(table.number, context_->sink.workspace(), table.number);
+  return notebooks_.at(table.number);
+}
+
+void Tracker::commit(Table& table, Step& step, std::size_t changes) {
+  if (table.layout.form.lines) notebook(table).flush(polled(table));
+  ledger::put_table(step.progress(), table);
+  step.commit();
+  if (table.layout.form.lines) notebook(table).tidy();
+  context_->meter.update([&](Reading& reading) { reading.changes += static_cast<std::int64_t>(changes); });
+
+  // A column of a new type spells its values anew.
+  const auto found = known_.find(table.number);
+  if (found != known_.end() && (!table.layout.schema.extends(found->second.layout.schema) ||
+                                table.layout.identifying() != found->second.layout.identifying()))
+    forget(table);
+}
+
+}  // namespace logwake

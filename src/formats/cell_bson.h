@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/rows.h"
+#include "core/schema.h"
+#include "formats/bson/builder.h"
+
+// Cells of SQL tables as BSON. What BSON has no exact type for is a string, spelled as in JSON Lines.
+namespace logwake {
+
+// False if it has lost something, which happens only to a time that is finer than a millisecond.
+bool append_bson(bson::Builder& out, std::string_view name, const Cell& cell, Type type);
+
+// For an `_id`, which may lose nothing and be no array.
+void append_bson_key(bson::Builder& out, std::string_view name, const Cell& cell, Type type);
+
+}  // namespace logwake
