@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import backlog, copy, from_mysql, from_postgres, latency, query, to_iceberg
+from bench import backlog, copy, from_mysql, from_postgres, latency, poll, query, to_iceberg, to_mongodb
 from bench.rig import Result, Rig
 from lab.mongo import ReplicaSet
 from lab.postgres import LOGICAL, Postgres, connect
@@ -31,6 +31,8 @@ def main() -> None:
             rig, int(300_000 * scale), int(1_000_000 * min(scale, 1))
         ),
         "latency": lambda rig, _: latency.measure(rig, seconds=20),
+        "mongodb-copy": lambda rig, scale: to_mongodb.copy(rig, int(1_000_000 * scale)),
+        "reconcile": lambda rig, scale: poll.reconcile(rig, int(10_000_000 * scale)),
         "query": lambda rig, scale: query.measure(rig, int(1_000_000 * scale)),
         "postgres-copy": lambda rig, scale: from_postgres.copy(rig, int(3_000_000 * scale)),
         "postgres-backlog": lambda rig, scale: from_postgres.backlog(

@@ -6,25 +6,12 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "formats/bson/builder.h"
+#include "formats/bson/from_json.h"
 
 namespace logwake {
 namespace {
 
 constexpr int max_poll_batch = 100'000;
-
-std::string extended_json(const Setting& setting, Config& config, char opening, const std::string& example) {
-  config.unless_mongodb_source =
-      setting.error("this is in MongoDB's own terms, and the source is not MongoDB",
-                    "remove it; where: and columns: work for every source");
-  auto json = setting.json();
-  if (!json.starts_with(opening) || !bson::Builder::from_json(json)) {
-    setting.fail(
-        fmt::format("{} is not what MongoDB takes here", json),
-        fmt::format(R"(write it as in {}, with a date as {{$date: "2026-01-05T10:00:00Z"}})", example));
-  }
-  return json;
-}
 
 // A flow mapping needs a space after each colon, and without one reads `{a:1}` as a key with no value. The
 // shell's own notations would pass for text, and match nothing.
@@ -48,21 +35,29 @@ void require_no_slip(const Setting& setting, const nlohmann::ordered_json& value
   }
 }
 
-std::string checked_json(const Setting& setting, Config& config, char opening, const std::string& example) {
-  auto json = extended_json(setting, config, opening, example);
-  require_no_slip(setting, nlohmann::ordered_json::parse(json, nullptr, false));
+nlohmann::ordered_json extended_json(const Setting& setting, Config& config, const std::string& example) {
+  config.unless_mongodb_source =
+      setting.error("this is in MongoDB's own terms, and the source is not MongoDB",
+                    "remove it; where: and columns: work for every source");
+  const auto text = setting.json();
+  auto json = nlohmann::ordered_json::parse(text, nullptr, false);
+  require_no_slip(setting, json);
+  if (text.front() != example.front() || json.is_discarded() || !bson::query_from_json(json.dump())) {
+    setting.fail(
+        fmt::format("{} is not what MongoDB takes here", text),
+        fmt::format(R"(write it as in {}, with a date as {{$date: "2026-01-05T10:00:00Z"}})", example));
+  }
   return json;
 }
 
 }  // namespace
 
 std::string read_filter(const Setting& setting, Config& config) {
-  return checked_json(setting, config, '{', "{age: {$gte: 18}}");
+  return extended_json(setting, config, "{age: {$gte: 18}}").dump();
 }
 
 ChosenFields read_projection(const Setting& setting, Config& config) {
-  auto projection =
-      nlohmann::ordered_json::parse(checked_json(setting, config, '{', "{name: 1, age: 1}"), nullptr, false);
+  auto projection = extended_json(setting, config, "{name: 1, age: 1}");
   const auto id = projection.value("_id", nlohmann::ordered_json{});
   const bool has_id = id != 0 && id != false;
   if (!has_id) projection.erase("_id");
@@ -70,11 +65,11 @@ ChosenFields read_projection(const Setting& setting, Config& config) {
 }
 
 void read_stages(const Setting& setting, Config& config) {
-  const auto json = checked_json(setting, config, '[', "[{$match: {operationType: insert}}]");
-  for (const auto& stage : nlohmann::json::parse(json, nullptr, false)) {
+  const auto stages = extended_json(setting, config, "[{$match: {operationType: insert}}]");
+  for (const auto& stage : stages) {
     if (!stage.is_object() || stage.size() != 1)
       setting.fail(stage.dump() + " is not one stage", "give each its own entry of the list");
-    config.stages = json;
+    config.stages = stages.dump();
     config.unless_changelog =
         setting.error("source.pipeline leaves out changes, so no mirror could be kept by it",
                       "set sink.mode: changelog, or use filter: and projection: on the tables");

@@ -65,12 +65,15 @@ def test_a_changelog_tells_entering_and_leaving_and_nothing_that_is_projected_aw
     collection.insert_one({"_id": 1, "v": 0, "secret": "s"})
     for value in (1, 2, 0, -1):
         collection.update_one({}, {"$set": {"v": value, "secret": f"s{value}"}})
+    files.catch_up()
+    collection.insert_many([{"_id": 2, "v": 0}, {"_id": 3, "v": 1, "secret": "s"}])
     collection.drop()
     files.catch_up()
     assert [(op, after) for op, _, after in files.changes("t")] == [
         ("c", {"_id": 1, "v": 1}),
         ("u", {"_id": 1, "v": 2}),
         ("d", None),
+        ("c", {"_id": 3, "v": 1}),
         ("t", None),
     ]
     assert "secret" not in json.dumps(files.lines("t"))
@@ -81,6 +84,9 @@ def test_a_changed_filter_resyncs_and_where_sees_the_projected_document(mirror):
     for options, keys in [
         ({"filter": {"v": {"$lt": 3}}}, [0, 1, 2]),
         ({"filter": {"v": {"$gt": 7}}}, [8, 9]),
+        ({"filter": {"v": {"$type": "int", "$lt": 1}, "_id": {"$type": 16}}}, [0]),
+        ({"filter": {"v": {"$not": {"$regex": "a", "$options": "i"}, "$mod": [5, 0]}}}, [0, 5]),
+        ({"filter": {"v": {"$ne": 1, "$regex": "a"}}}, []),
         ({"projection": {"v": {"$multiply": ["$v", -1]}}, "where": "v < -7"}, [8, 9]),
     ]:
         mirror.configure(tables=[{"name": "t"} | options])

@@ -1,9 +1,11 @@
 #include "formats/bson/from_json.h"
 
 #include <utility>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <simdjson.h>
 
 #include "formats/number.h"
@@ -55,7 +57,34 @@ bool add_json_value(Builder& out, std::string_view name, ondemand::value value, 
   }
 }
 
+// libbson would take these for older spellings of values, so it is shown them under other names.
+constexpr std::string_view mask = "logwake:";
+
+Builder unmasked(Document document) {
+  Builder plain;
+  for (const auto& element : document) {
+    const auto name = element.name().starts_with(absl::StrCat(mask, "$")) ? element.name().substr(mask.size())
+                                                                          : element.name();
+    if (!element.is_container()) {
+      plain.add(name, element);
+    } else {
+      const Builder inner = unmasked(element.document());
+      element.type() == BSON_TYPE_ARRAY ? plain.add(name, inner.array()) : plain.add(name, inner);
+    }
+  }
+  return plain;
+}
+
 }  // namespace
+
+std::optional<Builder> query_from_json(std::string_view json) {
+  std::vector<std::pair<std::string, std::string>> masks;
+  for (const auto* name : {"$regex", "$options", "$type"})
+    masks.emplace_back(absl::StrCat("\"", name, "\":"), absl::StrCat("\"", mask, name, "\":"));
+  return Builder::from_json(absl::StrReplaceAll(json, masks)).transform([](const Builder& masked) {
+    return unmasked(masked.view());
+  });
+}
 
 bool add_decimal128(Builder& out, std::string_view name, std::string_view number) {
   bson_decimal128_t decimal;

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "formats/bson/builder.h"
 
-// Each of these adds nothing, and returns false, if BSON cannot hold the value exactly.
 namespace logwake::bson {
 
+// From Extended JSON with no spaces, in which `$regex` and `$type` are a query's operators. Empty if it is
+// not valid.
+std::optional<Builder> query_from_json(std::string_view json);
+
+// These two add nothing, and return false, if BSON cannot hold the value exactly.
 bool add_decimal128(Builder& out, std::string_view name, std::string_view number);
 
 // Unlike Extended JSON, it gives no meaning to names such as "$date".

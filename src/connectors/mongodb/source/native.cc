@@ -8,6 +8,7 @@
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/names.h"
 #include "connectors/mongodb/source/read.h"
+#include "formats/bson/from_json.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 constexpr std::size_t max_evaluated_bytes = 4 << 20;
 
 bson::Builder parsed(const std::string& json) {
-  if (auto document = bson::Builder::from_json(json)) return std::move(*document);
+  if (auto document = bson::query_from_json(json)) return std::move(*document);
   throw Error{Remedy::reconfigure, json + " is not Extended JSON", "correct filter: or projection:"};
 }
 

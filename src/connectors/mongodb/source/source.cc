@@ -18,6 +18,7 @@
 #include "connectors/mongodb/source/start.h"
 #include "connectors/mongodb/source/stream.h"
 #include "core/read_ahead.h"
+#include "formats/bson/from_json.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -36,7 +37,7 @@ class MongoSource final : public Source, public Collections {
       : options_{std::move(options)},
         client_{Url{options_.url}},
         scope_{Scope::of(options_.selection, client_.database())},
-        stages_{bson::Builder::from_json(options_.stages).value_or(bson::Builder{})},
+        stages_{bson::query_from_json(options_.stages).value_or(bson::Builder{})},
         lessons_{std::move(lessons)} {}
 
   std::vector<Error> check() override {
