@@ -12,7 +12,18 @@ DATABASE = "polled"
 def reconcile(rig: Rig, count: int) -> list[Result]:
     shop.load(rig.mongo.client[DATABASE], count)
     orders, url, folder = rig.mongo.client[DATABASE].orders, rig.mongo.url(DATABASE), rig.folder / "polled"
-    pipeline = ["run", "--once", "--read", "poll", "--table", "orders", "--from", url, "--to", f"file:{folder}"]
+    pipeline = [
+        "run",
+        "--once",
+        "--read",
+        "poll",
+        "--table",
+        "orders",
+        "--from",
+        url,
+        "--to",
+        f"file:{folder}",
+    ]
 
     def take_lines() -> int:
         files = list(folder.glob("*/*.jsonl"))
@@ -29,7 +40,9 @@ def reconcile(rig: Rig, count: int) -> list[Result]:
         orders.delete_one({})
         orders.update_one({}, {"$set": {"turn": turn}})
         orders.insert_one({"_id": turn})
-        limits.append(rig.timed(lambda: subprocess.run(mongodump(url), stdout=subprocess.DEVNULL, check=True)))
+        limits.append(
+            rig.timed(lambda: subprocess.run(mongodump(url), stdout=subprocess.DEVNULL, check=True))
+        )
         runs.append(rig.run(*pipeline))
         if (lines := take_lines()) != 3:
             raise RuntimeError(f"{lines} lines tell of three changes")
@@ -37,6 +50,13 @@ def reconcile(rig: Rig, count: int) -> list[Result]:
     rig.mongo.client.drop_database(DATABASE)
     reference = "mongodump to nowhere"
     return [
-        against(f"Polled copy of {count:,} documents to files, and a pass", count, [first], reference, limits, None),
+        against(
+            f"Polled copy of {count:,} documents to files, and a pass",
+            count,
+            [first],
+            reference,
+            limits,
+            None,
+        ),
         against("A restart and a reconciling pass over them", count, runs, reference, limits, None),
     ]

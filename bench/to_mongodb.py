@@ -33,7 +33,9 @@ def copy(rig: Rig, count: int) -> list[Result]:
             peers.append(rig.timed(lambda: dump_and_restore(source_url, target.url(""))))
             count_and_clear()
             runs.append(
-                rig.run("run", "--once", "--table", "orders", "--from", source_url, "--to", target.url(DATABASE))
+                rig.run(
+                    "run", "--once", "--table", "orders", "--from", source_url, "--to", target.url(DATABASE)
+                )
             )
             count_and_clear()
     rig.mongo.client.drop_database(DATABASE)

@@ -150,7 +150,9 @@ class Cluster(ExitStack):
             return self.enter_context(ReplicaSet(folder / name, 1, [role, *at_once, *arguments], name=name))
 
         with ThreadPoolExecutor() as pool:
-            config, *self.shards = pool.map(start, ["settings", "a", "b"], ["--configsvr", *["--shardsvr"] * 2])
+            config, *self.shards = pool.map(
+                start, ["settings", "a", "b"], ["--configsvr", *["--shardsvr"] * 2]
+            )
         settings = ["--configdb", f"settings/{config.members[0].address}"]
         self.router = self.enter_context(Mongos(folder / "router", settings))
         self.client = self.router.client

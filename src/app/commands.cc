@@ -76,6 +76,7 @@ void follow_stored(Connectors& connectors, Config& config) {
   config.changelog = config.changelog.value_or(state.changelog);
   config.settings.snapshot = state.position.empty();
   config.polls = state.polls;
+  if (config.settings.stages.empty()) config.settings.stages = state.stages;
   if (const auto& given = config.settings.selection; given.patterns.empty() && given.exclusions.empty() &&
                                                      (!given.space || given.space == state.selection.space))
     config.settings.selection = state.selection;

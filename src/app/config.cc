@@ -34,7 +34,13 @@ void Config::require_consistent() const {
                       : "a snapshot with source.copy: false would read nothing",
                 "remove one of the two"};
   }
-  if (polls && !stages.empty()) {
+  const auto is_native = [](const TableRule& rule) { return !rule.options.native.empty(); };
+  if (!settings.stages.empty() && std::ranges::any_of(settings.selection.rules, is_native)) {
+    throw Error{Remedy::reconfigure,
+                "filter: and projection: need whole documents, which source.pipeline may not leave",
+                "use one or the other; a stage can test ns.coll"};
+  }
+  if (polls && !settings.stages.empty()) {
     throw Error{Remedy::reconfigure, "source.pipeline works on change events, and polling has none",
                 "use filter: and projection: on the tables"};
   }

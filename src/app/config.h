@@ -21,7 +21,6 @@ struct Config {
   mongodb::PollOptions poll;
   bool polls = false;
   Polling polling;
-  std::string stages;
   files::Rolling rolling;
   iceberg::Options iceberg;
   Settings settings;

@@ -89,13 +89,12 @@ std::function<std::unique_ptr<Source>()> choose_mongodb_source(Config& config, c
   const auto database = mongodb::database_of(url);
   if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
   settings.polling = config.polls ? std::optional{config.polling} : std::nullopt;
-  settings.has_stages = !config.stages.empty();
   const auto without_log = config.polls ? poll : snapshot;
   return mongodb::source_factory({.url = url,
                                   .read = settings.snapshot ? without_log : log,
                                   .selection = settings.selection,
                                   .poll = config.poll,
-                                  .stages = config.stages});
+                                  .stages = settings.stages});
 }
 
 // Also gives the pipeline its default name.

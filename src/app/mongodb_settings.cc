@@ -69,7 +69,10 @@ void read_stages(const Setting& setting, Config& config) {
   for (const auto& stage : stages) {
     if (!stage.is_object() || stage.size() != 1)
       setting.fail(stage.dump() + " is not one stage", "give each its own entry of the list");
-    config.stages = stages.dump();
+    if (stage.contains("$replaceRoot") || stage.contains("$replaceWith"))
+      setting.fail("a stage that replaces the event leaves no change to write",
+                   "reshape fullDocument with $set or $project");
+    config.settings.stages = stages.dump();
     config.unless_changelog =
         setting.error("source.pipeline leaves out changes, so no mirror could be kept by it",
                       "set sink.mode: changelog, or use filter: and projection: on the tables");

@@ -89,7 +89,7 @@ class Writer {
 
   void fetch(std::span<const std::string_view> keys, std::string_view at,
              const std::function<void(const Batch&)>& take) {
-    if (keys.empty() || context_.settings.has_stages) return;
+    if (keys.empty() || !context_.settings.stages.empty()) return;
     context_.source.fetch(table_.projection(), keys, at, take);
     step_.note_read(table_);
   }

@@ -21,9 +21,7 @@ namespace logwake {
 // comparison of keys outside the server.
 class Copier {
  public:
-  // Sees each piece before its commit. With one, there is one worker.
-  using Observer = std::function<void(Table&, std::span<const Change>, Step&)>;
-
+  // With an observer there is one worker.
   explicit Copier(const Context& context, Observer observer = {})
       : context_{&context}, observer_{std::move(observer)}, resyncs_{context} {}
 

@@ -150,7 +150,7 @@ void Follower::write_documents(Table& table, std::vector<Change> changes) {
   const auto is_whole = [](const Change& change) { return bson::is_id_alone(bson::Document{change.key}); };
   std::deque<std::string> keys;
   if ((!shard_key.empty() || !std::ranges::all_of(changes, is_whole)) &&
-      !complete_keys(changes, shard_key, !context_->settings.has_stages, keys)) {
+      !complete_keys(changes, shard_key, context_->settings.stages.empty(), keys)) {
     lookout_.resync(table, "the log does not tell a document's new shard key", step());
     return;
   }

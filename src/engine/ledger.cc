@@ -84,6 +84,7 @@ class Reader {
                 .polls = pipeline.value("polls", false),
                 .found_names = pipeline.at("found_names"),
                 .selection = pipeline.at("selection"),
+                .stages = pipeline.value("stages", ""),
                 .watched = pipeline.at("watched")};
     state.position = entry(position_entry);
     sequence_ = entry("sequence");
@@ -203,7 +204,9 @@ void put_pipeline(Progress& progress, const State& state) {
       {"selection", state.selection},
       {"watched", state.watched},
       {"tables", state.tables.size()},
-      {"polls", state.polls}}.dump();
+      {"polls", state.polls},
+      {"stages",
+       state.stages}}.dump();
 }
 
 void put_position(Progress& progress, const Position& position) {

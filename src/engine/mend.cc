@@ -6,7 +6,8 @@
 
 namespace logwake {
 
-void mend(const Context& context, Table& table, std::span<const Suspect> suspects, Step& step) {
+void mend(const Context& context, Table& table, std::span<const Suspect> suspects, Step& step,
+          const Observer& observer) {
   absl::btree_set<std::string> unfound;
   std::vector<std::string_view> extra;
   std::vector<std::string> removed;
@@ -27,12 +28,16 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
                          const auto documents = Sieve{table.layout}.matching(as_copied(found, floor));
                          for (const auto& document : documents) unfound.erase(document.key);
                          step.write(table, documents, Expect::any_keys);
+                         if (observer) observer(table, documents, step);
                        });
   step.note_read(table);
   // Those are gone already, and the sink may take one for a key just written, as 1.0 for 1.00.
   for (const auto& key : removed) unfound.erase(key);
   if (table.is_keyed_by_id_alone()) unfound.clear();  // It may be there under another shard key.
   step.remove(table, std::vector<std::string_view>{std::from_range, unfound}, floor);
+  std::vector<Change> gone;
+  for (const auto& key : unfound) gone.push_back({.op = Op::remove, .key = key});
+  if (observer) observer(table, gone, step);
 }
 
 }  // namespace logwake

@@ -21,12 +21,13 @@ Blueprint blueprint_of(const Context& context, const Table& table) {
           .has_every_field = !layout.prunes() && layout.options.native.projections.empty()};
 }
 
-void Outfitter::look_if_due() {
+bool Outfitter::look_if_due() {
   const auto began = std::chrono::steady_clock::now();
-  if (began < next_look_) return;
+  if (began < next_look_) return false;
   furnish_all(false);
   const auto ended = std::chrono::steady_clock::now();
   next_look_ = ended + std::max(outfit_interval, (ended - began) * rest_after_outfit);
+  return true;
 }
 
 void Outfitter::furnish_all(bool waits) {

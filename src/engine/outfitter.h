@@ -15,8 +15,8 @@ class Outfitter {
  public:
   explicit Outfitter(const Context& context) : context_{&context} {}
 
-  // Leaves the sink to build new indexes in its own time.
-  void look_if_due();
+  // Leaves the sink to build new indexes in its own time. False if it is too early.
+  bool look_if_due();
 
   // Returns once they are built.
   void finish() { furnish_all(true); }

@@ -78,7 +78,8 @@ bool plan(const Context& context, Table& table) {
   auto layout = current_layout(context, table);
   if (!layout) return false;
   const Projection projection = Sieve{*layout}.narrowed(table.source);
-  const auto plan = context.source.split(projection, context.settings.workers);
+  auto plan = context.source.split(projection, context.settings.workers);
+  if (context.settings.polling) plan.start.view = context.source.collections()->poll(table.source, {}).cursor;
   if (!is_current(context, table, *layout)) return false;
   table.source.shard_key = plan.shard_key;
   if (const auto problem = hidden_shard_key(table.source, layout->options, layout->form))

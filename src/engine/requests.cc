@@ -63,7 +63,7 @@ std::optional<Request> parse(const std::string& text) {
   }
 }
 
-void carry_out(const Context& context, const Request& request, Step& step) {
+void carry_out(const Context& context, const Request& request, Step& step, const Observer& observer) {
   const auto found = context.state.tables.find(request.table);
   if (found == context.state.tables.end() || !std::holds_alternative<Attached>(found->second.phase)) return;
   Table& table = found->second;
@@ -71,7 +71,7 @@ void carry_out(const Context& context, const Request& request, Step& step) {
     if (context.settings.copy) step.set_phase(table, Waiting{});
     if (!context.settings.copy) log::warn(table.name().text() + " is not resynced, as source.copy is false");
   } else if (request.key_form == key_form(table)) {
-    mend(context, table, request.suspects, step);
+    mend(context, table, request.suspects, step, observer);
     log::info(fmt::format("{}: mended {} rows", table.name().text(), request.suspects.size()));
   }
 }
@@ -116,15 +116,11 @@ void request_mend(Sink& sink, const Table& table, std::span<const Suspect> suspe
   leave(sink, {{"table", table.number}, {"key_form", key_form(table)}, {"suspects", std::move(list)}});
 }
 
-bool serve_request(const Context& context, const std::function<void(Table&)>& before_mending) {
+bool serve_request(const Context& context, const Observer& of_mending) {
   const auto requests = context.sink.next_request();
   for (const auto& [key, text] : requests) {
-    const auto request = parse(text);
-    if (before_mending && request && !request->key_form.empty() &&
-        context.state.tables.contains(request->table))
-      before_mending(context.state.tables.at(request->table));
     Step step{context};
-    if (request) carry_out(context, *request, step);
+    if (const auto request = parse(text)) carry_out(context, *request, step, of_mending);
     step.progress()[key] = std::nullopt;
     step.commit();
   }

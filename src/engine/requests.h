@@ -4,6 +4,7 @@
 
 #include "engine/compare.h"
 #include "engine/context.h"
+#include "engine/step.h"
 
 // Only the process that runs a pipeline can hold its log, so other commands leave their work in the sink.
 namespace logwake {
@@ -16,6 +17,6 @@ void request_resync(Sink& sink, const Table& table);
 void request_mend(Sink& sink, const Table& table, std::span<const Suspect> suspects);
 
 // Carries out the first request, and removes it in the same commit. False if there is none.
-bool serve_request(const Context& context, const std::function<void(Table&)>& before_mending = {});
+bool serve_request(const Context& context, const Observer& of_mending = {});
 
 }  // namespace logwake

@@ -102,6 +102,7 @@ void Roster::await_carried(const SourceTable& source) const {
 
 void Roster::set_watched(bool watched) {
   context_->state.selection = context_->settings.selection;
+  context_->state.stages = context_->settings.stages;
   context_->state.watched = watched;
   commit([&](Step& step) {
     ledger::put_pipeline(step.progress(), context_->state);
@@ -201,13 +202,12 @@ void Roster::created(const TableEvent& event, Step& step) {
   const Table* earlier = holder(event.table.name);
   if (knows_better(earlier, event)) return;
   // With no drop before it, the server has moved the collection, and has not logged its documents.
-  const bool was_moved = is_replaced_by(event.table, event.position);
-  Table& table = attach(event.table, event.position, step);
-  if (was_moved) {
+  if (is_replaced_by(event.table, event.position)) {
     log::info(event.table.name.text() + " was moved to another shard");
-    step.set_phase(table, behind(table));
+    rebind(*holder(event.table.name), event, step);
     return;
   }
+  Table& table = attach(event.table, event.position, step);
   if (earlier != nullptr || table.layout.used) step.truncate(table, event.position);
   step.set_phase(table, Attached{.start = {context_->state.position}});
   log::info(fmt::format("{}: following the new table {}", table.name().text(), event.table.name.text()));
@@ -233,22 +233,27 @@ void Roster::renamed(const TableEvent& event, Step& step) {
   step.set_phase(attached, behind(attached));
 }
 
-// Its documents stay, but their keys change, and it may have a new id.
 void Roster::resharded(const TableEvent& event, Step& step) {
   Table* table = holder(event.table.name);
-  if (table == nullptr || table->detached() || table->source.name != event.table.name ||
-      table->source == event.table || knows_better(table, event))
-    return;
+  if (table == nullptr || table->detached() || table->source.name != event.table.name) return;
   const auto* attached = std::get_if<Attached>(&table->phase);
-  if (attached != nullptr && table->source.id == event.table.id &&
-      context_->source.includes(attached->start.position, event.position))
+  const bool was_planned_later =
+      attached == nullptr || context_->source.includes(attached->start.position, event.position);
+  const bool keeps_keys = table->source.shard_key.empty() && event.table.shard_key.empty();
+  if (table->source.id == event.table.id ? was_planned_later || keeps_keys : knows_better(table, event))
     return;
   log::info(event.table.name.text() + " has a new shard key");
+  rebind(*table, event, step);
+}
+
+void Roster::rebind(Table& table, const TableEvent& event, Step& step) {
+  // With no copy wanted, a stream or a changelog simply goes on, and so does a mirror whose keys stay.
+  const bool keeps_rows = table.layout.form.only_appends() || table.source.shard_key == event.table.shard_key;
+  const bool is_empty = !table.layout.used && table.source.id == event.table.id;
   const bool goes_on =
-      attached != nullptr && !attached->copying() &&
-      (!table->layout.used || (!context_->settings.copy && table->layout.form.only_appends()));
+      !table.needs_copy() && (context_->settings.copy ? is_empty : keeps_rows || !table.layout.used);
   attach(event.table, event.position, step);
-  step.set_phase(*table, goes_on ? Phase{table->phase} : behind(*table));
+  step.set_phase(table, goes_on ? Phase{table.phase} : behind(table));
 }
 
 bool Roster::is_replaced_by(const SourceTable& source, std::string_view position) const {

@@ -63,6 +63,9 @@ class Roster {
   void created(const TableEvent& event, Step& step);
   void renamed(const TableEvent& event, Step& step);
   void resharded(const TableEvent& event, Step& step);
+
+  // Its source has the same documents under another id or shard key.
+  void rebind(Table& table, const TableEvent& event, Step& step);
   bool has_rows(const Table& table) const;
 
   Definition definition_of(const SourceTable& source, const Table& table) const;

@@ -26,8 +26,8 @@ struct Settings {
   bool changelog = false;
   bool snapshot = false;  // The source is read without its log: once, unless it is polled.
   std::optional<Polling> polling;
-  bool has_stages = false;  // The user's own stages reshape what the source sends, so none of it is fetched.
-  bool copy = true;         // When false, only changes are carried.
+  std::string stages;  // The user's own. They reshape what the source sends, so none of it is fetched.
+  bool copy = true;    // When false, only changes are carried.
   std::optional<std::string> start_at;
   std::vector<Pattern> adopt;
 

@@ -86,6 +86,7 @@ struct State {
   std::map<int, Table> tables;
 
   Selection selection;  // That it last ran with.
+  std::string stages;   // Likewise.
 
   // Whether every selected table that existed at `position` is attached, so that the log brings any other.
   bool watched = false;

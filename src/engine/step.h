@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -51,6 +52,9 @@ class Step {
   Progress progress_;
   std::int64_t misfits_ = 0;
 };
+
+// Sees rows that were read, or found to be gone, before their step commits.
+using Observer = std::function<void(Table&, std::span<const Change>, Step&)>;
 
 // `shape`, with a changelog's rows numbered from the pipeline's sequence.
 Shaped shape(const Context& context, Layout& layout, std::span<const Change> changes);

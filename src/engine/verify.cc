@@ -226,7 +226,7 @@ Verification verify(const Connectors& connectors, const Settings& settings, bool
   const auto sink = connectors.sink();
   if (!sink->limits().keeps_rows)
     throw Error{Remedy::reconfigure, "standard output keeps no rows to verify", "name the sink with --to"};
-  if (settings.has_stages) {
+  if (!settings.stages.empty()) {
     throw Error{Remedy::reconfigure,
                 "source.pipeline leaves out changes, so the sink need not equal its source",
                 "select with filter: and projection: instead, which verify can follow"};

@@ -15,6 +15,8 @@
 namespace logwake {
 namespace {
 
+constexpr std::size_t envelope_bytes = 64 << 10;  // Room for the fields that come last.
+
 // In a SQL row NULLs do not count, as documents that are older than a column lack it.
 bool counts(const bson::Element& field, Form form) {
   return !(form.tuples && field.is_null()) && !(form.keyless && !form.changelog && field.name() == id_column);
@@ -99,11 +101,18 @@ class Renderer {
     } else {
       document_.add("key", bson::Document{change.key});
     }
-    for (const auto& [name, row] : {std::pair{"before", change.before}, std::pair{"after", change.document}})
-      row ? document_.add(name, fields_of(*row)) : document_.add(name, bson::Null{});
-    if (change.patch) document_.add("patch", bson::Document{*change.patch});
     auto missing = records_ ? records_->missing(change) : bson::Builder{};
     if (change.lacks_document()) missing.push("after");
+    change.document ? document_.add("after", fields_of(*change.document))
+                    : document_.add("after", bson::Null{});
+    const auto add_if_room = [&](std::string_view name, const bson::Builder& part) {
+      const bool fits = document_.view().bytes().size() + part.view().bytes().size() + envelope_bytes <=
+                        bson::max_document_bytes;
+      fits ? document_.add(name, part) : missing.push(name);
+    };
+    change.before ? add_if_room("before", fields_of(*change.before))
+                  : void(document_.add("before", bson::Null{}));
+    if (change.patch) add_if_room("patch", bson::Builder{bson::Document{*change.patch}});
     if (!missing.view().empty()) document_.add("missing", missing.array());
     document_.add("time", bson::Date{change.time}).add("position", change.position);
   }

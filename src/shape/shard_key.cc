@@ -90,7 +90,10 @@ bool complete_keys(std::vector<Change>& changes, std::span<const std::string> sh
   std::vector<Change> completed;
   for (Change change : changes) {
     const bson::Document logged{change.key};
-    change.key = storage.emplace_back(keys.encode_listed(logged, shard_key));
+    const bool is_shown = sees_moves && change.op == Op::insert && change.document;
+    change.key =
+        storage.emplace_back(is_shown ? keys.encode(bson::Document{change.document.value_or("")}, shard_key)
+                                      : keys.encode_listed(logged, shard_key));
     std::string_view now = change.key;
     if (sees_moves && change.op == Op::update && change.document) {
       now = keys.encode(bson::Document{*change.document}, shard_key);

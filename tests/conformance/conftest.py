@@ -32,10 +32,6 @@ class Pair:
         sides = {"source": self.source.settings(), "sink": self.sink.settings() | {"mode": self.mode}}
         self._file.write_text(json.dumps(sides | settings))
 
-    def require_log(self):
-        if not self.source.has_log:
-            pytest.skip("polling sees states, and not each change")
-
     def start(self, *more):
         return logwake.Running("run", *self._pipeline, *more)
 

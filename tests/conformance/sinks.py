@@ -237,7 +237,11 @@ class MongoSink(Sink):
         return self._read(table)
 
     def entries(self, table):
-        return [Entry(row["op"], (row["key"] or {}).get("_id"), row["after"]) for row in self._read(table)]
+        return [Entry(row["op"], self._key_of(row), row["after"]) for row in self._read(table)]
+
+    def _key_of(self, change):
+        key = (change["key"] or {}).get("_id")
+        return key[self._key] if isinstance(key, dict) else key
 
     def rows(self, table):
         if self._mode == "changelog":

@@ -25,6 +25,7 @@ CHUNKS = [0, 5, 25, 5000, 20_000]
 
 class Source:
     has_log = True
+    keeps_transactions = True
 
     def settings(self):
         return {}
@@ -99,6 +100,7 @@ class ShardedSource(MongoSource):
     """Its chunks move from shard to shard all the time."""
 
     start_server = Cluster
+    keeps_transactions = False  # Each shard logs its own part.
 
     def __init__(self, server, name):
         super().__init__(server, name)
@@ -122,7 +124,7 @@ class ShardedSource(MongoSource):
 
 
 class PolledSource(MongoSource):
-    has_log = False
+    has_log = keeps_transactions = False
     start_server = Mongod
 
     def settings(self):

@@ -36,7 +36,9 @@ def write_until(stopping, source, size, rng):
 def has_copied(pair):
     status = pair.command("status", "--json")
     phases = ["live" if pair.source.has_log else "polling"] * 2
-    return status.returncode == 0 and [table["phase"] for table in json.loads(status.stdout)["tables"]] == phases
+    return (
+        status.returncode == 0 and [table["phase"] for table in json.loads(status.stdout)["tables"]] == phases
+    )
 
 
 def assert_each_change_once(pair, table, before_writes, planned):

@@ -94,7 +94,8 @@ def test_a_table_taken_out_keeps_its_rows_and_is_levelled_when_it_returns(pair):
 
 
 def test_a_reader_never_sees_part_of_a_transaction(pair):
-    pair.require_log()
+    if not pair.source.keeps_transactions:
+        pytest.skip("this source does not tell whole transactions")
     if not pair.sink.commits_whole:
         pytest.skip("this sink shows a commit while it is written")
     filled(pair, count=40)

@@ -37,7 +37,8 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
             {"kind": "missing", "key": {pair.source.key: 150_000}, "columns": []},
         ]
         written = pair.sink.written("t")
-        assert verified(pair, "--repair", status=0)["repaired"]
+        # A poller that is caught up first has mended its tables by that.
+        assert verified(pair, "--repair", status=0)["repaired"] or not pair.source.has_log
         assert pair.sink.written("t") - written <= 3
         assert (process.process.poll() is None) == running
         assert "trying again" not in process.log
@@ -45,7 +46,8 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
 
 
 def test_runs_under_live_writes_raise_no_false_alarm(pair, long):
-    pair.require_log()
+    if not pair.source.has_log:
+        pytest.skip("what waits for polling's next pass is a difference")
     runs = 20 if long else 6
     filled(pair, count=10_000)
     stopping = threading.Event()
@@ -84,7 +86,7 @@ def test_changes_that_a_stopped_pipeline_has_missed_are_differences(pair):
     filled(pair, "u", count=3)
     result = pair.command("verify")
     assert result.returncode == 3
-    assert "not running" in result.stdout
+    assert ("not running" if pair.source.has_log else "next pass") in result.stdout
     assert [line.split()[1:] for line in result.stdout.splitlines()[1:3]] == [list("9011"), list("3300")]
     assert pair.command("verify", "--repair").returncode == 0
     assert pair.differences("u") == []

@@ -14,7 +14,9 @@ class ToFiles(Pipeline):
         return sorted(self.folder.glob(f"*.{table}/*.jsonl"))
 
     def lines(self, table):
-        return [json_util.loads(line) for file in self.files(table) for line in file.read_text().split("\n")[:-1]]
+        return [
+            json_util.loads(line) for file in self.files(table) for line in file.read_text().split("\n")[:-1]
+        ]
 
     def changes(self, table):
         return [(line["op"], line["key"], line["after"]) for line in self.lines(table)]

@@ -20,7 +20,10 @@ def test_a_mirror_holds_what_find_gives(mirror, way):
     query = {"$or": [{"age": {"$gte": 50}}, {"tags": {"$elemMatch": {"$regex": "^a", "$options": ""}}}]}
     projection = {"age": 1, "place": {"city": 1}, "count": {"$size": "$tags"}}
     mirror.configure(tables=[{"name": "t", "filter": query, "projection": projection}])
-    collection, rng = mirror.source.create_collection("t", **(IMAGES if way == "images" else {})), random.Random(1)
+    collection, rng = (
+        mirror.source.create_collection("t", **(IMAGES if way == "images" else {})),
+        random.Random(1),
+    )
 
     def fields():
         age = rng.choice([rng.randrange(100), None])
@@ -29,7 +32,7 @@ def test_a_mirror_holds_what_find_gives(mirror, way):
     collection.insert_many({"_id": i} | fields() for i in range(60))
     for _ in range(3):
         mirror.catch_up("--read", way if way in ("poll", "snapshot") else "log")
-        wanted = list(collection.find(query, projection))
+        wanted = list(collection.find(query, projection, sort={"_id": 1}))
         assert 10 < len(wanted) < 50
         assert [row for (row,) in mirror.query("SELECT to_jsonb(t) FROM t ORDER BY _id")] == wanted
         mirror.assert_verified()
@@ -114,11 +117,42 @@ def test_a_pipeline_picks_and_reshapes_events_and_the_copy_alike(mirror, files):
     assert files.changes("t") == [("r", {"_id": 2}, {"age": 20}), ("c", {"_id": 4}, {"age": 30})]
     assert files.changes("later") == [("c", {"_id": 4}, {"age": 30})]
     assert mirror.query("SELECT _op, _id, age FROM t ORDER BY _seq") == [("r", 2, 20), ("c", 4, 30)]
+
+    # A command that is not given the file still keeps to the stages.
+    files.configure()
     assert "source.pipeline leaves out changes" in files.attempt("verify").stderr
+    assert files.attempt("resync", "t").returncode == 0
+    assert files.changes("t")[2:] == [("t", None, None), ("r", {"_id": 2}, {"age": 21})]
+
+
+def test_stages_spare_other_events_and_what_they_remove_shows_nowhere(mirror, files):
+    count = {"$set": {"fullDocument": {"count": {"$size": "$fullDocument.tags"}}}}
+    stages = [{"$match": {"fullDocument.name": "ann"}}, count, {"$unset": "fullDocument.secret"}]
+    files.configure(source={"pipeline": stages})
+    collection = mirror.source.create_collection("t", collation={"locale": "en", "strength": 2}, **IMAGES)
+    for key in (1, 3):
+        collection.insert_many(
+            {"_id": key + i, "name": name, "tags": []} for i, name in enumerate(["ann", "ANN"])
+        )
+        collection.create_index(f"field{key}")
+        files.catch_up()
+    for secret in "ab":
+        collection.update_one({"_id": 1}, {"$set": {"secret": secret}})
+    files.catch_up()
+    assert [(op, key["_id"], after["count"]) for op, key, after in files.changes("t")] == [
+        ("r", 1, 0),
+        ("c", 3, 0),
+        ("u", 1, 0),
+        ("u", 1, 0),
+    ]
+    assert "secret" not in json.dumps(files.lines("t"))
 
 
 def test_a_pipeline_sees_updated_documents_and_what_it_removes_is_not_fetched_again(mirror, files):
-    stages = [{"$match": {"fullDocument.age": {"$gt": 10}}}, {"$unset": ["fullDocument", "updateDescription"]}]
+    stages = [
+        {"$match": {"fullDocument.age": {"$gt": 10}}},
+        {"$unset": ["fullDocument", "updateDescription"]},
+    ]
     files.configure(source={"pipeline": stages, "copy": False})
     mirror.source.t.insert_many([{"_id": 1, "age": 5}, {"_id": 2, "age": 20}])
     files.catch_up()
@@ -129,7 +163,9 @@ def test_a_pipeline_sees_updated_documents_and_what_it_removes_is_not_fetched_ag
 
 def printed(mirror, tmp_path, table_options, *more, source=""):
     file = tmp_path / "filter.yml"
-    file.write_text(f"source:\n  url: {mirror.source_url}\n{source}tables:\n  - name: t\n    {table_options}\n")
+    file.write_text(
+        f"source:\n  url: {mirror.source_url}\n{source}tables:\n  - name: t\n    {table_options}\n"
+    )
     return logwake.run("run", "-c", str(file), "--read", "snapshot", *more)
 
 
@@ -146,7 +182,9 @@ def test_yaml_and_extended_json_give_the_same_batch_read(mirror, tmp_path):
         "{at: {$gt: {$date: 2000-01-01T00:00:00Z}}, zip: '007', on: True}",
         "\n      at:\n        $gt: {$date: '2000-01-01T00:00:00Z'}\n      zip: 007",
     ]:
-        result = printed(mirror, tmp_path, f"filter: {spelling}\n    projection: {{_id: 0, v: 1}}", "--mode", "mirror")
+        result = printed(
+            mirror, tmp_path, f"filter: {spelling}\n    projection: {{_id: 0, v: 1}}", "--mode", "mirror"
+        )
         assert result.stdout == '{"v":1}\n', result.stderr
 
 
@@ -161,6 +199,8 @@ def test_yaml_and_extended_json_give_the_same_batch_read(mirror, tmp_path):
         ("projection: {v: {$slice: 1}}", "", "as $match and $project take them"),
         ("projection: {_id: $v}", "", "which is in its key"),
         ("projection: {_id: 0}", "", "take it out of projection:"),
+        ("filter: {}", "  pipeline: [{$match: {}}]\n", "one or the other"),
+        ("as: u", "  pipeline: [{$replaceWith: $fullDocument}]\n", "leaves no change"),
         ("as: u", "  pipeline: [{$match: {}, $unset: a}]\n", "is not one stage"),
         ("as: u", "  pipeline: [{$match: {}}]\nsink: {mode: mirror}\n", "no mirror could be kept"),
     ],

@@ -53,17 +53,24 @@ def test_the_cursor_keeps_its_type_and_passes_on_to_other_types(standalone, file
 def test_ties_in_the_cursor_field_all_arrive_and_an_update_is_told_from_an_insert(standalone, files):
     files.configure(source={"poll": QUICKLY | {"cursor": "meta.at", "batch_size": 2}})
     collection = standalone.source.t
-    collection.insert_many([{"_id": 9, "meta": {"at": DatetimeMS(1)}}, {"_id": 8}, {"_id": 7, "meta": [{"at": 1}]}])
+    collection.insert_many(
+        [{"_id": 9, "meta": {"at": DatetimeMS(1)}}, {"_id": 8}, {"_id": 7, "meta": [{"at": 1}]}]
+    )
     with files.running() as running:
         running.wait_for_log("copied 3")
-        assert "no index that starts with 'meta.at'" in running.log
+        assert 'no index on {"meta.at": 1, _id: 1}' in running.log
     collection.insert_many({"_id": i, "meta": {"at": DatetimeMS(2)}} for i in range(3))
     collection.update_one({"_id": 9}, {"$set": {"meta.at": DatetimeMS(3)}})
     with files.running() as running:
         running.wait_until(lambda: len(ids(files)) == 7, "the tail")
         assert "reconciled" not in running.log
     files.catch_up()
-    assert [(op, key["_id"]) for op, key, _ in files.changes("t")[3:]] == [("c", 0), ("c", 1), ("c", 2), ("u", 9)]
+    assert [(op, key["_id"]) for op, key, _ in files.changes("t")[3:]] == [
+        ("c", 0),
+        ("c", 1),
+        ("c", 2),
+        ("u", 9),
+    ]
 
 
 @pytest.mark.parametrize("mode", ["mirror", "changelog"])
@@ -138,16 +145,25 @@ def test_a_pass_rests_between_its_reads(standalone, files):
     files.catch_up()
     files.configure(source={"poll": {"interval": "1h", "reconcile_every": "1ms"}})
     admin = standalone.mongo.client.admin
-    slow = {"failCommands": ["find"], "namespace": f"{standalone.name}.t", "blockConnection": True, "blockTimeMS": 250}
+    slow = {
+        "failCommands": ["find"],
+        "namespace": f"{standalone.name}.t",
+        "blockConnection": True,
+        "blockTimeMS": 250,
+    }
     standalone.source.command("profile", 2)
     admin.command("configureFailPoint", "failCommand", mode="alwaysOn", data=slow)
     try:
         with files.running() as running:
             reads = {"command.find": "t", "command.hint": {"$exists": True}}
-            running.wait_until(lambda: standalone.source.system.profile.count_documents(reads) > 2, "three reads")
+            running.wait_until(
+                lambda: standalone.source.system.profile.count_documents(reads) > 2, "three reads"
+            )
     finally:
         admin.command("configureFailPoint", "failCommand", mode="off")
-    first, second, third = (int(entry["ts"]) for entry in standalone.source.system.profile.find(reads, limit=3))
+    first, second, third = (
+        int(entry["ts"]) for entry in standalone.source.system.profile.find(reads, limit=3)
+    )
     assert min(second - first, third - second) >= 750
 
 
@@ -188,3 +204,34 @@ def test_settings_that_cannot_work_are_refused(files, source, message):
     result = files.attempt("check")
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_a_column_that_comes_and_widens_in_one_run_makes_no_false_update(standalone):
+    standalone.configure(source={"read": "poll", "poll": QUICKLY | {"reconcile_every": "200ms"}})
+    standalone.source.t.insert_one({"_id": 1})
+    with standalone.running("--mode", "changelog") as running:
+        for document in ({"_id": 2}, {"_id": 3, "x": 1}, {"_id": 4, "x": "text"}):
+            passes = running.log.count("reconciled")
+            standalone.source.t.insert_one(document)
+            running.wait_until(lambda passes=passes: running.log.count("reconciled") > passes + 1, "a pass")
+    assert standalone.query("SELECT _id FROM t ORDER BY _seq") == [(1,), (2,), (3,), (4,)]
+
+
+def test_what_a_repair_has_written_does_not_come_again(standalone, files):
+    standalone.source.t.insert_many([{"_id": 1}, {"_id": 2}])
+    with files.running() as running:
+        running.wait_for_log("copied")
+        standalone.source.t.delete_one({"_id": 1})
+        standalone.source.t.update_one({"_id": 2}, {"$set": {"v": 1}})
+        assert files.report("verify", "--repair")["tables"][0]["repaired"]
+    files.catch_up()
+    assert sorted(ids(files)) == [1, 1, 2, 2]
+
+
+def test_a_dropped_collection_leaves_no_notebook(standalone, files):
+    standalone.source.t.insert_one({})
+    files.catch_up()
+    standalone.source.t.drop()
+    files.catch_up()
+    assert [line["op"] for line in files.lines("t")] == ["r", "t"]
+    assert list(files.folder.glob(".logwake/pipelines/*/workspace/*")) == []

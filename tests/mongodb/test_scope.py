@@ -39,7 +39,9 @@ def test_a_url_with_no_database_mirrors_the_whole_deployment(mirror_of, own_mong
     client.admin.command("renameCollection", "later.u", to="shop.u")
     mirror.catch_up()
     tables = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname !~ '^(pg_|_logwake|information)'"
-    found = {name: mirror.query(f"SELECT _id::text FROM {name} ORDER BY 1") for (name,) in mirror.query(tables)}
+    found = {
+        name: mirror.query(f"SELECT _id::text FROM {name} ORDER BY 1") for (name,) in mirror.query(tables)
+    }
     assert found == {"shop.t": [("1",), ("2",)], "later.t": [("2",)], "later.u": [], "shop.u": [("3",)]}
     mirror.assert_verified()
     client.drop_database("later")
@@ -58,7 +60,13 @@ def test_one_collection_takes_privileges_on_that_collection_alone(mirror_of, gua
     mirror.configure(tables=["t"])
     for step, keys in [
         (lambda: None, [1, 2]),
-        (lambda: (mirror.source.t.update_one({"_id": 1}, {"$set": {"v": 1}}), mirror.source.t.delete_one({"_id": 2})), [1]),
+        (
+            lambda: (
+                mirror.source.t.update_one({"_id": 1}, {"$set": {"v": 1}}),
+                mirror.source.t.delete_one({"_id": 2}),
+            ),
+            [1],
+        ),
         (lambda: (mirror.source.t.drop(), mirror.source.t.insert_one({"_id": 3})), [3]),
         (lambda: mirror.source.other.aggregate([{"$out": "t"}]), [9]),
         (lambda: mirror.source.t.rename("away"), []),
@@ -106,7 +114,9 @@ def test_a_sink_takes_the_read_write_role_on_its_database(mirror, guarded, tmp_p
     mirror.source.t.insert_one({"_id": 1})
     mirror.source.t.create_index("v", unique=True)
     urls = {
-        role: account(guarded, f"{mirror.name}_{role}", mirror.name, roles=[{"role": role, "db": mirror.name}])
+        role: account(
+            guarded, f"{mirror.name}_{role}", mirror.name, roles=[{"role": role, "db": mirror.name}]
+        )
         for role in ("read", "readWrite")
     }
     copy = Pipeline(mirror.source_url, urls["read"], tmp_path / "copy.json")

@@ -1,4 +1,5 @@
 import random
+import signal
 import time
 from contextlib import suppress
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ import pymongo
 import pytest
 
 from lab import logwake
+from lab.host import wait_until
 from lab.mongo import Cluster, parameters
 from tests.crashes import kill_often, repeating
 from tests.mongodb.lines import ToFiles
@@ -38,7 +40,10 @@ def shard(mirror, path="k", table="t"):
 
 def assert_level(mirror, table="t"):
     wanted = [(row["_id"], row.get("k"), row.get("v")) for row in mirror.source[table].find()]
-    found = [(row["_id"], row.get("k"), row.get("v")) for (row,) in mirror.query(f"SELECT to_jsonb({table}) FROM {table}")]
+    found = [
+        (row["_id"], row.get("k"), row.get("v"))
+        for (row,) in mirror.query(f"SELECT to_jsonb({table}) FROM {table}")
+    ]
     assert sorted(found, key=repr) == sorted(wanted, key=repr)
     mirror.assert_verified()
 
@@ -47,7 +52,9 @@ def test_equal_ids_on_two_shards_stay_two_rows(mirror, tmp_path):
     shard(mirror)
     files = ToFiles(mirror.source_url, tmp_path, "--mode", "mirror")
     # More than one batch, so that a pair lies across the end of one.
-    mirror.source.t.insert_many({"_id": i, "k": k, "v": 0} for i in range(500) for k in "az" if (i, k) != (0, "a"))
+    mirror.source.t.insert_many(
+        {"_id": i, "k": k, "v": 0} for i in range(500) for k in "az" if (i, k) != (0, "a")
+    )
     for pipeline in (mirror, files):
         pipeline.catch_up()
     assert len(files.lines("t")) == 999
@@ -82,7 +89,17 @@ def test_a_changed_shard_key_is_a_delete_and_an_insert(mirror, tmp_path):
     for pipeline in (mirror, files):
         assert "resyncing" not in pipeline.catch_up()
     changes = [(op, key["_id"], key["k.x"]) for op, key, _ in files.changes("t")[3:]]
-    moves = [("d", "a"), ("c", "b"), ("d", "b"), ("c", "c"), ("u", "c"), ("d", "c"), ("c", "d"), ("d", "d"), ("c", None)]
+    moves = [
+        ("d", "a"),
+        ("c", "b"),
+        ("d", "b"),
+        ("c", "c"),
+        ("u", "c"),
+        ("d", "c"),
+        ("c", "d"),
+        ("d", "d"),
+        ("c", None),
+    ]
     assert changes[:11] == [*((op, 1, x) for op, x in moves), ("d", 2, None), ("c", 2, "e")]
     assert set(changes[11:]) == {("d", 3, "a"), ("c", 3, "z")}
     assert_level(mirror)
@@ -124,9 +141,9 @@ def test_a_collection_that_is_sharded_resharded_or_moved_later_stays_level(mirro
         lambda: admin.command("movePrimary", mirror.name, to="b"),
     ]
     for turn, step in enumerate(steps, 1):
+        mirror.source.plain.update_one({"_id": turn}, {"$set": {"v": -1}})
         step()
-        for table in ("t", "plain"):
-            mirror.source[table].delete_one({"_id": turn})
+        mirror.source.t.delete_one({"_id": turn})
         mirror.catch_up()
         assert_level(mirror)
     assert_level(mirror, "plain")
@@ -234,3 +251,26 @@ def test_the_mirror_outlasts_kills_while_chunks_and_shard_keys_move(mirror, clus
     assert mover.moves > 1
     assert sum(done) > 30
     assert_level(mirror)
+
+
+def test_a_shard_that_leaves_with_unread_changes_leads_to_a_resync(mirror_of, tmp_path, long):
+    if not long:
+        pytest.skip("runs with --long")
+    with Cluster(tmp_path / "cluster") as cluster:
+        mirror, admin = mirror_of(cluster), cluster.client.admin
+        admin.command("enableSharding", mirror.name, primaryShard="a")
+        shard(mirror)
+        mirror.source.t.insert_one({"_id": 1, "k": "a"})
+        mirror.catch_up()
+        with mirror.running() as running:
+            running.freeze(unless=lambda: False)
+            mirror.source.t.insert_one({"_id": 2, "k": "z"})
+            wait_until(
+                lambda: admin.command("removeShard", "b")["state"] == "completed", "the shard to go", 200
+            )
+            running.process.send_signal(signal.SIGCONT)
+            admin.command("flushRouterConfig")
+            mirror.source.t.insert_one({"_id": 3, "k": "z"})
+            running.wait_until(lambda: mirror.count("t") == 3, "every row")
+            assert "a shard has left" in running.log
+        assert_level(mirror)

@@ -9,13 +9,19 @@ from tests.pipeline import Pipeline
 
 @pytest.fixture(scope="module")
 def small_target(tmp_path_factory):
-    with ReplicaSet(tmp_path_factory.mktemp("target"), arguments=["--wiredTigerCacheSizeGB", "0.25"]) as server:
+    with ReplicaSet(
+        tmp_path_factory.mktemp("target"), arguments=["--wiredTigerCacheSizeGB", "0.25"]
+    ) as server:
         yield server
 
 
 @pytest.mark.parametrize("mode", ["mirror", "changelog"])
-def test_a_huge_transaction_arrives_once_though_it_is_killed_in_the_middle(capture, small_target, tmp_path, mode):
-    copy = Pipeline(capture.source_url, small_target.url(capture.name), tmp_path / "copy.json", "--mode", mode)
+def test_a_huge_transaction_arrives_once_though_it_is_killed_in_the_middle(
+    capture, small_target, tmp_path, mode
+):
+    copy = Pipeline(
+        capture.source_url, small_target.url(capture.name), tmp_path / "copy.json", "--mode", mode
+    )
     target = small_target.client[capture.name]
     capture.run("CREATE TABLE t (n int, note text)", "ALTER TABLE t REPLICA IDENTITY FULL")
     copy.catch_up()
@@ -38,9 +44,12 @@ def test_a_transaction_that_the_server_finds_too_large_is_split(copy_into, small
     copy.source.t.insert_one({"_id": -1})
     with copy.running("--mode", "changelog") as running:
         running.wait_for_log("copied")
-        with failing(small_target.client, ["insert"], times=1, errorCode=388, namespace=f"{copy.target.name}.t"):
-            copy.source.t.insert_one({"_id": 1})
-            running.wait_until(lambda: copy.target.t.count_documents({}) == 2, "the insert")
+        with failing(
+            small_target.client, ["insert"], times=3, errorCode=388, namespace=f"{copy.target.name}.t"
+        ):
+            with copy.source.client.start_session() as session, session.start_transaction():
+                copy.source.t.insert_many(({"_id": key} for key in range(10)), session=session)
+            running.wait_until(lambda: copy.target.t.count_documents({}) == 11, "the inserts")
         assert "trying again" not in running.log
 
 

@@ -13,11 +13,14 @@ from tests.mongodb.test_real_data import PATHS, deliver, document
 @pytest.mark.parametrize("path", PATHS)
 def test_the_atlas_samples_and_the_bson_corpus_arrive_byte_for_byte(copy, data, path):
     raw = bson.CodecOptions(document_class=RawBSONDocument)
-    collections = {file.stem: bson.decode_all(file.read_bytes(), raw) for file in (data / "atlas").glob("*.bson")}
+    collections = {
+        file.stem: bson.decode_all(file.read_bytes(), raw) for file in (data / "atlas").glob("*.bson")
+    }
     lines = (data / "bson-corpus" / "valid.jsonl").read_text().splitlines()
     cases = [bytes.fromhex(json.loads(line)["canonical_bson"]) for line in lines]
     collections["top"] = [
-        RawBSONDocument(case) if b"_id\0" in case[5:9] else document(key, case[4:-1]) for key, case in enumerate(cases)
+        RawBSONDocument(case) if b"_id\0" in case[5:9] else document(key, case[4:-1])
+        for key, case in enumerate(cases)
     ]
     collections["nested"] = [document(key, b"\x03case\0" + case) for key, case in enumerate(cases)]
     stored = deliver(copy, path, collections)
@@ -33,7 +36,9 @@ def test_what_an_update_could_not_carry_arrives_unchanged(copy):
     collection.update_one({"_id": 1}, [{"$set": {"arr": shorter}}])
     collection.delete_one({"_id": 2})
     collection.insert_one({"_id": 2.0, "$price": 1, "a.b": Int64(1), "": None})
-    copy.source.command("insert", "t", documents=[{"_id": 3, "at": Timestamp(0, 0)}], bypassEmptyTsReplacement=True)
+    copy.source.command(
+        "insert", "t", documents=[{"_id": 3, "at": Timestamp(0, 0)}], bypassEmptyTsReplacement=True
+    )
     collection.insert_one({"_id": 4, "full": "x" * (16 * 1024 * 1024 - 25)})
     copy.catch_up()
     assert copy.target.t.find_one(3)["at"] == Timestamp(0, 0)
@@ -41,13 +46,17 @@ def test_what_an_update_could_not_carry_arrives_unchanged(copy):
 
 
 def test_a_changelog_has_a_document_for_each_change(copy):
-    copy.source.create_collection("t", changeStreamPreAndPostImages={"enabled": True}).insert_one({"_id": "a"})
+    copy.source.create_collection("t", changeStreamPreAndPostImages={"enabled": True}).insert_one(
+        {"_id": "a"}
+    )
     copy.catch_up("--mode", "changelog")
     copy.source.t.update_one({}, {"$set": {"v": Int64(1)}})
     copy.source.t.delete_one({})
     copy.catch_up("--mode", "changelog")
     copied, updated, deleted = copy.target.t.find(sort={"_id": 1})
-    assert [(row["op"], row["key"]) for row in (copied, updated, deleted)] == [(op, {"_id": "a"}) for op in "rud"]
+    assert [(row["op"], row["key"]) for row in (copied, updated, deleted)] == [
+        (op, {"_id": "a"}) for op in "rud"
+    ]
     assert (updated["before"], updated["after"]) == ({"_id": "a"}, {"_id": "a", "v": 1})
     assert updated["patch"]["updatedFields"] == {"v": 1}
     assert (deleted["before"], deleted["after"]) == (updated["after"], None)
@@ -75,7 +84,15 @@ def test_a_pipeline_that_would_read_its_own_writes_is_refused(copy, mongo):
     name = copy.source.name
     for has_tables in (False, True):
         for source, sink in [(name, name), (name, ""), ("", "elsewhere"), ("", "")]:
-            result = logwake.run("run", "--from", mongo.url(source), "--to", mongo.url(sink), "--table", f"{name}*.*" if source else "*")
+            result = logwake.run(
+                "run",
+                "--from",
+                mongo.url(source),
+                "--to",
+                mongo.url(sink),
+                "--table",
+                f"{name}*.*" if source else "*",
+            )
             assert result.returncode == 1
             assert "both read and written" in result.stderr
         assert copy.source.list_collection_names() == ["t"] * has_tables
@@ -101,3 +118,27 @@ def test_a_standalone_target_is_refused_with_the_way_out(copy_into, tmp_path):
     with Mongod(tmp_path / "standalone") as server:
         assert "--replSet" in copy_into(server).refusal()
         assert server.client.list_database_names() == ["admin", "config", "local"]
+
+
+def test_a_collection_that_is_dropped_under_the_pipeline_is_copied_afresh_and_another_is_refused(copy):
+    copy.source.t.insert_one({"_id": 1})
+    with copy.running() as running:
+        running.wait_for_log("copied")
+        copy.target.t.drop()
+        copy.source.t.insert_one({"_id": 2})
+        running.wait_until(lambda: copy.target.t.count_documents({}) == 2, "both documents")
+    copy.target.t.drop()
+    copy.target.t.insert_one({"_id": "mine"})
+    copy.source.t.drop()
+    copy.source.t.insert_one({"_id": 3})
+    assert "did not put there" in copy.refusal()
+    assert list(copy.target.t.find()) == [{"_id": "mine"}]
+
+
+def test_a_change_too_large_for_one_document_says_what_it_lacks(copy):
+    copy.source.t.insert_one({"_id": 1})
+    copy.catch_up("--mode", "changelog")
+    copy.source.t.update_one({}, {"$set": {"large": "x" * (9 << 20)}})
+    copy.catch_up("--mode", "changelog")
+    assert copy.target.t.find_one({"op": "u"}, {"missing": 1})["missing"] == ["patch"]
+    copy.assert_verified()

@@ -30,7 +30,11 @@ VALUES = [
     ("timestamptz", "'1970-01-01 00:00:01.5Z'", DatetimeMS(1500)),
     ("time", "'10:00:00'", "10:00:00"),
     ("int[]", "'{1,NULL}'", [1, None]),
-    ("json", """'{"$date": [1, 0.5, 1e3, 0.12345678901234567890]}'""", {"$date": [1, 0.5, 1000.0, Decimal128("0.12345678901234567890")]}),
+    (
+        "json",
+        """'{"$date": [1, 0.5, 1e3, 0.12345678901234567890]}'""",
+        {"$date": [1, 0.5, 1000.0, Decimal128("0.12345678901234567890")]},
+    ),
     ("jsonb", "'null'", None),
     ("jsonb", f"'[{'1' * 40}]'", f"[{'1' * 40}]"),
 ]
@@ -66,7 +70,10 @@ def test_each_kind_of_key_becomes_an_id_that_leads_back_to_its_row(capture, rows
         assert rows.target[table].count_documents({}) == 2
         capture.run(f"DELETE FROM {table} WHERE ctid = '(0,1)'")
     # A row that is gone is named by the key that it had in the source.
-    samples = {table["table"].split(".")[1]: table["samples"][0]["key"] for table in rows.report("verify", status=3)["tables"]}
+    samples = {
+        table["table"].split(".")[1]: table["samples"][0]["key"]
+        for table in rows.report("verify", status=3)["tables"]
+    }
     assert samples == {
         "composite": {"b": "1970-01-01", "a": "x"},
         "fine": {"at": "1970-01-01T00:00:00.000001Z"},
@@ -83,7 +90,11 @@ def test_a_multiset_and_changes_of_structure_are_followed(capture, rows):
     capture.run("CREATE TABLE t (id int PRIMARY KEY, a int, b int)")
     capture.run("INSERT INTO bag VALUES (1), (1), (2)", "INSERT INTO t VALUES (1, 2, 3)")
     rows.catch_up()
-    capture.run("ALTER TABLE bag ADD w int", "DELETE FROM bag WHERE ctid = '(0,1)'", "UPDATE bag SET w = 5 WHERE v = 2")
+    capture.run(
+        "ALTER TABLE bag ADD w int",
+        "DELETE FROM bag WHERE ctid = '(0,1)'",
+        "UPDATE bag SET w = 5 WHERE v = 2",
+    )
     capture.run("ALTER TABLE t RENAME a TO c", "ALTER TABLE t DROP b", "ALTER TABLE t ADD d int DEFAULT 7")
     rows.catch_up()
     assert list(rows.target.bag.find({}, {"_id": 0}, sort={"v": 1})) == [{"v": 1}, {"v": 2, "w": 5}]

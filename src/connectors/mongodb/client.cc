@@ -61,6 +61,13 @@ void Url::set_socket_timeout(std::chrono::milliseconds timeout) {
                                  static_cast<std::int32_t>(timeout.count()));
 }
 
+Url Url::to_primary() && {
+  const Owned<mongoc_read_prefs_t, mongoc_read_prefs_destroy> primary{
+      mongoc_read_prefs_new(MONGOC_READ_PRIMARY)};
+  mongoc_uri_set_read_prefs_t(uri_.get(), primary.get());
+  return std::move(*this);
+}
+
 void Gossip::hear(bson::Document reply) {
   const auto signed_time = reply.child("$clusterTime");
   const auto time = signed_time.find("clusterTime").transform(&bson::Element::timestamp).value_or(0);
@@ -127,11 +134,8 @@ void Connection::transact(const std::function<void()>& work) {
   const Owned<mongoc_transaction_opt_t, mongoc_transaction_opts_destroy> options{
       mongoc_transaction_opts_new()};
   const Owned<mongoc_write_concern_t, mongoc_write_concern_destroy> majority{mongoc_write_concern_new()};
-  const Owned<mongoc_read_prefs_t, mongoc_read_prefs_destroy> primary{
-      mongoc_read_prefs_new(MONGOC_READ_PRIMARY)};
   mongoc_write_concern_set_w(majority.get(), MONGOC_WRITE_CONCERN_W_MAJORITY);
   mongoc_transaction_opts_set_write_concern(options.get(), majority.get());
-  mongoc_transaction_opts_set_read_prefs(options.get(), primary.get());
   const auto server = select(Member::primary);
   bson_error_t error;
   if (!mongoc_client_session_start_transaction(session_.get(), options.get(), &error))

@@ -23,6 +23,10 @@ class Url {
   std::string database() const;
   std::chrono::milliseconds socket_timeout() const;
   void set_socket_timeout(std::chrono::milliseconds timeout);
+
+  // With no read preference.
+  Url to_primary() &&;
+
   const mongoc_uri_t* get() const { return uri_.get(); }
 
  private:

@@ -17,6 +17,7 @@ constexpr std::array passing_codes{
     50,     // MaxTimeMSExpired
     63,     // StaleShardVersion
     64,     // WriteConcernFailed
+    70,     // ShardNotFound
     89,     // NetworkTimeout
     90,     // CallbackCanceled
     91,     // ShutdownInProgress

@@ -63,12 +63,8 @@ void Notebook::add(std::string_view key, std::optional<std::uint64_t> digest) {
 
 void Notebook::flush(Polled& stored) {
   if (stored.notebook.empty() || stored.notebook != own_name_) {
-    // These are older than the commit to come. If that succeeds, no other writer has a use for them.
-    const auto prefix = fmt::format("{}-", table_);
-    obsolete_ = list_folder(folder_);
-    std::erase_if(obsolete_,
-                  [&](const fs::path& path) { return !path.filename().string().starts_with(prefix); });
-    own_name_ = prefix + random_id();
+    abandon();
+    own_name_ = fmt::format("{}-{}", table_, random_id());
     const File fresh{folder_ / own_name_, O_WRONLY | O_CREAT};
     if (!stored.notebook.empty()) {
       const File earlier = open_notebook(folder_ / stored.notebook, stored.notebook_bytes);
@@ -88,6 +84,15 @@ void Notebook::flush(Polled& stored) {
   file->sync();
   stored.notebook_bytes += block.size();
   stored.notebook_entries += std::exchange(unwritten_entries_, 0);
+}
+
+// These are older than the commit to come. If that succeeds, no other writer has a use for them.
+bool Notebook::abandon() {
+  obsolete_ = list_folder(folder_);
+  std::erase_if(obsolete_, [&](const fs::path& path) {
+    return !path.filename().string().starts_with(fmt::format("{}-", table_));
+  });
+  return !obsolete_.empty();
 }
 
 void Notebook::tidy() {

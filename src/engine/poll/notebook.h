@@ -30,6 +30,9 @@ class Notebook {
   // Makes the added entries durable. `stored` has to be committed next.
   void flush(Polled& stored);
 
+  // Makes every file of the table obsolete. False if there is none.
+  bool abandon();
+
   // Removes the files that a commit since has made obsolete.
   void tidy();
 

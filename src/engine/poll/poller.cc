@@ -26,6 +26,7 @@ using Clock = std::chrono::steady_clock;
 // A pass works for this long at a time, and then rests three times as long as it worked.
 constexpr auto stint = 200ms;
 constexpr int rest_after_stint = 3;
+constexpr int rest_after_survey = 20;
 
 bool is_copied(const Table& table) { return !table.detached() && !table.needs_copy(); }
 
@@ -36,8 +37,8 @@ class Poller {
         settings_{context.settings},
         polling_{context.settings.polling.value_or(Polling{})},
         tracker_{context},
-        copier_{context, context.sink.limits().holds_lines ? std::bind_front(&Tracker::note_copied, &tracker_)
-                                                           : Copier::Observer{}},
+        copier_{context,
+                context.sink.limits().holds_lines ? std::bind_front(&Tracker::note, &tracker_) : Observer{}},
         outfitter_{context} {}
 
   void run_once() {
@@ -45,7 +46,11 @@ class Poller {
     while (!stopping() && (serve() || copier_.has_work())) {
       if (!copy()) pause(10ms, context_.stop);
     }
-    for (auto& table : tables()) pass_over(table);
+    for (auto& table : tables()) {
+      if (!is_copied(table) || stopping()) continue;
+      start_pass(table);
+      work_on_pass(Clock::time_point::max());
+    }
     context_.sink.settle();
     outfitter_.finish();
   }
@@ -60,7 +65,7 @@ class Poller {
         next_settling_ = now + settings_.commit_interval;
       }
       const auto next =
-          std::min({next_poll_, next_settling_, next_request_, pass_ ? next_stint_ : next_poll_});
+          std::min({next_poll_, next_look_, next_settling_, next_request_, pass_ ? next_stint_ : next_poll_});
       if (!busy && next > now) pause(std::chrono::ceil<std::chrono::milliseconds>(next - now), context_.stop);
     }
     context_.sink.settle();
@@ -86,14 +91,21 @@ class Poller {
       busy = serve();
       next_request_ = Clock::now() + (busy ? 0ms : settings_.request_interval);
     }
-    if (Clock::now() >= next_poll_) {
-      const auto began = Clock::now();
+    if (const auto began = Clock::now(); began >= next_look_) {
       follow_catalog();
+      next_look_ =
+          began + std::max<Clock::duration>(polling_.interval, (Clock::now() - began) * rest_after_survey);
+    }
+    if (const auto began = Clock::now(); began >= next_poll_) {
       bool has_more = false;
       for (auto& table : tables()) has_more = (is_copied(table) && tail(table)) || has_more;
-      next_poll_ = has_more ? began : began + polling_.interval;
-      if (!has_more) outfitter_.look_if_due();
+      // A cursor with no index is slow to find nothing.
+      next_poll_ = has_more ? began
+                            : began + std::max<Clock::duration>(polling_.interval,
+                                                                (Clock::now() - began) * rest_after_stint);
     }
+    // Between passes the sink keeps rows that are gone, which could clash in a unique index.
+    if (is_level_ && outfitter_.look_if_due()) is_level_ = false;
     if (const auto began = Clock::now(); began >= next_stint_ && (pass_ || start_due_pass())) {
       work_on_pass(began + stint);
       next_stint_ = Clock::now() + (Clock::now() - began) * rest_after_stint;
@@ -105,29 +117,22 @@ class Poller {
     for (const auto& table : tables()) {
       if (table.needs_copy()) tracker_.forget(table);
     }
+    is_level_ = true;
     return copier_.round();
   }
 
-  // A repair goes by the source, and not by the notebook. After a pass the two agree.
-  bool serve() {
-    const bool served = serve_request(context_, [&](Table& table) {
-      if (repairing_.insert(table.number).second) pass_over(table);
-      tracker_.forget(table);
-    });
-    if (!served) repairing_.clear();
-    return served;
-  }
+  bool serve() { return serve_request(context_, std::bind_front(&Tracker::note, &tracker_)); }
 
   // With no log to tell what became of a collection, one that has another name or id is a new one.
   void follow_catalog() {
     const auto catalog = survey(context_.source, settings_, context_.sink.limits());
-    std::vector<SourceTable> found{std::from_range, catalog | std::views::transform(&Discovered::table)};
+    std::vector<SourceTable> found;
+    for (const auto& each : catalog) {
+      if (settings_.selection.includes(each.table.name)) found.push_back(each.table);
+    }
     if (catalog_ == found) return;
     for (auto& table : tables()) {
-      if (table.detached() || std::ranges::contains(found, table.source)) continue;
-      Step step{context_};
-      step.set_phase(table, Detached{});
-      step.commit();
+      if (table.detached() || !std::ranges::contains(found, table.source)) tracker_.let_go(table);
     }
     context_.state.watched = false;
     Roster{context_}.reconcile(catalog, {});
@@ -162,6 +167,10 @@ class Poller {
     if (oldest == all.end() ||
         waiting_since(*oldest) > unix_milliseconds() - polling_.reconcile_every.count())
       return false;
+    // It stays due, but behind the others, in case it is too long to finish between two restarts.
+    std::get<Attached>((*oldest).phase).polled.passed_at =
+        unix_milliseconds() - polling_.reconcile_every.count();
+    store(*oldest);
     start_pass(*oldest);
     return true;
   }
@@ -187,6 +196,7 @@ class Poller {
         std::get<Attached>(table.phase).polled.passed_at = pass.began;
         store(table);
         log::info(fmt::format("{}: reconciled {} rows", table.name().text(), pass.rows));
+        is_level_ = true;
         pass_.reset();
       }
     }
@@ -205,13 +215,6 @@ class Poller {
     if (rest) pass.chunks.push_front(*rest);
   }
 
-  // Without rests.
-  void pass_over(Table& table) {
-    if (!is_copied(table) || stopping()) return;
-    start_pass(table);
-    work_on_pass(Clock::time_point::max());
-  }
-
   const Context& context_;
   const Settings& settings_;
   Polling polling_;
@@ -220,7 +223,8 @@ class Poller {
   Outfitter outfitter_;
   std::optional<std::vector<SourceTable>> catalog_;
   std::optional<Pass> pass_;
-  std::set<int> repairing_;
+  bool is_level_ = false;
+  Clock::time_point next_look_;
   Clock::time_point next_poll_;
   Clock::time_point next_stint_;
   Clock::time_point next_request_;

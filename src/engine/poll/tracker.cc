@@ -80,8 +80,15 @@ bool Tracker::sweep(Table& table) {
 
   // A scan can miss a document that moves between shards.
   const auto suspects = keys_in_source(table.layout, keys);
-  context_->source.fetch(table.projection(), std::vector<std::string_view>{std::from_range, suspects}, {},
-                         [&](const Batch& found) { meet(table, found); });
+  const auto fetch = [&](const std::function<void(const Batch&)>& take) {
+    context_->source.fetch(table.projection(), std::vector<std::string_view>{std::from_range, suspects}, {},
+                           take);
+  };
+  bool any_found = false;
+  fetch([&](const Batch& found) {
+    any_found = any_found || found.size() > 0;
+    meet(table, found);
+  });
   if (!is_in_pass(table)) return true;
 
   std::erase_if(keys, [&](const auto& key) { return !digests_.remove_if_unmet(table.number, pass, key); });
@@ -95,18 +102,46 @@ bool Tracker::sweep(Table& table) {
   } else {
     step.remove_printed(table, std::vector<std::string_view>{std::from_range, keys});
   }
+  // Under a collation, removing the id "a" also removes an "A" that has taken its place.
+  if (any_found && table.layout.form.documents && !table.layout.form.changelog) {
+    fetch([&](const Batch& found) {
+      const auto rows = Sieve{table.layout}.matching(found.changes());
+      step.write(table, rows, Expect::any_keys);
+      print_documents(table.layout, rows, context_->sink.limits(), Depth::rows,
+                      [&](const Print& print, const Change& /*row*/) {
+                        digests_.meet(table.number, print.key, print.digest, pass);
+                      });
+    });
+  }
   commit(table, step, keys.size());
   return true;
 }
 
-void Tracker::note_copied(Table& table, std::span<const Change> documents, Step& step) {
-  notebook(table).tidy();
-  for (const auto& change : documents) notebook(table).add(change.key, line_digest(table.layout, change));
+void Tracker::note(Table& table, std::span<const Change> changes, Step& step) {
+  forget(table);
+  if (!table.layout.form.lines) return;
+  for (const auto& change : changes)
+    notebook(table).add(change.key,
+                        change.document ? std::optional{line_digest(table.layout, change)} : std::nullopt);
   notebook(table).flush(polled(table));
   ledger::put_table(step.progress(), table);
 }
 
-void Tracker::forget(const Table& table) { known_.erase(table.number); }
+void Tracker::forget(const Table& table) {
+  known_.erase(table.number);
+  written_.insert(table.number);
+}
+
+void Tracker::let_go(Table& table) {
+  forget(table);
+  digests_.clear(table.number);
+  const bool has_notebook = table.layout.form.lines && notebook(table).abandon();
+  if (table.detached() && !has_notebook) return;
+  Step step{*context_};
+  if (!table.detached()) step.set_phase(table, Detached{});
+  step.commit();
+  if (has_notebook) notebook(table).tidy();
+}
 
 Tracker::Known& Tracker::known(Table& table) {
   if (const auto found = known_.find(table.number); found != known_.end()) return found->second;
@@ -117,7 +152,7 @@ Tracker::Known& Tracker::known(Table& table) {
                          [&](auto key, auto digest) { digests_.load(table.number, key, digest, ++entries); });
     digests_.finish_loading(table.number, 0);
   } else {
-    context_->sink.settle();
+    if (written_.contains(table.number) && context_->sink.settle()) written_.clear();
     std::uint64_t truncated_at = 0;
     const Sides sides{
         .source = context_->source, .sink = context_->sink, .table = table.source, .layout = table.layout};
@@ -162,8 +197,9 @@ void Tracker::commit(Table& table, Step& step, std::size_t changes) {
 
   // A column of a new type spells its values anew.
   const auto found = known_.find(table.number);
-  if (found != known_.end() && (!table.layout.schema.extends(found->second.layout.schema) ||
-                                table.layout.identifying() != found->second.layout.identifying()))
+  if (found == known_.end()) return;
+  const Layout before = std::exchange(found->second.layout, table.layout);
+  if (!table.layout.schema.extends(before.schema) || table.layout.identifying() != before.identifying())
     forget(table);
 }
 

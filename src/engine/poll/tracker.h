@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -33,11 +34,14 @@ class Tracker {
   // Deletes some of the rows that the pass has not met. False once none is left.
   bool sweep(Table& table);
 
-  // For the rows of a stream that the copy is about to commit.
-  void note_copied(Table& table, std::span<const Change> documents, Step& step);
+  // An `Observer` of what the copy or a repair writes.
+  void note(Table& table, std::span<const Change> changes, Step& step);
 
   // Something else is to write the table.
   void forget(const Table& table);
+
+  // Detaches it, and removes its notebook.
+  void let_go(Table& table);
 
  private:
   struct Known {
@@ -54,6 +58,7 @@ class Tracker {
   const Context* context_;
   Digests digests_;
   std::map<int, Known> known_;
+  std::set<int> written_;  // The sink may still hold back commits to these.
   std::map<int, Notebook> notebooks_;
 };
 

@@ -13,6 +13,8 @@
 
 namespace logwake::bson {
 
+inline constexpr std::size_t max_document_bytes = 16 << 20;  // That MongoDB stores.
+
 // Wrappers that say which BSON type a value is meant as.
 struct Timestamp {
   std::uint64_t value;

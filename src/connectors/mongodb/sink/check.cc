@@ -4,8 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "connectors/mongodb/sink/furnish.h"
-#include "connectors/mongodb/sink/reader.h"
+#include "connectors/mongodb/sink/collection.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -38,9 +37,9 @@ void require_transactions(Client& client) {
 
 std::optional<Error> refusal(Store& store, const Target& target, bool starts_anew) {
   const auto name = target.table.text();
-  const auto owner = store.owner_of(target.table);
-  if (owner && owner != store.pipeline()) {
-    return Error{Remedy::intervene, fmt::format("{} belongs to the pipeline '{}'", name, *owner),
+  const auto owner = store.holding(target.table).pipeline;
+  if (!owner.empty() && owner != store.pipeline()) {
+    return Error{Remedy::intervene, fmt::format("{} belongs to the pipeline '{}'", name, owner),
                  "end that pipeline with 'logwake drop', or write elsewhere"};
   }
   const auto listed = listed_collection(store.client(), target.table);
@@ -50,7 +49,8 @@ std::optional<Error> refusal(Store& store, const Target& target, bool starts_ane
                  name + " is a view, a time series or capped, so no transaction can write to it",
                  "drop it, or write elsewhere"};
   }
-  if (target.adopt || (owner && !starts_anew) || occupancy(store.client(), target.table) != Occupancy::filled)
+  if (target.adopt || (!owner.empty() && !starts_anew) ||
+      occupancy(store.client(), target.table) != Occupancy::filled)
     return std::nullopt;
   return Error{
       Remedy::intervene, name + " holds documents that this pipeline did not put there",

@@ -1,6 +1,5 @@
 #include "connectors/mongodb/sink/furnish.h"
 
-#include <algorithm>
 #include <map>
 #include <ranges>
 
@@ -8,6 +7,7 @@
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
+#include "connectors/mongodb/sink/collection.h"
 #include "core/log.h"
 
 namespace logwake::mongodb {
@@ -15,159 +15,130 @@ namespace {
 
 using Indexes = std::map<std::string, bson::Builder>;
 
-// `capped` is not among them: a transaction cannot write to such a collection, and the source's deletes
-// arrive anyway.
-constexpr auto fixed_options = std::to_array<std::string_view>({"collation", "clusteredIndex"});
-constexpr auto validation_options =
-    std::to_array<std::string_view>({"validator", "validationLevel", "validationAction"});
+// The options that can be changed, each with the value that switches it off.
+constexpr auto plain_options = R"({"changeStreamPreAndPostImages": {"enabled": false}, "validator": {},
+                                   "validationLevel": "strict", "validationAction": "error"})";
 
-std::string_view bytes_of(bson::Document options, std::string_view name) {
-  return options.find(name).transform(&bson::Element::bytes).value_or("");
-}
-
-// Of those that differ, the source's value, or what switches it off.
-bson::Builder changed_options(bson::Document present, bson::Document wanted, bool has_every_field) {
-  bson::Builder changes;
-  const auto follow = [&](std::string_view name, const auto& off) {
-    const auto value = wanted.find(name);
-    if (bytes_of(present, name) != bytes_of(wanted, name))
-      value ? changes.add(name, *value) : changes.add(name, off);
-  };
-  follow("changeStreamPreAndPostImages", bson::Builder{"enabled", false});
-  follow("expireAfterSeconds", "off");
-  const bool validates = has_every_field && wanted.find("validator");
-  if (!validates && present.find("validator")) changes.add("validator", bson::Builder{});
-  for (const auto name : validation_options) {
-    if (validates && wanted.find(name)) follow(name, bson::Null{});
+bson::Builder essentials_of(bson::Document index) {
+  bson::Builder kept;
+  for (const auto& option : index) {
+    if (!std::ranges::contains(std::array{"v", "ns", "background", "expireAfterSeconds"}, option.name()))
+      kept.add(option.name(), option);
   }
-  return changes;
+  return kept;
 }
 
 // The server lists an index's options in no fixed order.
-bool is_same_index(bson::Document one, bson::Document other) {
-  const auto options = [](bson::Document index) {
-    std::set<std::string_view> all;
-    for (const auto& option : index) {
-      if (option.name() != "v" && option.name() != "ns" && option.name() != "background")
-        all.insert(option.bytes());
+bool is_same_index(const bson::Builder& one, const bson::Builder& other) {
+  for (const auto* index : {&one, &other}) {
+    for (const auto& option : index->view()) {
+      if (!agree_on(option.name(), one.view(), other.view())) return false;
     }
-    return all;
-  };
-  return options(one) == options(other);
+  }
+  return true;
 }
 
-bool is_of_id(bson::Document index) { return index.string("name") == "_id_" || index.flag("clustered"); }
+void add_index(Indexes& indexes, bson::Document index) {
+  if (index.string("name") != "_id_" && !index.flag("clustered"))
+    indexes.emplace(index.string("name"), essentials_of(index));
+}
 
 Indexes present_indexes(Client& client, const TableName& table) {
   Indexes indexes;
   Cursor cursor{client, Member::primary, table.space, {"listIndexes", table.name}};
-  for_each_document(cursor, [&](bson::Document index) {
-    if (!is_of_id(index)) indexes.emplace(index.string("name"), index);
-  });
+  for_each_document(cursor, [&](bson::Document index) { add_index(indexes, index); });
   return indexes;
 }
 
 Indexes wanted_indexes(const Blueprint& blueprint) {
   Indexes indexes;
-  for (const auto& entry : bson::Document{blueprint.description}.child("indexes")) {
-    const auto index = entry.document();
-    if (!is_of_id(index) && (blueprint.has_every_field || !index.flag("unique")))
-      indexes.emplace(index.string("name"), index);
+  for (const auto& index : bson::Document{blueprint.description}.child("indexes")) {
+    if (blueprint.has_every_field || !index.document().flag("unique")) add_index(indexes, index.document());
   }
   return indexes;
 }
 
 void drop_index(Store& store, const TableName& table, const std::string& name) {
+  store.fenced([](Connection& /*connection*/) {});
   store.client().run(table.space, with_majority(bson::Builder{"dropIndexes", table.name}.add("index", name)));
-}
-
-// What cannot be copied is no reason to stop copying documents.
-void attempt(Client& client, const TableName& table, std::string_view what, bson::Builder command) {
-  try {
-    client.run(table.space, with_majority(std::move(command)));
-  } catch (const CommandError& error) {
-    if (error.remedy() == Remedy::retry) throw;
-    log::warn(fmt::format("{} lacks its source's {} for now: {}", table.text(), what, error.what()));
-  }
-}
-
-void build_indexes(Client& builder, const TableName& table, const Indexes& missing, bool has_collation) {
-  for (const auto& [name, index] : missing) {
-    bson::Builder specification{index.view()};
-    if (has_collation && !index.view().find("collation"))
-      specification.add("collation", bson::Builder{"locale", "simple"});
-    log::info(fmt::format("{}: building the index '{}'", table.text(), name));
-    attempt(builder, table, fmt::format("index '{}'", name),
-            bson::Builder{"createIndexes", table.name}.add("indexes",
-                                                           bson::Builder{}.push(specification).array()));
-  }
 }
 
 }  // namespace
 
-std::optional<bson::Builder> listed_collection(Client& client, const TableName& table) {
-  const auto reply = client.run(
-      table.space, bson::Builder{"listCollections", 1}.add("filter", bson::Builder{"name", table.name}));
-  const auto found = first_batch(reply);
-  return found.empty() ? std::nullopt : std::optional<bson::Builder>{found.first().document()};
-}
-
-void prepare_collection(Store& store, const TableName& table, bson::Document blueprint) {
-  const auto wanted = blueprint.child("options");
-  if (const auto listed = listed_collection(store.client(), table)) {
-    const auto agrees = [&](auto name) {
-      return bytes_of(listed->view().child("options"), name) == bytes_of(wanted, name);
-    };
-    if (blueprint.empty() || std::ranges::all_of(fixed_options, agrees)) return;
-    // By its UUID, so that a process that was replaced cannot drop the one that comes next.
-    store.fenced([](Connection& /*connection*/) {});
-    store.client().run(table.space, with_majority(bson::Builder{"drop", table.name}.add(
-                                        "collectionUUID", listed->view().child("info").at("uuid"))));
-  }
-  bson::Builder create{"create", table.name};
-  for (const auto name : fixed_options) {
-    if (const auto value = wanted.find(name)) create.add(name, *value);
-  }
-  store.client().run(table.space, with_majority(std::move(create)));
-}
-
-void furnish_collection(Store& store, Client& builder, const TableName& table, const Blueprint& blueprint) {
-  const auto listed = listed_collection(store.client(), table);
-  if (!listed) return;
+void Furnisher::follow(const Blueprint& blueprint) {
+  const TableName& table = *table_;
+  const auto listed = listed_collection(store_->client(), table);
+  if (!listed || is_replaced(*store_, table)) return;
   const auto options = listed->view().child("options");
-  const auto changes = changed_options(options, bson::Document{blueprint.description}.child("options"),
-                                       blueprint.has_every_field);
-  if (!changes.view().empty())
-    attempt(store.client(), table, "options", bson::Builder{"collMod", table.name}.add_all(changes.view()));
+  const Holding before = holding_ = store_->holding(table);
+  const auto changes = changed_options(options, blueprint);
 
   auto missing = wanted_indexes(blueprint);
-  const auto made = store.own_indexes(table);
-  std::set<std::string> own;
-  std::vector<std::string> outdated;
-  for (const auto& [name, index] : present_indexes(store.client(), table)) {
-    const bool is_wanted = missing.contains(name) && is_same_index(missing.at(name).view(), index.view());
-    if (made.contains(name) && !is_wanted) outdated.push_back(name);
-    if (is_wanted) own.insert(name);
-    if (is_wanted || !made.contains(name)) missing.erase(name);
+  holding_.indexes.clear();
+  for (const auto& [name, index] : present_indexes(store_->client(), table)) {
+    const bool is_wanted = missing.contains(name) && is_same_index(missing.at(name), index);
+    const bool is_outdated = before.indexes.contains(name) && !is_wanted;
+    if (is_outdated) drop_index(*store_, table, name);
+    if (!is_outdated) missing.erase(name);
+    if (is_wanted) holding_.indexes.insert(name);
   }
-  own.insert_range(missing | std::views::keys);
-  if (!outdated.empty()) store.fenced([](Connection& /*connection*/) {});
-  for (const auto& name : outdated) drop_index(store, table, name);
-  if (own != made) store.set_own_indexes(table, own);
-  build_indexes(builder, table, missing, options.find("collation").has_value());
+  holding_.indexes.insert_range(missing | std::views::keys);
+  if (holding_.indexes != before.indexes || holding_.options != before.options)
+    store_->set_holding(table, holding_);
+
+  if (!changes.view().empty())
+    attempt(store_->client(), "options, which take the role 'dbAdmin'",
+            bson::Builder{"collMod", table.name}.add_all(changes.view()));
+  for (auto& [name, index] : missing) {
+    if (options.find("collation") && !index.view().find("collation"))
+      index.add("collation", bson::Builder{"locale", "simple"});
+    log::info(fmt::format("{}: building the index '{}'", table.text(), name));
+    attempt(*builder_, fmt::format("index '{}'", name),
+            bson::Builder{"createIndexes", table.name}.add("indexes", bson::Builder{}.push(index).array()));
+  }
 }
 
-bool drop_unique_indexes(Store& store, const TableName& table) {
-  const auto made = store.own_indexes(table);
-  bool dropped = false;
-  for (const auto& [name, index] : present_indexes(store.client(), table)) {
-    if (!made.contains(name) || !index.view().flag("unique")) continue;
-    log::info(fmt::format("{}: the unique index '{}' is set aside until the pipeline has caught up",
-                          table.text(), name));
-    drop_index(store, table, name);
-    dropped = true;
+bson::Builder Furnisher::changed_options(bson::Document present, const Blueprint& blueprint) {
+  const auto wanted = bson::Document{blueprint.description}.child("options");
+  bson::Builder changes;
+  for (const auto plain = bson::Builder::from_json(plain_options).value_or(bson::Builder{});
+       const auto& off : plain.view()) {
+    const std::string name{off.name()};
+    const auto value =
+        blueprint.has_every_field || !name.starts_with("valid") ? wanted.find(name) : std::nullopt;
+    if (value) holding_.options.insert(name);
+    if (value && !agree_on(name, present, wanted)) changes.add(name, *value);
+    if (value || !holding_.options.contains(name)) continue;
+    // It is the pipeline's until it is seen to be off.
+    const bool is_on = present.find(name) && !agree_on(name, present, plain.view());
+    is_on ? void(changes.add(name, off)) : void(holding_.options.erase(name));
   }
-  return dropped;
+  return changes;
+}
+
+// What cannot be copied is no reason to stop copying documents.
+void Furnisher::attempt(Client& client, const std::string& what, bson::Builder command) {
+  try {
+    client.run(table_->space, with_majority(std::move(command)));
+  } catch (const CommandError& error) {
+    if (error.remedy() == Remedy::retry) throw;
+    const auto lack = fmt::format("{} lacks its source's {}", table_->text(), what);
+    // A duplicate's message would quote its values.
+    if (warned_->insert(lack).second)
+      log::warn(fmt::format(
+          "{}: {}", lack,
+          error.code() == code::duplicate_key ? "two documents clash in it for now" : error.what()));
+  }
+}
+
+void set_indexes_aside(Store& store, const TableName& table, bool only_unique) {
+  const auto own = store.holding(table).indexes;
+  for (const auto& [name, index] : present_indexes(store.client(), table)) {
+    if (!own.contains(name) || (only_unique && !index.view().flag("unique"))) continue;
+    log::info(
+        fmt::format("{}: the index '{}' is set aside until the pipeline has caught up", table.text(), name));
+    drop_index(store, table, name);
+  }
 }
 
 }  // namespace logwake::mongodb

@@ -1,24 +1,37 @@
 #pragma once
 
-#include <optional>
+#include <set>
+#include <string>
 
 #include "connectors/mongodb/sink/store.h"
 #include "core/schema.h"
 
-// Making a collection like its source in all but its documents. A blueprint has the source's `options` and
-// `indexes`, as the server lists them.
 namespace logwake::mongodb {
 
-// Its entry in the list of collections, if it exists.
-std::optional<bson::Builder> listed_collection(Client& client, const TableName& table);
+// Gives a collection its source's indexes and options, and takes back only those that it gave.
+//
+// An index that expires documents is copied as a plain one. The source's deletes arrive anyway, and the
+// sink's own would go on when the source's have been switched off.
+class Furnisher {
+ public:
+  // `builder` is for the commands that build indexes, and may give up waiting for them.
+  Furnisher(Store& store, Client& builder, const TableName& table, std::set<std::string>& warned)
+      : store_{&store}, builder_{&builder}, table_{&table}, warned_{&warned} {}
 
-// Creates it. One whose collation or clustering is not the blueprint's is dropped first.
-void prepare_collection(Store& store, const TableName& table, bson::Document blueprint);
+  void follow(const Blueprint& blueprint);
 
-// `builder` is for the commands that build indexes, and may give up waiting for them.
-void furnish_collection(Store& store, Client& builder, const TableName& table, const Blueprint& blueprint);
+ private:
+  bson::Builder changed_options(bson::Document present, const Blueprint& blueprint);
+  void attempt(Client& client, const std::string& what, bson::Builder command);
 
-// Those that the pipeline made. False if there are none.
-bool drop_unique_indexes(Store& store, const TableName& table);
+  Store* store_;
+  Client* builder_;
+  const TableName* table_;
+  std::set<std::string>* warned_;
+  Holding holding_;
+};
+
+// Drops those that the pipeline made. They come back once it has caught up.
+void set_indexes_aside(Store& store, const TableName& table, bool only_unique);
 
 }  // namespace logwake::mongodb

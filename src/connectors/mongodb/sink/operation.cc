@@ -1,20 +1,35 @@
 #include "connectors/mongodb/sink/operation.h"
 
+#include "connectors/mongodb/sink/commands.h"
 #include "formats/tuple.h"
 
 namespace logwake::mongodb {
 namespace {
 
-constexpr int removals_at_once = 5000;
+// Without the UUID, a write would make a collection anew that somebody has dropped.
+struct Place {
+  Connection& connection;
+  const TableName& table;
+  std::string_view uuid;
 
-void remove_ids(Connection& connection, const TableName& table, bson::Document documents) {
+  Reply run(std::string_view verb, const bson::Builder& arguments) const {
+    auto command = bson::Builder{verb, table.name}.add(
+        "collectionUUID", bson::Binary{.subtype = BSON_SUBTYPE_UUID, .bytes = uuid});
+    return connection.run(table.space, command.add_all(arguments.view()));
+  }
+
+  void remove(const bson::Builder& filter) const {
+    run("delete", {"deletes", bson::Builder{}.push(deletion(filter)).array()});
+  }
+};
+
+void remove_ids(const Place& place, bson::Document documents) {
   bson::Builder ids;
   for (const auto& document : documents) ids.push(document.document().at("_id"));
-  const auto all = bson::Builder{}.push(deletion({"_id", bson::Builder{"$in", ids.array()}}));
-  connection.run(table.space, bson::Builder{"delete", table.name}.add("deletes", all.array()));
+  place.remove({"_id", bson::Builder{"$in", ids.array()}});
 }
 
-void remove_equal_rows(Connection& connection, const TableName& table, bson::Document documents) {
+void remove_equal_rows(const Place& place, bson::Document documents) {
   bson::Builder deletes;
   for (const auto& document : documents) {
     const auto row = document.document().child("_id").at("row");
@@ -22,7 +37,7 @@ void remove_equal_rows(Connection& connection, const TableName& table, bson::Doc
         "$lte", bson::Builder{"row", row}.add("copy", bson::MaxKey{}));
     deletes.push(deletion({"_id", range}, 1));
   }
-  connection.run(table.space, bson::Builder{"delete", table.name}.add("deletes", deletes.array()));
+  place.run("delete", {"deletes", deletes.array()});
 }
 
 // The server would put the present time in its place.
@@ -35,12 +50,11 @@ bool has_empty_timestamp(bson::Document documents) {
   return false;
 }
 
-void insert_documents(Connection& connection, const TableName& table, bson::Document documents,
-                      Manner manner) {
-  auto command = bson::Builder{"insert", table.name}.add("ordered", false);
-  if (manner.bypasses_validation) command.add("bypassDocumentValidation", true);
-  if (has_empty_timestamp(documents)) command.add("bypassEmptyTsReplacement", true);
-  connection.run(table.space, command.add("documents", bson::Array{documents}));
+void insert_documents(const Place& place, bson::Document documents, const Manner& manner) {
+  bson::Builder arguments{"ordered", false};
+  if (manner.bypasses_validation) arguments.add("bypassDocumentValidation", true);
+  if (has_empty_timestamp(documents)) arguments.add("bypassEmptyTsReplacement", true);
+  place.run("insert", arguments.add("documents", bson::Array{documents}));
 }
 
 }  // namespace
@@ -63,29 +77,28 @@ Operation Operation::decode(std::string_view bytes) {
 // To replace is to remove and insert. An update could not take every field name that an insert takes, nor
 // keep an
 // `_id` that is equal and of another type, nor let two documents swap their values in a unique index.
-void perform(Connection& connection, const Operation& operation, Manner manner) {
+void perform(Connection& connection, const Operation& operation, std::string_view uuid,
+             const Manner& manner) {
   using enum Operation::Kind;
   const auto& [kind, table, payload] = operation;
+  const Place place{.connection = connection, .table = table, .uuid = uuid};
   const bson::Document documents{payload};
-  if (kind == remove_like) remove_equal_rows(connection, table, documents);
+  if (kind == empty) place.remove({});
+  if (kind == remove_like) remove_equal_rows(place, documents);
   if (kind == remove || kind == replace || (kind == insert && manner.expects_twins))
-    remove_ids(connection, table, documents);
-  if (kind == insert || kind == replace) insert_documents(connection, table, documents, manner);
+    remove_ids(place, documents);
+  if (kind == insert || kind == replace) insert_documents(place, documents, manner);
 }
 
-bool remove_some(Connection& connection, const TableName& table) {
-  const auto reply = connection.run(table.space, bson::Builder{"find", table.name}
-                                                     .add("projection", bson::Builder{"_id", 1})
-                                                     .add("limit", removals_at_once)
-                                                     .add("batchSize", removals_at_once)
-                                                     .add("singleBatch", true));
+bool remove_some(Connection& connection, const TableName& table, std::string_view uuid, int count) {
+  const Place place{.connection = connection, .table = table, .uuid = uuid};
+  const auto reply = place.run("find", bson::Builder{"projection", bson::Builder{"_id", 1}}
+                                           .add("limit", count)
+                                           .add("batchSize", count)
+                                           .add("singleBatch", true));
   const auto found = first_batch(reply);
-  if (!found.empty()) remove_ids(connection, table, found);
+  if (!found.empty()) remove_ids(place, found);
   return !found.empty();
-}
-
-bson::Builder deletion(const bson::Builder& filter, int limit) {
-  return bson::Builder{"q", filter}.add("limit", limit);
 }
 
 }  // namespace logwake::mongodb

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -16,15 +17,13 @@ struct Operation {
     replace,      // Documents.
     remove,       // Documents that hold an id each.
     remove_like,  // The same for a multiset: each removes one document with an equal row.
-    empty,        // These two cannot be part of a larger transaction.
-    prepare,      // A blueprint.
+    empty,
+    prepare,  // A blueprint.
   };
 
   Kind kind;
   TableName table;
   std::string payload;  // A BSON array, or the blueprint.
-
-  bool stands_alone() const { return kind == Kind::empty || kind == Kind::prepare; }
 
   std::string encode() const;
   static Operation decode(std::string_view bytes);
@@ -34,15 +33,13 @@ struct Operation {
 struct Manner {
   bool expects_twins = false;  // An insert has met its id, so every insert removes it first.
   bool bypasses_validation = false;
+  std::set<TableName> unindexed;  // Their indexes have been set aside.
 };
 
-// The commands below run in the connection's open transaction.
-void perform(Connection& connection, const Operation& operation, Manner manner);
+// These run in the connection's open transaction, and fail if the collection has another UUID.
+void perform(Connection& connection, const Operation& operation, std::string_view uuid, const Manner& manner);
 
 // Removes some of a collection's documents. False once there were none.
-bool remove_some(Connection& connection, const TableName& table);
-
-// `limit` is 1, or 0 for all that match.
-bson::Builder deletion(const bson::Builder& filter, int limit = 0);
+bool remove_some(Connection& connection, const TableName& table, std::string_view uuid, int count);
 
 }  // namespace logwake::mongodb

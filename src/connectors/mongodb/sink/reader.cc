@@ -1,7 +1,6 @@
 #include "connectors/mongodb/sink/reader.h"
 
 #include "connectors/mongodb/cursor.h"
-#include "connectors/mongodb/sink/furnish.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -22,15 +21,6 @@ bson::Builder page_filter(const std::string& after, const Subset* subset) {
 }
 
 }  // namespace
-
-Occupancy occupancy(Client& client, const TableName& table) {
-  if (!listed_collection(client, table)) return Occupancy::absent;
-  const auto reply = client.run(table.space, bson::Builder{"find", table.name}
-                                                 .add("projection", bson::Builder{"_id", 1})
-                                                 .add("limit", 1)
-                                                 .add("singleBatch", true));
-  return first_batch(reply).empty() ? Occupancy::empty : Occupancy::filled;
-}
 
 Page read_page(Store& store, const Schema& schema, const std::string& after, const Subset* subset) {
   const auto found =

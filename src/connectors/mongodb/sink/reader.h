@@ -7,8 +7,6 @@
 
 namespace logwake::mongodb {
 
-Occupancy occupancy(Client& client, const TableName& table);
-
 Page read_page(Store& store, const Schema& schema, const std::string& after, const Subset* subset);
 
 }  // namespace logwake::mongodb

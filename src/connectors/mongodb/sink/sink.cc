@@ -4,6 +4,7 @@
 
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/sink/check.h"
+#include "connectors/mongodb/sink/collection.h"
 #include "connectors/mongodb/sink/furnish.h"
 #include "connectors/mongodb/sink/reader.h"
 #include "connectors/mongodb/sink/writer.h"
@@ -14,9 +15,9 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = Operation::Kind;
 
-constexpr std::size_t max_document_bytes = 16 << 20;
 constexpr std::size_t operation_bytes = 2 << 20;
 constexpr std::size_t operation_documents = 10'000;
+constexpr std::int64_t max_removed_at_once = 20'000;
 constexpr std::size_t max_commit_bytes = 32 << 20;  // A larger one goes through the spool.
 
 Limits document_limits() {
@@ -30,7 +31,7 @@ Limits document_limits() {
 }
 
 Client impatient_client(const std::string& url, std::chrono::milliseconds patience) {
-  Url impatient{url};
+  Url impatient = Url{url}.to_primary();
   impatient.set_socket_timeout(patience);
   return Client{std::move(impatient)};
 }
@@ -49,6 +50,7 @@ class MongoTransaction final : public Transaction {
   }
 
   void prepare(const TableName& table, const Blueprint& blueprint) override {
+    commit_.is_large = true;  // No transaction can hold it.
     hold({.kind = Kind::prepare,
           .table = table,
           .payload =
@@ -68,7 +70,11 @@ class MongoTransaction final : public Transaction {
     hold_all(schema.key().empty() ? Kind::remove_like : Kind::remove, schema.table, keys, 0);
   }
 
-  void truncate(const TableName& table) override { hold({.kind = Kind::empty, .table = table}); }
+  void truncate(const TableName& table) override {
+    commit_.is_large = commit_.is_large || count_documents(store_.client(), table) > max_removed_at_once;
+    hold({.kind = Kind::empty, .table = table});
+  }
+
   void remove_all(const TableName& table) override { truncate(table); }
   void commit(const Progress& progress) override { writer_.commit(commit_, progress); }
 
@@ -83,7 +89,7 @@ class MongoTransaction final : public Transaction {
       bson::Builder documents;
       for (const auto end = std::min(rows.size(), row + operation_documents); row < end; ++row) {
         const auto document = std::get<std::string_view>(rows.at(row, column));
-        if (document.size() > max_document_bytes) {
+        if (document.size() > bson::max_document_bytes) {
           throw Error{Remedy::intervene,
                       fmt::format("a document for {} has {} bytes, and MongoDB takes 16 MB", table.text(),
                                   document.size()),
@@ -113,7 +119,7 @@ class MongoTransaction final : public Transaction {
 class MongoSink final : public Sink {
  public:
   MongoSink(const std::string& url, const std::string& pipeline)
-      : url_{url}, client_{Url{url}}, store_{client_, pipeline} {}
+      : url_{url}, client_{Url{url}.to_primary()}, store_{client_, pipeline} {}
 
   const Limits& limits() const override { return limits_; }
   std::vector<Error> check(std::span<const Target> targets) override { return check_target(store_, targets); }
@@ -139,17 +145,20 @@ class MongoSink final : public Sink {
     Client builder = impatient_client(url_, patience);
     const auto began = std::chrono::steady_clock::now();
     try {
-      furnish_collection(store_, builder, table, blueprint);
+      Furnisher{store_, builder, table, warned_}.follow(blueprint);
     } catch (const CommandError& error) {
       if (error.code() != 0 || std::chrono::steady_clock::now() - began < patience) throw;
     }
   }
 
   std::string instance() override { return client_.instance(); }
-  Occupancy inspect(const TableName& table) override { return occupancy(client_, table); }
+
+  Occupancy inspect(const TableName& table) override {
+    return is_replaced(store_, table) ? Occupancy::absent : occupancy(client_, table);
+  }
 
   Census count(const TableName& table, std::span<const Column> /*columns*/) override {
-    return {.rows = client_.run(table.space, {"count", table.name}).view().at("n").integer()};
+    return {.rows = count_documents(client_, table)};
   }
 
   Page read(const Schema& schema, const std::string& after, const Subset* subset) override {
@@ -166,6 +175,7 @@ class MongoSink final : public Sink {
   Client client_;
   Store store_;
   Writer writer_{store_};
+  std::set<std::string> warned_;
 };
 
 }  // namespace

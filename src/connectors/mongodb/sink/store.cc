@@ -6,7 +6,6 @@
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/sink/operation.h"
 #include "core/pause.h"
 #include "core/random_id.h"
 #include "core/sink.h"
@@ -17,14 +16,6 @@ namespace {
 constexpr std::chrono::milliseconds heartbeat_interval{1000};
 constexpr std::chrono::milliseconds longest_heartbeat_gap{4000};
 
-bson::Builder change_of(const bson::Builder& filter, const bson::Builder& change, bool upsert = false) {
-  return bson::Builder{"q", filter}.add("u", change).add("upsert", upsert);
-}
-
-bson::Builder update_command(std::string_view collection, const bson::Builder& change) {
-  return bson::Builder{"update", collection}.add("updates", bson::Builder{}.push(change).array());
-}
-
 bson::Builder table_entry(const TableName& table) {
   return {"_id", bson::Builder{"database", table.space}.add("collection", table.name)};
 }
@@ -32,11 +23,6 @@ bson::Builder table_entry(const TableName& table) {
 Error not_as_left() { return {Remedy::retry, "the stored progress is not as this process left it"}; }
 
 }  // namespace
-
-bson::Builder with_majority(bson::Builder command) {
-  command.add("writeConcern", bson::Builder{"w", "majority"});
-  return command;
-}
 
 Store::Store(Client& client, std::string pipeline)
     : client_{&client},
@@ -214,35 +200,39 @@ void Store::own(Connection& connection, const TableName& table) const {
   const auto reply = connection.run(
       database_, bson::Builder{"findAndModify", stored::tables}
                      .add("query", table_entry(table))
-                     .add("update", bson::Builder{"$setOnInsert", bson::Builder{"pipeline", pipeline_}})
+                     .add("update", bson::Builder{"$setOnInsert", bson::Builder{"pipeline", pipeline_}}.add(
+                                        "$unset", bson::Builder{"uuid", true}.add("made_here", true)))
                      .add("upsert", true)
                      .add("new", true));
   if (reply.view().child("value").string("pipeline") != pipeline_)
     throw Error{Remedy::retry, table.text() + " was just taken"};
 }
 
-std::optional<std::string> Store::owner_of(const TableName& table) const {
-  std::optional<std::string> owner;
-  find(stored::tables, {"filter", table_entry(table)},
-       [&](bson::Document found) { owner = found.string("pipeline"); });
-  return owner;
-}
-
-std::set<std::string> Store::own_indexes(const TableName& table) const {
-  std::set<std::string> names;
+Holding Store::holding(const TableName& table) const {
+  Holding held;
   find(stored::tables, {"filter", table_entry(table)}, [&](bson::Document found) {
-    for (const auto& name : found.child("indexes")) names.emplace(name.string());
+    held.pipeline = found.string("pipeline");
+    if (const auto uuid = found.find("uuid")) held.uuid = uuid->binary().bytes;
+    held.is_made_here = found.flag("made_here");
+    for (const auto& name : found.child("indexes")) held.indexes.emplace(name.string());
+    for (const auto& name : found.child("options")) held.options.emplace(name.string());
   });
-  return names;
+  return held;
 }
 
-void Store::set_own_indexes(const TableName& table, const std::set<std::string>& names) {
-  bson::Builder list;
-  for (const auto& name : names) list.push(name);
+void Store::set_holding(const TableName& table, const Holding& holding) {
+  const auto list = [](const std::set<std::string>& names) {
+    bson::Builder array;
+    for (const auto& name : names) array.push(name);
+    return array;
+  };
+  const auto fields = bson::Builder{"uuid", bson::Binary{.bytes = holding.uuid}}
+                          .add("made_here", holding.is_made_here)
+                          .add("indexes", list(holding.indexes).array())
+                          .add("options", list(holding.options).array());
   fenced([&](Connection& connection) {
-    connection.run(database_, update_command(stored::tables,
-                                             change_of(table_entry(table),
-                                                       {"$set", bson::Builder{"indexes", list.array()}})));
+    connection.run(database_,
+                   update_command(stored::tables, change_of(table_entry(table), {"$set", fields})));
   });
 }
 

@@ -10,17 +10,27 @@
 #include <vector>
 
 #include "connectors/mongodb/client.h"
+#include "connectors/mongodb/sink/commands.h"
 #include "core/progress.h"
 #include "core/table.h"
 
 namespace logwake::mongodb {
+
+// What is stored of a collection that a pipeline writes.
+struct Holding {
+  std::string pipeline;  // Empty if there is none.
+  std::string uuid;      // Empty until the collection has been prepared.
+  bool is_made_here = false;
+  std::set<std::string> indexes;  // That the pipeline has made.
+  std::set<std::string> options;  // That it has set.
+};
 
 // One pipeline's own documents, in collections of the target that start with `_logwake.`:
 //
 //   pipelines   its owner, and an epoch that rises with each recovery
 //   sessions    one for each connection that writes
 //   progress    its entries and requests
-//   tables      which pipeline each collection belongs to, and the indexes that it made there
+//   tables      a `Holding` for each collection
 //   spool       the parts of commits that are too large for one transaction
 //
 // Transactions that all changed one document could not run side by side. So each changes that of its own
@@ -45,11 +55,11 @@ class Store {
   void fenced(const std::function<void(Connection&)>& work);
 
   void put(Connection& connection, const Progress& progress) const;
-  void own(Connection& connection, const TableName& table) const;
-  std::optional<std::string> owner_of(const TableName& table) const;
 
-  std::set<std::string> own_indexes(const TableName& table) const;
-  void set_own_indexes(const TableName& table, const std::set<std::string>& names);
+  // Makes it the pipeline's, with nothing known of it.
+  void own(Connection& connection, const TableName& table) const;
+  Holding holding(const TableName& table) const;
+  void set_holding(const TableName& table, const Holding& holding);
 
   void request(const std::string& key, const std::string& value) const;
   Entries next_request() const;
@@ -88,7 +98,5 @@ inline constexpr std::string_view progress = "_logwake.progress";
 inline constexpr std::string_view tables = "_logwake.tables";
 inline constexpr std::string_view spool = "_logwake.spool";
 }  // namespace stored
-
-bson::Builder with_majority(bson::Builder command);
 
 }  // namespace logwake::mongodb

@@ -1,9 +1,11 @@
 #include "connectors/mongodb/sink/writer.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
+#include "connectors/mongodb/sink/collection.h"
 #include "connectors/mongodb/sink/furnish.h"
 #include "core/random_id.h"
 
@@ -12,6 +14,7 @@ namespace {
 
 // A document of 16 MB does not fit into another.
 constexpr std::size_t fragment_bytes = 8 << 20;
+constexpr int removals_at_once = 5000;
 
 // The `_id` of a document in the spool. The decision has the part -1.
 bson::Builder place(std::string_view commit, std::int64_t part, std::int64_t fragment) {
@@ -39,6 +42,28 @@ bool was_too_large(const CommandError& error) {
       error.code());
 }
 
+// By the codes of MongoDB's geospatial, text, hashed and compound indexes.
+bool is_unindexable(const CommandError& error) {
+  return std::ranges::contains(
+      std::array{171, 13026, 13027, 13067, 13068, 16675, 16755, 16766, 16804, 17261, 17262}, error.code());
+}
+
+Error collection_is_gone() {
+  return {Remedy::retry, "a collection in the sink has been dropped or replaced"};
+}
+
+// Halves the size until the server takes it.
+void in_slices(int size, const std::function<bool(int)>& has_more_after) {
+  for (bool more = true; more;) {
+    try {
+      more = has_more_after(size);
+    } catch (const CommandError& error) {
+      if (!was_too_large(error) || size == 1) throw;
+      size /= 2;
+    }
+  }
+}
+
 }  // namespace
 
 void Writer::spool(Commit& commit) {
@@ -61,7 +86,7 @@ void Writer::commit(Commit& commit, const Progress& progress) {
   const auto take_tables = [&](Connection& connection) {
     for (const auto& table : commit.taken) store_->own(connection, table);
   };
-  if (commit.id.empty() && std::ranges::none_of(commit.held, &Operation::stands_alone)) {
+  if (commit.id.empty() && !commit.is_large) {
     try {
       apply(commit.held, [&](Connection& connection) {
         take_tables(connection);
@@ -69,6 +94,7 @@ void Writer::commit(Commit& commit, const Progress& progress) {
       });
       return;
     } catch (const CommandError& error) {
+      if (error.code() == code::uuid_mismatch) throw collection_is_gone();
       if (!was_too_large(error) || commit.held.empty()) throw;
     }
   }
@@ -97,7 +123,18 @@ void Writer::recover() {
 
 void Writer::finish(bson::Document decision) {
   const std::string id{decision.child("_id").string("commit")};
-  for (std::int64_t part = 0; part < decision.at("parts").integer(); ++part) apply_part(id, part);
+  bool has_lost_collection = false;
+  for (std::int64_t part = 0; part < decision.at("parts").integer(); ++part) {
+    try {
+      apply_part(id, part);
+    } catch (const CommandError& error) {
+      // It is copied afresh, or refused, by the next attempt.
+      if (error.code() != code::uuid_mismatch) throw;
+      has_lost_collection = true;
+      store_->fenced(
+          [&](Connection& connection) { connection.run(store_->database(), unspool_command(id, part)); });
+    }
+  }
   Progress progress;
   for (const auto& entry : decision.child("progress"))
     progress.emplace(entry.name(),
@@ -106,30 +143,81 @@ void Writer::finish(bson::Document decision) {
     store_->put(connection, progress);
     connection.run(store_->database(), unspool_command(id, -1));
   });
+  if (has_lost_collection) throw collection_is_gone();
 }
 
 void Writer::apply_part(const std::string& commit, std::int64_t part) {
   std::string bytes;
+  std::int64_t done = 0;
   store_->find(stored::spool,
                bson::Builder{"filter", fragments_of(commit, part)}.add("sort", bson::Builder{"_id", 1}),
-               [&](bson::Document fragment) { bytes += fragment.at("bytes").binary().bytes; });
+               [&](bson::Document fragment) {
+                 bytes += fragment.at("bytes").binary().bytes;
+                 if (const auto count = fragment.find("done")) done = count->integer();
+               });
   if (bytes.empty()) return;  // It has been applied.
-  const std::array operations{Operation::decode(std::exchange(bytes, {}))};
-  const Operation& operation = operations.front();
-  if (operation.kind == Operation::Kind::prepare)
+  const auto operation = Operation::decode(std::exchange(bytes, {}));
+  const auto unspool = [&](Connection& connection) {
+    connection.run(store_->database(), unspool_command(commit, part));
+  };
+  if (operation.kind == Operation::Kind::prepare) {
     prepare_collection(*store_, operation.table, bson::Document{operation.payload});
-  for (bool more = operation.kind == Operation::Kind::empty; more;)
-    store_->fenced([&](Connection& connection) { more = remove_some(connection, operation.table); });
-  apply(operations,
-        [&](Connection& connection) { connection.run(store_->database(), unspool_command(commit, part)); });
+    const std::scoped_lock lock{mutex_};
+    uuids_.erase(operation.table);
+  } else if (operation.kind == Operation::Kind::empty) {
+    empty_in_slices(operation.table);
+  } else {
+    apply_in_slices(operation, {"_id", place(commit, part, 0)}, done, unspool);
+    return;
+  }
+  store_->fenced(unspool);
+}
+
+void Writer::empty_in_slices(const TableName& table) {
+  const auto uuid = uuid_of(table);
+  in_slices(removals_at_once, [&](int size) {
+    bool more = false;
+    store_->fenced([&](Connection& connection) { more = remove_some(connection, table, uuid, size); });
+    return more;
+  });
+}
+
+// Nearly always in one. Otherwise each slice commits with a count of the documents that are done.
+void Writer::apply_in_slices(const Operation& operation, const bson::Builder& first_fragment,
+                             std::int64_t done, const std::function<void(Connection&)>& at_end) {
+  std::vector<bson::Document> documents;
+  for (const auto& element : bson::Document{operation.payload}) documents.push_back(element.document());
+  in_slices(static_cast<int>(documents.size()), [&](int size) {
+    const auto end = std::min(done + size, std::ssize(documents));
+    bson::Builder slice;
+    for (const auto document : documents | std::views::take(end) | std::views::drop(done))
+      slice.push(document);
+    const std::array part{Operation{
+        .kind = operation.kind, .table = operation.table, .payload = std::string{slice.view().bytes()}}};
+    apply(part, [&](Connection& connection) {
+      end == std::ssize(documents)
+          ? at_end(connection)
+          : void(connection.run(
+                store_->database(),
+                update_command(stored::spool,
+                               change_of(first_fragment, {"$set", bson::Builder{"done", end}}))));
+    });
+    done = end;
+    return done < std::ssize(documents);
+  });
 }
 
 void Writer::apply(std::span<const Operation> operations, const std::function<void(Connection&)>& with) {
+  std::map<TableName, std::string> uuids;
+  for (const auto& operation : operations) uuids[operation.table] = uuid_of(operation.table);
   for (Manner manner{.bypasses_validation = bypasses_validation_};;) {
     const Operation* current = nullptr;
     try {
       store_->fenced([&](Connection& connection) {
-        for (const auto& operation : operations) perform(connection, *(current = &operation), manner);
+        for (const auto& operation : operations) {
+          current = &operation;
+          perform(connection, operation, uuids.at(operation.table), manner);
+        }
         current = nullptr;
         with(connection);
       });
@@ -145,24 +233,30 @@ bool Writer::learn(const CommandError& refusal, const TableName& table, Manner& 
     return Error{Remedy::intervene, fmt::format("{} refuses a document: {}", table.text(), refusal.what()),
                  std::string{fix}};
   };
-  switch (refusal.code()) {
-    case code::duplicate_key:
-      if (!std::exchange(manner.expects_twins, true) || drop_unique_indexes(*store_, table)) return true;
+  const bool is_twin = refusal.code() == code::duplicate_key;
+  if (is_twin && !std::exchange(manner.expects_twins, true)) return true;
+  if (is_twin || is_unindexable(refusal)) {
+    if (!manner.unindexed.insert(table).second)
       throw stop("drop that index in the sink, which Logwake did not make");
-    case code::validation_failed:
-      bypasses_validation_ = true;
-      return !std::exchange(manner.bypasses_validation, true);
-    case code::unauthorized:
-      if (!manner.bypasses_validation) return false;
-      throw stop(
-          "its validator rejects one that the source has: give the account the action "
-          "bypassDocumentValidation");
-    case code::unknown_field:
-      throw stop(
-          "this server would replace an empty Timestamp with the present time: upgrade it, or exclude that "
-          "field");
-    default: return false;
+    const std::scoped_lock lock{mutex_};
+    set_indexes_aside(*store_, table, is_twin);
+    return true;
   }
+  if (refusal.code() == code::validation_failed) {
+    bypasses_validation_ = true;
+    return !std::exchange(manner.bypasses_validation, true);
+  }
+  if (refusal.code() == code::unauthorized && manner.bypasses_validation)
+    throw stop("its validator rejects one that the source has: give the account the role 'dbAdmin' there");
+  if (refusal.code() == code::unknown_field)
+    throw stop("this server would replace an empty Timestamp with the present time: upgrade it to 8.0");
+  return false;
+}
+
+std::string Writer::uuid_of(const TableName& table) {
+  const std::scoped_lock lock{mutex_};
+  if (!uuids_.contains(table)) uuids_[table] = store_->holding(table).uuid;
+  return uuids_.at(table);
 }
 
 }  // namespace logwake::mongodb

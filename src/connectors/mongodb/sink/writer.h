@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +25,7 @@ class Writer {
   struct Commit {
     std::string id;  // Empty until a part is in the spool.
     std::int64_t spooled = 0;
+    bool is_large = false;
     std::vector<Operation> held;
     std::vector<TableName> taken;  // These become the pipeline's.
   };
@@ -40,14 +43,20 @@ class Writer {
  private:
   void finish(bson::Document decision);
   void apply_part(const std::string& commit, std::int64_t part);
+  void apply_in_slices(const Operation& operation, const bson::Builder& first_fragment, std::int64_t done,
+                       const std::function<void(Connection&)>& at_end);
+  void empty_in_slices(const TableName& table);
   void apply(std::span<const Operation> operations, const std::function<void(Connection&)>& with);
 
   // Changes the manner of writing, or the collection, so that this refusal does not come again. False if it
   // cannot.
   bool learn(const CommandError& refusal, const TableName& table, Manner& manner);
+  std::string uuid_of(const TableName& table);
 
   Store* store_;
   std::atomic<bool> bypasses_validation_ = false;
+  std::mutex mutex_;
+  std::map<TableName, std::string> uuids_;
 };
 
 }  // namespace logwake::mongodb

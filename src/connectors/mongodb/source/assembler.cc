@@ -59,7 +59,11 @@ void Assembler::add(bson::Document events) {
 
 std::optional<Error> Assembler::objection(const Event& event) const {
   const auto about = [&] { return table_name(event.name).text(); };
-  if (row_operation(event) && !event.uuid.empty()) return std::nullopt;
+  if (row_operation(event) && !event.uuid.empty()) {
+    if (setting_.is_sharded || bson::is_id_alone(event.key)) return std::nullopt;
+    return Error{Remedy::intervene, about() + " is sharded, and the source is one shard of its cluster",
+                 "name a router, mongos, in the URL"};
+  }
   if (keeps_images(event.description) && setting_.lacks_images(table_name(event.name))) {
     return Error{Remedy::retry,
                  about() + " now keeps images of its documents, which takes a new change stream"};

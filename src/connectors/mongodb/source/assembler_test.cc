@@ -106,6 +106,11 @@ TEST_F(AssemblerTest, AnUnknownEventStopsTheStreamBeforeItsTransaction) {
   EXPECT_THAT([&] { assembler.take(); }, ThrowsMessage<Error>(HasSubstr("'teleport' event for shop.t")));
 }
 
+TEST_F(AssemblerTest, AShardKeyStopsTheStreamOfAReplicaSet) {
+  add(event(11, "delete").add("documentKey", bson::Builder{"k", 1}.add("_id", 1)));
+  EXPECT_THAT([&] { assembler.take(); }, ThrowsMessage<Error>(HasSubstr("shop.t is sharded")));
+}
+
 TEST_F(AssemblerTest, AStretchHasTheServersWallTime) {
   add(insert(11, 1).add("wallTime", bson::Date{1234}));
   assembler.settle(0);

@@ -120,10 +120,13 @@ std::vector<std::string> unindexed_cursors(Client& client, const Selection& sele
                              ? client.run_if_allowed(name.space, {"listIndexes", name.name})
                              : std::nullopt;
     bool is_indexed = !indexes;
-    for (const auto& index : indexes ? first_batch(*indexes) : bson::Document{})
-      is_indexed = is_indexed || index.document().child("key").first().name() == field;
+    for (const auto& index : indexes ? first_batch(*indexes) : bson::Document{}) {
+      std::vector<std::string_view> paths;
+      for (const auto& part : index.document().child("key")) paths.push_back(part.name());
+      is_indexed = is_indexed || (paths.size() > 1 && paths[0] == field && paths[1] == "_id");
+    }
     if (!is_indexed)
-      notices.push_back(fmt::format("{} has no index that starts with '{}', so each poll reads all of it",
+      notices.push_back(fmt::format("{} has no index on {{\"{}\": 1, _id: 1}}, so a poll can read much of it",
                                     name.text(), field));
   }
   return notices;

@@ -11,6 +11,7 @@
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/clock.h"
 #include "connectors/mongodb/source/names.h"
+#include "connectors/mongodb/source/sharding.h"
 #include "connectors/mongodb/source/watch.h"
 
 namespace logwake::mongodb {
@@ -121,6 +122,8 @@ bool is_same_deployment(Client& client, const Scope& scope, const Acquaintance& 
 }
 
 void require_same_history(Client& client, const Scope& scope, StreamPosition position) {
+  if (has_lost_shard_since(client, position.time))
+    throw Error{Remedy::resync, "a shard has left the cluster, and its log with it"};
   if (position.time > latest_write_anywhere(client, scope) || lacks_witness(client, scope, position)) {
     throw Error{Remedy::resync, "MongoDB lacks changes that it had before, as after a restore from a backup"};
   }

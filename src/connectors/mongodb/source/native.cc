@@ -100,6 +100,7 @@ void add_stages_as_insert(bson::Builder& stages, const SourceTable& table, bson:
   const auto name = bson::Builder{"db", table.name.space}.add("coll", table.name.name);
   stages.push(bson::Builder{"$replaceWith", bson::Builder{"operationType", "insert"}
                                                 .add("ns", bson::Builder{"$literal", name})
+                                                .add("wallTime", "$$NOW")
                                                 .add("documentKey", bson::Builder{"_id", "$_id"})
                                                 .add("fullDocument", "$$ROOT")});
   for (const auto& stage : own) stages.push(stage);
@@ -109,7 +110,8 @@ void add_stages_as_insert(bson::Builder& stages, const SourceTable& table, bson:
 
 std::vector<std::optional<std::string>> run_stages(Client& client, const SourceTable& table,
                                                    bson::Document stages,
-                                                   std::span<const std::string_view> documents) {
+                                                   std::span<const std::string_view> documents,
+                                                   bool compare_bytes) {
   std::vector<std::optional<std::string>> results;
   for (bool is_first = true; std::exchange(is_first, false) || !documents.empty();) {
     bson::Builder some;
@@ -118,7 +120,8 @@ std::vector<std::optional<std::string>> run_stages(Client& client, const SourceT
         break;
       some.push(bson::Builder{"it", bson::Document{documents.front()}});
     }
-    const auto arguments = evaluation(stages, some);
+    auto arguments = evaluation(stages, some);
+    if (compare_bytes) arguments.add("collation", bson::Builder{"locale", "simple"});
     auto cursor = read_collection(client, table, "aggregate", arguments, 0);
     // Changes to a collection that has been dropped since still have to pass.
     if (!cursor)
@@ -138,7 +141,7 @@ Batch through_stages(Client& client, const Batch& rows, bson::Document stages) {
   std::vector<std::string_view> documents;
   for (const auto& change : changes) documents.push_back(change.document.value_or(""));
   BatchBuilder batch{rows.table()};
-  const auto results = run_stages(client, rows.table(), stages, documents);
+  const auto results = run_stages(client, rows.table(), stages, documents, true);
   for (auto [change, result] : std::views::zip(changes, results)) {
     change.document = result;
     if (result) batch.append(change);

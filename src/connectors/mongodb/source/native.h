@@ -25,10 +25,12 @@ void add_native_stages(bson::Builder& stages, const Projection& table);
 // Shows a copied document to stages that are meant for change events, as the event of its insert.
 void add_stages_as_insert(bson::Builder& stages, const SourceTable& table, bson::Document own);
 
-// What the stages make of each document on its own, under the collection's collation.
+// What the stages make of each document on its own. Those of a change stream know no collation, and so
+// `compare_bytes`.
 std::vector<std::optional<std::string>> run_stages(Client& client, const SourceTable& table,
                                                    bson::Document stages,
-                                                   std::span<const std::string_view> documents);
+                                                   std::span<const std::string_view> documents,
+                                                   bool compare_bytes = false);
 
 // The same for rows that were read, which keep their keys.
 Batch through_stages(Client& client, const Batch& rows, bson::Document stages);

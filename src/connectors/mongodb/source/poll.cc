@@ -8,59 +8,73 @@
 namespace logwake::mongodb {
 namespace {
 
-bson::Builder beyond(bson::Document last, const std::string& field) {
-  bson::Builder conditions;
-  const auto id = last.find("_id");
-  if (field != "_id") {
-    // A sort would take an array for one of its elements.
-    const auto not_placed = bson::Builder{}.push("array").push("missing");
-    const bson::Builder is_not_placed{
-        "$in", bson::Builder{}.push(bson::Builder{"$type", "$" + field}).push(not_placed.array()).array()};
-    conditions.push(bson::Builder{"$not", is_not_placed});
-  }
-  if (id && field == "_id") conditions.push(comparison("$gt", field, *id));
-  if (id && field != "_id") {
-    const auto either =
-        bson::Builder{}.push(comparison("$gt", field, last.at("value"))).push(comparison("$gt", "_id", *id));
-    conditions.push(comparison("$gte", field, last.at("value"))).push(bson::Builder{"$or", either.array()});
-  }
-  return {"$expr", bson::Builder{"$and", conditions.array()}};
-}
-
 std::string encode_cursor(const std::string& field, bson::Document last) {
   return absl::Base64Escape(bson::Builder{"field", field}.add("last", last).view().bytes());
 }
 
-Recent read_beyond(Client& client, const SourceTable& table, bson::Document last, const PollOptions& options,
-                   int direction) {
-  const auto& field = options.field;
-  bson::Builder order{field, direction};
-  if (field != "_id") order.add("_id", direction);
-  const auto pipeline = bson::Builder{}
-                            .push(bson::Builder{"$match", beyond(last, field)})
-                            .push(bson::Builder{"$sort", order})
-                            .push(bson::Builder{"$limit", options.batch_size})
-                            .push(bson::Builder{"$project", bson::Builder{"value", "$" + field}});
-  const auto arguments = bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{});
-  Recent recent;
-  bson::Builder newest{last};
-  bson::KeyEncoder keys;
-  if (const auto cursor = read_collection(client, table, "aggregate", arguments, 0)) {
+class Tail {
+ public:
+  Tail(Client& client, const SourceTable& table, const PollOptions& options, bson::Document last)
+      : client_{client}, table_{table}, options_{options}, last_{last} {}
+
+  // Two reads, since an index serves each of them and not their union.
+  Recent advance() && {
+    const auto& field = options_.field;
+    const bson::Builder from{last_.view()};
+    const auto id = from.view().find("_id");
+    if (id && field != "_id")
+      read(bson::Builder{}
+               .push(comparison("$eq", field, from.view().at("value")))
+               .push(comparison("$gt", "_id", *id)),
+           1);
+    read(id ? bson::Builder{}.push(comparison("$gt", field, from.view().at("value"))) : bson::Builder{}, 1);
+    const bool has_more = std::ssize(keys_) == options_.batch_size;
+    return {.keys = std::move(keys_), .cursor = encode_cursor(field, last_.view()), .has_more = has_more};
+  }
+
+  std::string newest() && {
+    read({}, -1);
+    return encode_cursor(options_.field, last_.view());
+  }
+
+ private:
+  void read(bson::Builder conditions, int direction) {
+    const auto& field = options_.field;
+    const auto limit = direction < 0 ? 1 : options_.batch_size - std::ssize(keys_);
+    if (limit == 0) return;
+    bson::Builder order{field, direction};
+    if (field != "_id") {
+      order.add("_id", direction);
+      // A sort would take an array for one of its elements.
+      const auto is_one_of = bson::Builder{}
+                                 .push(bson::Builder{"$type", "$" + field})
+                                 .push(bson::Builder{}.push("array").push("missing").array());
+      conditions.push(bson::Builder{"$not", bson::Builder{"$in", is_one_of.array()}});
+    }
+    const auto pipeline =
+        bson::Builder{}
+            .push(bson::Builder{"$match", bson::Builder{"$expr", bson::Builder{"$and", conditions.array()}}})
+            .push(bson::Builder{"$sort", order})
+            .push(bson::Builder{"$limit", limit})
+            .push(bson::Builder{"$project", bson::Builder{"value", "$" + field}});
+    const auto cursor =
+        read_collection(client_, table_, "aggregate",
+                        bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{}), 0);
+    if (!cursor) return;
     for_each_document(*cursor, [&](bson::Document found) {
-      recent.keys.emplace_back(keys.encode(found.at("_id")));
-      newest = bson::Builder{found};
+      keys_.emplace_back(bson::KeyEncoder{}.encode(found.at("_id")));
+      last_ = bson::Builder{found};
     });
   }
-  recent.cursor = encode_cursor(field, newest.view());
-  recent.has_more = std::ssize(recent.keys) == options.batch_size;
-  return recent;
-}
+
+  Client& client_;
+  const SourceTable& table_;
+  const PollOptions& options_;
+  bson::Builder last_;
+  std::vector<std::string> keys_;
+};
 
 }  // namespace
-
-std::string newest_cursor(Client& client, const SourceTable& table, const PollOptions& options) {
-  return read_beyond(client, table, {}, {.field = options.field, .batch_size = 1}, -1).cursor;
-}
 
 Recent poll_collection(Client& client, const SourceTable& table, const std::string& cursor,
                        const PollOptions& options) {
@@ -68,8 +82,8 @@ Recent poll_collection(Client& client, const SourceTable& table, const std::stri
   // A cursor on another field is of no use. What that skips, the next pass finds.
   if (!absl::Base64Unescape(cursor, &bytes) || !bson::Document::is_well_formed(bytes) ||
       bson::Document{bytes}.string("field") != options.field)
-    return {.cursor = newest_cursor(client, table, options)};
-  return read_beyond(client, table, bson::Document{bytes}.child("last"), options, 1);
+    return {.cursor = Tail{client, table, options, {}}.newest()};
+  return Tail{client, table, options, bson::Document{bytes}.child("last")}.advance();
 }
 
 }  // namespace logwake::mongodb

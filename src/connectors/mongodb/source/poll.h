@@ -9,8 +9,7 @@
 // types.
 namespace logwake::mongodb {
 
-std::string newest_cursor(Client& client, const SourceTable& table, const PollOptions& options);
-
+// With no cursor, it only tells the newest.
 Recent poll_collection(Client& client, const SourceTable& table, const std::string& cursor,
                        const PollOptions& options);
 

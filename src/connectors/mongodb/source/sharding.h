@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/mongodb/client.h"
+#include "connectors/mongodb/source/position.h"
 #include "core/table.h"
 
 namespace logwake::mongodb {
@@ -16,5 +17,8 @@ std::vector<std::string> shard_key_paths(bson::Document pattern);
 std::map<std::string, std::vector<std::string>> shard_keys(Client& client);
 
 std::vector<std::string> shard_key_of(Client& client, const SourceTable& table);
+
+// A stream reads the shards that there are now, so it would silently lack what such a shard had logged.
+bool has_lost_shard_since(Client& client, ClusterTime time);
 
 }  // namespace logwake::mongodb

@@ -33,9 +33,10 @@ ClusterTime time_at(std::string_view position) {
 
 class MongoSource final : public Source, public Collections {
  public:
+  // Polling has no position to read from, so of two secondaries the later one read could be the older.
   MongoSource(SourceOptions options, std::shared_ptr<StreamLessons> lessons)
       : options_{std::move(options)},
-        client_{Url{options_.url}},
+        client_{options_.read == Read::poll ? Url{options_.url}.to_primary() : Url{options_.url}},
         scope_{Scope::of(options_.selection, client_.database())},
         stages_{bson::query_from_json(options_.stages).value_or(bson::Builder{})},
         lessons_{std::move(lessons)} {}
@@ -89,7 +90,6 @@ class MongoSource final : public Source, public Collections {
   CopyPlan split(const Projection& table, int workers) override {
     auto plan = split_collection(client_, table, workers, time_at(head()));
     plan.start = {head()};
-    if (options_.read == Read::poll) plan.start.view = newest_cursor(client_, table.table, options_.poll);
     plan.shard_key = shard_key_of(client_, table.table);
     return plan;
   }
@@ -102,7 +102,6 @@ class MongoSource final : public Source, public Collections {
     }
     bson::Builder stages;
     add_stages_as_insert(stages, table.table, stages_.view());
-    add_native_stages(stages, table);
     scan_range(client_, {.table = table.table}, chunk, time_at(floor), [&](const Piece& piece) {
       return take({.rows = through_stages(client_, piece.rows, stages.view()), .rest = piece.rest});
     });

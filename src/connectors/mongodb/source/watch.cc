@@ -23,18 +23,54 @@ constexpr auto stow = R"({"$set": {"_id": {"token": "$_id", "own": {
 constexpr auto unstow =
     R"({"$replaceWith": {"$mergeObjects": ["$$ROOT", "$_id.own", {"_id": "$_id.token"}]}})";
 
-// They may drop changes to documents, and no other event.
+bson::Builder for_changes(const bson::Element& expression, std::string_view otherwise) {
+  const auto is_change = bson::Builder{}.push("$$ROOT._id.own.operationType").push(row_operations().array());
+  return {
+      "$cond",
+      bson::Builder{}.push(bson::Builder{"$in", is_change.array()}).push(expression).push(otherwise).array()};
+}
+
+bson::Builder computing_for_changes(bson::Document fields) {
+  bson::Builder guarded;
+  for (const auto& field : fields) {
+    const auto inner = field.document();
+    if (inner.empty()) {
+      guarded.add(field.name(), field);
+    } else if (field.type() == BSON_TYPE_ARRAY || inner.first().name().starts_with('$')) {
+      guarded.add(field.name(), for_changes(field, "$$REMOVE"));
+    } else {
+      guarded.add(field.name(), computing_for_changes(inner));
+    }
+  }
+  return guarded;
+}
+
+// The user's stages are for changes to documents. They may neither drop another event nor fail on it.
 bson::Builder sparing_other_events(bson::Document own) {
   const auto operation = own.first();
-  if (operation.name() == "$match") {
+  const auto name = operation.name();
+  if (name == "$match") {
     const bson::Builder other{"_id.own.operationType", bson::Builder{"$nin", row_operations().array()}};
-    return {"$match", bson::Builder{"$or", bson::Builder{}.push(other).push(operation).array()}};
+    return {name, bson::Builder{"$or", bson::Builder{}.push(other).push(operation).array()}};
   }
-  if (operation.name() != "$redact") return bson::Builder{own};
-  const bson::Builder is_change{
-      "$in", bson::Builder{}.push("$$ROOT._id.own.operationType").push(row_operations().array()).array()};
-  return {"$redact",
-          bson::Builder{"$cond", bson::Builder{}.push(is_change).push(operation).push("$$KEEP").array()}};
+  if (name == "$redact") return {name, for_changes(operation, "$$KEEP")};
+  const bool computes = operation.type() == BSON_TYPE_DOCUMENT &&
+                        (name == "$set" || name == "$addFields" || name == "$project");
+  return computes ? bson::Builder{name, computing_for_changes(operation.document())} : bson::Builder{own};
+}
+
+// What a stage takes out of `fullDocument` would still show in these, unless the user has thought of them.
+void add_own_stages(bson::Builder& pipeline, bson::Document stages) {
+  std::string reshaping;
+  pipeline.push(stage(stow));
+  for (const auto& own : stages) {
+    pipeline.push(sparing_other_events(own.document()));
+    if (own.document().first().name() != "$match") reshaping += own.bytes();
+  }
+  for (const auto* field : {"updateDescription", "fullDocumentBeforeChange"}) {
+    if (!reshaping.empty() && !reshaping.contains(field)) pipeline.push(bson::Builder{"$unset", field});
+  }
+  pipeline.push(stage(unstow));
 }
 
 }  // namespace
@@ -53,11 +89,7 @@ bson::Builder watch_command(std::variant<ClusterTime, bson::Document> start, con
   auto pipeline = bson::Builder{}.push(bson::Builder{"$changeStream", stream});
   if (!options.filter.view().empty()) pipeline.push(bson::Builder{"$match", options.filter});
   if (options.strip_descriptions) pipeline.push(stage(without_huge_descriptions));
-  if (!options.stages.view().empty()) {
-    pipeline.push(stage(stow));
-    for (const auto& own : options.stages.view()) pipeline.push(sparing_other_events(own.document()));
-    pipeline.push(stage(unstow));
-  }
+  if (!options.stages.view().empty()) add_own_stages(pipeline, options.stages.view());
   pipeline.push(bson::Builder{"$changeStreamSplitLargeEvent", bson::Builder{}});
   auto command =
       scope.collection.empty() ? bson::Builder{"aggregate", 1} : bson::Builder{"aggregate", scope.collection};

@@ -1,0 +1,92 @@
+#include "connectors/mongodb/sink/collection.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace logwake::mongodb {
+namespace {
+
+// `capped` is not among them: a transaction cannot write to such a collection, and the source's deletes
+// arrive anyway.
+constexpr auto fixed_options = std::to_array<std::string_view>({"collation", "clusteredIndex"});
+
+std::string uuid_in(const bson::Builder& listed) {
+  const auto uuid = listed.view().child("info").find("uuid");
+  return uuid ? std::string{uuid->binary().bytes} : "";
+}
+
+void create_collection(Client& client, const TableName& table, bson::Document options) {
+  bson::Builder create{"create", table.name};
+  for (const auto name : fixed_options) {
+    if (const auto value = options.find(name)) create.add(name, *value);
+  }
+  client.run(table.space, with_majority(std::move(create)));
+}
+
+}  // namespace
+
+std::optional<bson::Builder> listed_collection(Client& client, const TableName& table) {
+  const auto reply = client.run(
+      table.space, bson::Builder{"listCollections", 1}.add("filter", bson::Builder{"name", table.name}));
+  const auto found = first_batch(reply);
+  return found.empty() ? std::nullopt : std::optional<bson::Builder>{found.first().document()};
+}
+
+Occupancy occupancy(Client& client, const TableName& table) {
+  if (!listed_collection(client, table)) return Occupancy::absent;
+  const auto reply = client.run(table.space, bson::Builder{"find", table.name}
+                                                 .add("projection", bson::Builder{"_id", 1})
+                                                 .add("limit", 1)
+                                                 .add("singleBatch", true));
+  return first_batch(reply).empty() ? Occupancy::empty : Occupancy::filled;
+}
+
+std::int64_t count_documents(Client& client, const TableName& table) {
+  return client.run(table.space, {"count", table.name}).view().at("n").integer();
+}
+
+bool is_replaced(Store& store, const TableName& table) {
+  const auto listed = listed_collection(store.client(), table);
+  const auto own = store.holding(table).uuid;
+  return listed && !own.empty() && uuid_in(*listed) != own;
+}
+
+void prepare_collection(Store& store, const TableName& table, bson::Document blueprint) {
+  Client& client = store.client();
+  // Somebody else's. The writes that follow fail on its UUID.
+  if (is_replaced(store, table) && occupancy(client, table) == Occupancy::filled) return;
+  Holding holding = store.holding(table);
+  const auto wanted = blueprint.child("options");
+  auto listed = listed_collection(client, table);
+  const auto agrees = [&](auto name) {
+    return !listed || agree_on(name, listed->view().child("options"), wanted);
+  };
+  if (!holding.is_made_here && !agrees("collation")) {
+    throw Error{Remedy::intervene,
+                table.text() + " has another collation than its source, so it could take two keys for one",
+                "drop it, and Logwake will make it"};
+  }
+  if (listed && holding.is_made_here && !std::ranges::all_of(fixed_options, agrees)) {
+    // By its UUID, so that a process that was replaced cannot drop the one that comes next.
+    store.fenced([](Connection& /*connection*/) {});
+    client.run(table.space, with_majority(bson::Builder{"drop", table.name}.add(
+                                "collectionUUID", listed->view().child("info").at("uuid"))));
+    listed.reset();
+  }
+  if (!listed) {
+    holding = {.is_made_here = true};
+    store.set_holding(table, holding);
+    create_collection(client, table, wanted);
+  }
+  holding.uuid = listed_collection(client, table).transform(uuid_in).value_or("");
+  if (holding.uuid.empty()) throw Error{Remedy::retry, table.text() + " was dropped as soon as it was made"};
+  store.set_holding(table, holding);
+}
+
+bool agree_on(std::string_view option, bson::Document options, bson::Document others) {
+  return options.find(option).transform(&bson::Element::bytes) ==
+         others.find(option).transform(&bson::Element::bytes);
+}
+
+}  // namespace logwake::mongodb
