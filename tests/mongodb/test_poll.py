@@ -46,7 +46,7 @@ def test_the_cursor_keeps_its_type_and_passes_on_to_other_types(standalone, file
         standalone.source.t.insert_many({"_id": key} for key in keys)
         wanted += keys
         with files.running() as running:
-            running.wait_until(lambda: ids(files) == wanted, "the tail")
+            running.wait_until(lambda wanted=wanted: ids(files) == wanted, "the tail")
             assert "reconciled" not in running.log
 
 

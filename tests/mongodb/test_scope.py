@@ -38,7 +38,7 @@ def test_a_url_with_no_database_mirrors_the_whole_deployment(mirror_of, own_mong
     client.later.u.insert_one({"_id": 3})
     client.admin.command("renameCollection", "later.u", to="shop.u")
     mirror.catch_up()
-    tables = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname !~ '^(pg_|_logwake|information)'"
+    tables = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname !~ '^(pg_|_log|info)'"
     found = {
         name: mirror.query(f"SELECT _id::text FROM {name} ORDER BY 1") for (name,) in mirror.query(tables)
     }

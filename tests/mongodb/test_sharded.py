@@ -1,5 +1,4 @@
 import random
-import signal
 import time
 from contextlib import suppress
 from types import SimpleNamespace
@@ -262,15 +261,8 @@ def test_a_shard_that_leaves_with_unread_changes_leads_to_a_resync(mirror_of, tm
         shard(mirror)
         mirror.source.t.insert_one({"_id": 1, "k": "a"})
         mirror.catch_up()
-        with mirror.running() as running:
-            running.freeze(unless=lambda: False)
-            mirror.source.t.insert_one({"_id": 2, "k": "z"})
-            wait_until(
-                lambda: admin.command("removeShard", "b")["state"] == "completed", "the shard to go", 200
-            )
-            running.process.send_signal(signal.SIGCONT)
-            admin.command("flushRouterConfig")
-            mirror.source.t.insert_one({"_id": 3, "k": "z"})
-            running.wait_until(lambda: mirror.count("t") == 3, "every row")
-            assert "a shard has left" in running.log
+        mirror.source.t.insert_one({"_id": 2, "k": "z"})
+        wait_until(lambda: admin.command("removeShard", "b")["state"] == "completed", "the shard to go", 200)
+        admin.command("flushRouterConfig")
+        assert "a shard has left" in mirror.catch_up()
         assert_level(mirror)
