@@ -1,5 +1,6 @@
 """MongoDB servers on the loopback address."""
 
+import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -83,6 +84,10 @@ class Mongod(Process):
         self.data.mkdir(parents=True)
         own = ["--dbpath", str(self.data), *parameters("shutdownTimeoutMillisForSignaledShutdown=0")]
         super().__init__(folder, [*own, *arguments], client_options)
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        shutil.rmtree(self.data)
 
     def is_primary(self) -> bool:
         return self.process.poll() is None and bool(self.client.admin.command("hello")["isWritablePrimary"])

@@ -32,7 +32,7 @@ class Postgres(Server):
         self.port = free_port()
         self.settings = [f"listen_addresses={LOOPBACK}", f"port={self.port}", "unix_socket_directories="]
         # Killing a process loses nothing that it wrote. A recovery would flush each file of each database.
-        self.settings += ["fsync=off", *settings]
+        self.settings += ["fsync=off", "max_wal_size=128MB", *settings]
         self._account: dict[str, Any] = {"cwd": self.folder}
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
@@ -86,6 +86,12 @@ class Postgres(Server):
                          WHERE database = %s AND active"""
             wait_until(lambda: not connection.execute(readers, [name]).fetchall(), "the slots")
             connection.execute(f'DROP DATABASE "{name}" WITH (FORCE)')
+
+    def drop_databases(self) -> None:
+        with connect(self.url("postgres")) as connection:
+            names = connection.execute("SELECT datname FROM pg_database WHERE oid >= 16384").fetchall()
+        for (name,) in names:
+            self.drop_database(name)
 
     def stop(self) -> None:
         """Stops it at once, so that it has to recover from its log."""

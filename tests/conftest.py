@@ -33,9 +33,15 @@ def mongo(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def shared_postgres():
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture
+def postgres(shared_postgres):
+    yield shared_postgres
+    shared_postgres.drop_databases()
 
 
 @pytest.fixture

@@ -34,8 +34,7 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
   command
       .add_option("--to", flags.to,
                   "The sink: postgresql://HOST/DATABASE, mongodb://HOST/DATABASE, iceberg:FOLDER, "
-                  "iceberg+https://HOST/PATH, "
-                  "file:FOLDER, or - (default)")
+                  "iceberg+https://HOST/PATH, file:FOLDER, or - (default)")
       ->type_name("URL");
   command
       .add_option("--table", flags.tables, "A table, 'events_*' or '!debug'; may be repeated (default: all)")

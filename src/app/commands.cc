@@ -70,13 +70,15 @@ int run_command(const Connectors& connectors, const Settings& settings, const st
 }
 
 // A command that looks at a pipeline need not be told again how it was written.
-void follow_stored(Connectors& connectors, Config& config) {
+void follow_stored(Command command, Connectors& connectors, Config& config) {
   if (!connectors.sink()->limits().keeps_rows && !config.state_file) return;
   const State state = ledger::require(connectors.sink()->progress(), config.settings.name);
-  config.changelog = config.changelog.value_or(state.changelog);
-  config.settings.snapshot = state.position.empty();
-  config.polls = state.polls;
-  if (config.settings.stages.empty()) config.settings.stages = state.stages;
+  if (command != Command::status) {
+    config.changelog = config.changelog.value_or(state.changelog);
+    config.settings.snapshot = state.position.empty();
+    config.polls = state.polls;
+    if (config.settings.stages.empty()) config.settings.stages = state.stages;
+  }
   if (const auto& given = config.settings.selection; given.patterns.empty() && given.exclusions.empty() &&
                                                      (!given.space || given.space == state.selection.space))
     config.settings.selection = state.selection;
@@ -137,7 +139,7 @@ int execute(int argc, const char* const* argv) {
     const auto& settings = invocation->config.settings;
     if (std::ranges::contains(std::array{Command::status, Command::verify, Command::resync},
                               invocation->command))
-      follow_stored(connectors, invocation->config);
+      follow_stored(invocation->command, connectors, invocation->config);
     switch (invocation->command) {
       case Command::run: return run_command(connectors, settings, stop);
       case Command::check: return check_command(connectors, settings);

@@ -24,8 +24,7 @@ constexpr auto source_forms =
     "give --from or source.url a URL that starts with mongodb://, postgresql://, mysql:// or mariadb://";
 constexpr auto sink_forms =
     "give --to or sink.url a URL that starts with postgresql://, mongodb:// or iceberg+https://, or "
-    "iceberg:FOLDER, "
-    "file:FOLDER, or - for standard output";
+    "iceberg:FOLDER, file:FOLDER, or - for standard output";
 
 // The URL with its scheme in lower case, as the drivers want it; or nothing, if it has another scheme.
 std::optional<std::string> server_url(const std::string& url, std::string_view side,

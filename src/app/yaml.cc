@@ -165,6 +165,14 @@ void Setting::append_json(std::string& out, const YAML::Node& node, int depth) c
   // An alias can hold itself, or multiply.
   if (depth > max_json_depth || out.size() > max_file_bytes)
     fail(name_ + " is too deep or too large", "simplify it");
+  std::set<std::string> keys;
+  const auto append_key = [&](const YAML::Node& key) {
+    if (!key.IsScalar()) fail(name_ + " has a key that is not text", "put it in quotes");
+    if (!keys.insert(key.Scalar()).second)
+      fail(fmt::format("{} has '{}' twice, and only one would count", name_, key.Scalar()), "join the two");
+    bson::append_json_string(out, key.Scalar());
+    out += ':';
+  };
   if (node.IsNull()) {
     out += "null";
   } else if (node.IsScalar()) {
@@ -173,10 +181,7 @@ void Setting::append_json(std::string& out, const YAML::Node& node, int depth) c
     out += node.IsMap() ? '{' : '[';
     for (const char* separator = ""; const auto& entry : node) {
       out += std::exchange(separator, ",");
-      if (node.IsMap() && !entry.first.IsScalar())
-        fail(name_ + " has a key that is not text", "put it in quotes");
-      if (node.IsMap()) bson::append_json_string(out, entry.first.Scalar());
-      if (node.IsMap()) out += ':';
+      if (node.IsMap()) append_key(entry.first);
       append_json(out, node.IsMap() ? entry.second : static_cast<const YAML::Node&>(entry), depth + 1);
     }
     out += node.IsMap() ? '}' : ']';

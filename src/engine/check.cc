@@ -111,7 +111,9 @@ class Checker {
     const auto space = selection.space.value_or("*");
     if (selection.patterns.empty()) tables.push_back({.space = space, .name = "*"});
     for (const auto& pattern : selection.patterns) {
-      if (!pattern.is_name()) tables.push_back({.space = space, .name = pattern.globs_in(space).back()});
+      const auto globs = pattern.globs_in(space);
+      const bool is_elsewhere = selection.space && globs.size() == 1 && pattern.text().contains('.');
+      if (!pattern.is_name() && !is_elsewhere) tables.push_back({.space = space, .name = globs.back()});
     }
     for (const auto& table : tables) {
       const auto to = destination(table, selection, sink_->limits());

@@ -91,7 +91,7 @@ def test_a_terminal_shows_a_bar_with_rate_and_time_left(mirror):
         (["verify", "--from", SOURCE], "keeps no rows"),
         (["resync", "--from", SOURCE, "--to", SINK], "TABLE is required"),
         (["run", "--from", "oracle://host/db", "--to", SINK], "no source for 'oracle:'"),
-        (["run", "--from", f"mongodb://{LOOPBACK}:1", "--to", SINK], "names no database"),
+        (["run", "--from", f"mongodb://{LOOPBACK}:1/admin", "--to", SINK], "no data of yours"),
         (["run", "--from", SOURCE, "--to", SINK, "--mode", "other"], "no mode 'other'"),
         (["run", "--from", SOURCE, "--to", SINK + "?sslmod=require"], "sslmod"),
         (["run", "-c", "/no/such/file"], "No such file"),

@@ -13,9 +13,8 @@ from tests.conformance.sources import SOURCES
 QUICK = {
     "PostgresSource-PostgresSink-changelog",
     "MongoSource-FileSink-changelog",
-    "MongoSource-MongoSink-mirror",
-    "PostgresSource-S3Lake3Sink-mirror",
-    "MySqlSource-PostgresSink-mirror",
+    "PostgresSource-DiskLake3Sink-mirror",
+    "MySqlSource-MongoSink-mirror",
 }
 
 

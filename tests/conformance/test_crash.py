@@ -12,7 +12,7 @@ import pytest
 from tests.conformance.sources import ShardedSource
 
 TABLES = ["large", "small"]
-ALSO_QUICK = {"ShardedSource-FileSink-changelog", "PolledSource-FileSink-changelog"}
+ALSO_QUICK = {"PolledSource-FileSink-changelog"}
 
 
 def write_until(stopping, source, size, rng):

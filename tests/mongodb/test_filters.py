@@ -194,6 +194,7 @@ def test_yaml_and_extended_json_give_the_same_batch_read(mirror, tmp_path):
         ("filter: {v: {$gte:1}}", "", "put a space after the colon"),
         ("filter: {_id: 'ObjectId(\"659200800000000000000007\")'}", "", "shell's notation"),
         ("filter: {v: {$date: soon}}", "", "is not what MongoDB takes"),
+        ("filter: {v: {$gt: 1}, v: {$lt: 5}}", "", "has 'v' twice"),
         ("filter: [1]", "", "is not what MongoDB takes"),
         ("filter: {v: {$nearly: 1}}", "", "unknown operator"),
         ("projection: {v: {$slice: 1}}", "", "as $match and $project take them"),

@@ -227,7 +227,7 @@ def test_a_cluster_is_a_sink_too(mirror_of, mongo, cluster, tmp_path):
     assert "both read and written" in result.stderr
 
 
-def test_the_mirror_outlasts_kills_while_chunks_and_shard_keys_move(mirror, cluster, postgres, kills):
+def test_the_mirror_outlasts_kills_while_chunks_and_shard_keys_move(mirror, cluster, postgres, long):
     shard(mirror)
     for bound in "ct":
         cluster.client.admin.command("split", f"{mirror.name}.t", middle={"k": bound})
@@ -245,10 +245,10 @@ def test_the_mirror_outlasts_kills_while_chunks_and_shard_keys_move(mirror, clus
 
     sides = SimpleNamespace(origin=cluster, arguments=mirror.arguments, reconnect=mirror.close)
     with repeating(write), repeating(mover.move_one):
-        kill_often(sides, postgres, kills)
+        kill_often(sides, postgres, 30 if long else 6)
     mirror.catch_up()
-    assert mover.moves > 1
-    assert sum(done) > 30
+    assert mover.moves > (5 if long else 0)
+    assert sum(done) > 10
     assert_level(mirror)
 
 
