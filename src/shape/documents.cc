@@ -19,7 +19,8 @@ constexpr std::size_t envelope_bytes = 64 << 10;  // Room for the fields that co
 
 // In a SQL row NULLs do not count, as documents that are older than a column lack it.
 bool counts(const bson::Element& field, Form form) {
-  return !(form.tuples && field.is_null()) && !(form.keyless && !form.changelog && field.name() == id_column);
+  const bool is_made_up = form.keyless && !form.changelog && field.name() == id_column;
+  return !is_made_up && (!form.tuples || !field.is_null());
 }
 
 std::uint64_t digest_of_fields(bson::Document row, Form form) {

@@ -53,7 +53,7 @@ Rows sink_keys(const Layout& layout, std::span<const std::string_view> keys, con
 std::optional<std::string> source_key_of(const Layout& layout, const Rows& row) {
   if (layout.form.documents) return source_key_of_id(layout, text_in(row, 0));
   if (layout.form.tuples) return unplace_key(layout, row);
-  const auto id = id_key_of(layout, row);
+  auto id = id_key_of(layout, row);
   if (!id || !layout.shard_key_column) return id;
   return with_shard_key(*id, text_in(row, place_of(*layout.shard_key_column, layout.id_columns())));
 }

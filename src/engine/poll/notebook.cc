@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t block_bytes = 1 << 20;
+constexpr std::size_t copied_at_once = 1 << 20;
 
 Error notebook_is_damaged(const fs::path& path) {
   return {Remedy::intervene, path.string() + ", which tells what polling has written, is gone or damaged",
@@ -68,8 +68,8 @@ void Notebook::flush(Polled& stored) {
     const File fresh{folder_ / own_name_, O_WRONLY | O_CREAT};
     if (!stored.notebook.empty()) {
       const File earlier = open_notebook(folder_ / stored.notebook, stored.notebook_bytes);
-      for (std::size_t offset = 0; offset < stored.notebook_bytes; offset += block_bytes)
-        fresh.write(offset, earlier.read(offset, std::min(block_bytes, stored.notebook_bytes - offset)));
+      for (std::size_t offset = 0; offset < stored.notebook_bytes; offset += copied_at_once)
+        fresh.write(offset, earlier.read(offset, std::min(copied_at_once, stored.notebook_bytes - offset)));
     }
     sync_folder(folder_);
     stored.notebook = own_name_;
