@@ -21,7 +21,9 @@ class Mover:
         # It is refused while a shard is down, or has yet to remove what the last move left behind.
         with suppress(pymongo.errors.PyMongoError):
             before = self._history(name)
-            self._client.admin.command("moveChunk", name, find=key, to=self._rng.choice("ab"))
+            for shard in "ab":
+                if self._history(name) == before:
+                    self._client.admin.command("moveChunk", name, find=key, to=shard)
             self.moves += self._history(name) - before
 
     def _history(self, name):

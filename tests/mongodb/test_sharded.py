@@ -229,26 +229,28 @@ def test_a_cluster_is_a_sink_too(mirror_of, mongo, cluster, tmp_path):
 
 def test_the_mirror_outlasts_kills_while_chunks_and_shard_keys_move(mirror, cluster, postgres, long):
     shard(mirror)
-    for bound in "ct":
+    keys = "abcdefghstuvwxyz"
+    for bound in keys[1:]:
         cluster.client.admin.command("split", f"{mirror.name}.t", middle={"k": bound})
     collection, rng = mirror.source.t, random.Random(1)
-    collection.insert_many({"_id": i, "k": rng.choice("adpz"), "v": 0} for i in range(40_000))
-    mover = Mover(cluster.client, [f"{mirror.name}.t"], lambda rng: {"k": rng.choice("adpz")})
+    collection.insert_many({"_id": i, "k": rng.choice(keys), "v": 0} for i in range(40_000))
+    mover = Mover(cluster.client, [f"{mirror.name}.t"], lambda rng: {"k": rng.choice(keys)})
     done = []
 
     def write():
         with suppress(pymongo.errors.PyMongoError):
             found = collection.find_one_and_update({"_id": rng.randrange(40_000)}, {"$inc": {"v": 1}})
             key = {"_id": found["_id"], "k": found["k"]}
-            done.append(collection.update_one(key, {"$set": {"k": rng.choice("adpz")}}).modified_count)
+            done.append(collection.update_one(key, {"$set": {"k": rng.choice(keys)}}).modified_count)
         time.sleep(0.002)
 
     sides = SimpleNamespace(origin=cluster, arguments=mirror.arguments, reconnect=mirror.close)
     with repeating(write), repeating(mover.move_one):
         kill_often(sides, postgres, 30 if long else 6)
+        with mirror.running() as running:
+            running.wait_until(lambda: mover.moves > 5 and sum(done) > 30, "chunks and keys to move")
+    print(f"{mover.moves} chunks and {sum(done)} keys moved")
     mirror.catch_up()
-    assert mover.moves > (5 if long else 0)
-    assert sum(done) > 10
     assert_level(mirror)
 
 
