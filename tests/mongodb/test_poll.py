@@ -228,10 +228,12 @@ def test_what_a_repair_has_written_does_not_come_again(standalone, files):
     assert sorted(ids(files)) == [1, 1, 2, 2]
 
 
-def test_a_dropped_collection_leaves_no_notebook(standalone, files):
+def test_a_resync_and_a_drop_leave_no_notebook_behind(standalone, files):
     standalone.source.t.insert_one({})
     files.catch_up()
+    assert files.attempt("resync", "t").returncode == 0
+    assert len(list(files.folder.glob(".logwake/pipelines/*/workspace/*"))) == 1
     standalone.source.t.drop()
     files.catch_up()
-    assert [line["op"] for line in files.lines("t")] == ["r", "t"]
+    assert [line["op"] for line in files.lines("t")] == list("rtrt")
     assert list(files.folder.glob(".logwake/pipelines/*/workspace/*")) == []

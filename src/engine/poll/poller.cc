@@ -118,7 +118,9 @@ class Poller {
       if (table.needs_copy()) tracker_.forget(table);
     }
     is_level_ = true;
-    return copier_.round();
+    const bool has_worked = copier_.round();
+    tracker_.tidy();
+    return has_worked;
   }
 
   bool serve() { return serve_request(context_, std::bind_front(&Tracker::note, &tracker_)); }

@@ -127,6 +127,10 @@ void Tracker::note(Table& table, std::span<const Change> changes, Step& step) {
   ledger::put_table(step.progress(), table);
 }
 
+void Tracker::tidy() {
+  for (auto& book : notebooks_ | std::views::values) book.tidy();
+}
+
 void Tracker::forget(const Table& table) {
   known_.erase(table.number);
   written_.insert(table.number);

@@ -37,6 +37,9 @@ class Tracker {
   // An `Observer` of what the copy or a repair writes.
   void note(Table& table, std::span<const Change> changes, Step& step);
 
+  // Once what was noted has committed.
+  void tidy();
+
   // Something else is to write the table.
   void forget(const Table& table);
 
