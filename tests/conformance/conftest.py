@@ -9,10 +9,10 @@ from lab import logwake
 from tests.conformance.sinks import SINKS
 from tests.conformance.sources import SOURCES
 
-# Between them, these have each kind of source and of sink, and both modes. The rest run with --long.
+# Between them, these have each database as a source, each sink of tables, and both modes. The rest run with
+# --long, or in a module that names them in ALSO_QUICK.
 QUICK = {
-    "PostgresSource-PostgresSink-changelog",
-    "MongoSource-FileSink-changelog",
+    "MongoSource-PostgresSink-changelog",
     "PostgresSource-DiskLake3Sink-mirror",
     "MySqlSource-MongoSink-mirror",
 }

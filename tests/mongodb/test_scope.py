@@ -57,7 +57,7 @@ def test_one_collection_takes_privileges_on_that_collection_alone(mirror_of, gua
     mirror.source.other.insert_one({"_id": 9})
     assert f'{{db: "{mirror.name}", collection: ""}}' in mirror.refusal()
 
-    mirror.configure(tables=["t"])
+    mirror.configure(tables=[{"name": "t", "filter": {"_id": {"$gt": 0}}}])
     for step, keys in [
         (lambda: None, [1, 2]),
         (

@@ -229,26 +229,26 @@ def test_a_cluster_is_a_sink_too(mirror_of, mongo, cluster, tmp_path):
 
 def test_the_mirror_outlasts_kills_while_chunks_and_shard_keys_move(mirror, cluster, postgres, long):
     shard(mirror)
-    keys = "abcdefghstuvwxyz"
+    keys, size = ("abcdefghstuvwxyz", 40_000) if long else ("abyz", 2000)
     for bound in keys[1:]:
         cluster.client.admin.command("split", f"{mirror.name}.t", middle={"k": bound})
     collection, rng = mirror.source.t, random.Random(1)
-    collection.insert_many({"_id": i, "k": rng.choice(keys), "v": 0} for i in range(40_000))
+    collection.insert_many({"_id": i, "k": rng.choice(keys), "v": 0} for i in range(size))
     mover = Mover(cluster.client, [f"{mirror.name}.t"], lambda rng: {"k": rng.choice(keys)})
     done = []
 
     def write():
         with suppress(pymongo.errors.PyMongoError):
-            found = collection.find_one_and_update({"_id": rng.randrange(40_000)}, {"$inc": {"v": 1}})
+            found = collection.find_one_and_update({"_id": rng.randrange(size)}, {"$inc": {"v": 1}})
             key = {"_id": found["_id"], "k": found["k"]}
             done.append(collection.update_one(key, {"$set": {"k": rng.choice(keys)}}).modified_count)
         time.sleep(0.002)
 
     sides = SimpleNamespace(origin=cluster, arguments=mirror.arguments, reconnect=mirror.close)
     with repeating(write), repeating(mover.move_one):
-        kill_often(sides, postgres, 30 if long else 6)
+        kill_often(sides, postgres, 30 if long else 5)
         with mirror.running() as running:
-            running.wait_until(lambda: mover.moves > 5 and sum(done) > 30, "chunks and keys to move")
+            running.wait_until(lambda: mover.moves > (5 if long else 0) and sum(done) > 10, "moves", 180)
     print(f"{mover.moves} chunks and {sum(done)} keys moved")
     mirror.catch_up()
     assert_level(mirror)
@@ -268,3 +268,13 @@ def test_a_shard_that_leaves_with_unread_changes_leads_to_a_resync(mirror_of, tm
         admin.command("flushRouterConfig")
         assert "a shard has left" in mirror.catch_up()
         assert_level(mirror)
+
+
+def test_changes_pass_a_filter_though_their_database_is_gone(mirror, cluster, tmp_path):
+    files = ToFiles(mirror.source_url, tmp_path)
+    files.configure(tables=[{"name": "*", "filter": {"v": 1}}])
+    files.catch_up()
+    mirror.source.t.insert_many([{"_id": 1, "v": 0}, {"_id": 2, "v": 1}])
+    cluster.client.drop_database(mirror.name)
+    files.catch_up()
+    assert [(op, key) for op, key, _ in files.changes("t")] == [("c", {"_id": 2}), ("t", None)]

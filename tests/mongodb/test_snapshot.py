@@ -53,3 +53,10 @@ def test_a_view_can_be_printed(mirror):
     result = logwake.run("run", "--from", mirror.source_url, "--table", "view", *SNAPSHOT)
     line = json.loads(result.stdout)
     assert (line["op"], line["key"], line["after"]) == ("r", None, {"v": 2})
+
+
+def test_a_filter_needs_no_replica_set(standalone):
+    standalone.configure(tables=[{"name": "t", "filter": {"v": 1}}])
+    standalone.source.t.insert_many({"_id": i, "v": i} for i in range(3))
+    standalone.catch_up(*SNAPSHOT)
+    assert standalone.query("SELECT _id FROM t") == [(1,)]

@@ -53,15 +53,28 @@ bson::Builder evaluation(bson::Document stages, const bson::Builder& documents) 
   for (const auto& own : stages) each.push(own);
   const auto look_up =
       bson::Builder{"let", bson::Builder{"it", "$it"}}.add("pipeline", each.array()).add("as", "it");
-  const auto all = bson::Builder{}
-                       .push(bson::Builder{"$documents", bson::Builder{"$literal", documents.array()}})
-                       .push(bson::Builder{"$lookup", look_up});
+  return bson::Builder{}
+      .push(bson::Builder{"$documents", bson::Builder{"$literal", documents.array()}})
+      .push(bson::Builder{"$lookup", look_up});
+}
+
+std::unique_ptr<Cursor> open_evaluation(Client& client, const SourceTable& table,
+                                        const bson::Builder& pipeline, bool compare_bytes) {
+  const auto arguments = [](const bson::Builder& stages) {
+    return bson::Builder{"pipeline", stages.array()}.add("cursor", bson::Builder{});
+  };
   // It reads nothing of the collection, and runs there to have its collation.
-  const auto pipeline = bson::Builder{}
-                            .push(bson::Builder{"$limit", 1})
-                            .push(bson::Builder{"$match", bson::Builder{"$expr", false}})
-                            .push(bson::Builder{"$unionWith", bson::Builder{"pipeline", all.array()}});
-  return bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{});
+  const auto on_collection =
+      bson::Builder{}
+          .push(bson::Builder{"$limit", 1})
+          .push(bson::Builder{"$match", bson::Builder{"$expr", false}})
+          .push(bson::Builder{"$unionWith", bson::Builder{"pipeline", pipeline.array()}});
+  auto cursor =
+      compare_bytes ? nullptr : read_collection(client, table, "aggregate", arguments(on_collection), 0);
+  if (cursor && !cursor->batch().empty()) return cursor;
+  // Changes to a collection that has been dropped since still have to pass, and its database may be gone too.
+  return std::make_unique<Cursor>(client, Member::preferred, "admin",
+                                  bson::Builder{"aggregate", 1}.add_all(arguments(pipeline).view()));
 }
 
 }  // namespace
@@ -113,6 +126,7 @@ std::vector<std::optional<std::string>> run_stages(Client& client, const SourceT
                                                    std::span<const std::string_view> documents,
                                                    bool compare_bytes) {
   std::vector<std::optional<std::string>> results;
+  const auto count = documents.size();
   for (bool is_first = true; std::exchange(is_first, false) || !documents.empty();) {
     bson::Builder some;
     for (; !documents.empty(); documents = documents.subspan(1)) {
@@ -120,19 +134,15 @@ std::vector<std::optional<std::string>> run_stages(Client& client, const SourceT
         break;
       some.push(bson::Builder{"it", bson::Document{documents.front()}});
     }
-    auto arguments = evaluation(stages, some);
-    if (compare_bytes) arguments.add("collation", bson::Builder{"locale", "simple"});
-    auto cursor = read_collection(client, table, "aggregate", arguments, 0);
-    // Changes to a collection that has been dropped since still have to pass.
-    if (!cursor)
-      cursor = read_collection(client, {.name = table.name, .id = id_by_name(table.name)}, "aggregate",
-                               arguments, 0);
+    const auto cursor = open_evaluation(client, table, evaluation(stages, some), compare_bytes);
     for_each_document(*cursor, [&](bson::Document result) {
       const auto made = result.child("it");
       results.push_back(made.empty() ? std::nullopt
                                      : std::optional<std::string>{made.first().document().bytes()});
     });
   }
+  if (results.size() != count)
+    throw Error{Remedy::retry, "MongoDB has not judged every document that it was shown"};
   return results;
 }
 
