@@ -18,6 +18,7 @@ find_package(CURL REQUIRED)
 find_library(DUCKDB duckdb REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(indicators REQUIRED)
 find_library(MARIADB mariadb PATH_SUFFIXES mariadb REQUIRED)
 find_package(mongoc-1.0 REQUIRED)
@@ -25,6 +26,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(PostgreSQL REQUIRED)
+find_library(RDKAFKA rdkafka REQUIRED)
 find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Snappy REQUIRED)
@@ -66,10 +68,11 @@ endfunction()
 
 logwake_folder(core src/core Arrow::arrow_shared fmt::fmt spdlog::spdlog absl::strings absl::time
                absl::flat_hash_map absl::flat_hash_set absl::synchronization absl::random_random)
-logwake_folder(formats src/formats core mongo::bson_shared simdjson::simdjson ${XXHASH})
+logwake_folder(formats src/formats core mongo::bson_shared simdjson::simdjson ${XXHASH} ICU::uc
+               OpenSSL::Crypto nlohmann_json::nlohmann_json)
 # bson_t is over-aligned, which a pointer to it need not know.
 target_compile_options(formats PUBLIC -Wno-ignored-attributes)
-logwake_folder(shape src/shape formats OpenSSL::Crypto)
+logwake_folder(shape src/shape formats)
 logwake_folder(sql src/sql shape ${DUCKDB})
 logwake_folder(engine src/engine sql SQLite3::SQLite3 nlohmann_json::nlohmann_json)
 logwake_folder(mongodb src/connectors/mongodb formats mongo::mongoc_shared)
@@ -78,7 +81,8 @@ logwake_folder(mysql src/connectors/mysql formats ${MARIADB} ZLIB::ZLIB ${ZSTD} 
 logwake_folder(files src/connectors/files core nlohmann_json::nlohmann_json)
 logwake_folder(iceberg src/connectors/iceberg formats Parquet::parquet_shared CURL::libcurl SQLite3::SQLite3
                roaring::roaring Snappy::snappy OpenSSL::Crypto nlohmann_json::nlohmann_json)
-logwake_folder(app src/app engine files iceberg mongodb mysql postgres CLI11::CLI11 indicators::indicators
+logwake_folder(kafka src/connectors/kafka formats ${RDKAFKA})
+logwake_folder(app src/app engine files iceberg kafka mongodb mysql postgres CLI11::CLI11 indicators::indicators
                yaml-cpp::yaml-cpp)
 
 add_executable(logwake src/app/main.cc)

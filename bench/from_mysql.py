@@ -10,6 +10,7 @@ from functools import partial
 
 from bench import debezium, to_iceberg
 from bench.rig import Result, Rig, against
+from lab.debezium import for_mysql
 from lab.host import LOOPBACK, server_program
 from lab.lake import Lake
 from lab.mysql import MySql
@@ -114,7 +115,7 @@ def beside_debezium(rig: Rig, count: int) -> list[Result]:
     with shop(rig, count) as server:
         catch_up = ["run", "--once", "--from", server.url("shop"), "--to", f"file:{folder}"]
         peer = debezium.Debezium(
-            rig.folder / "debezium", debezium.for_mysql(server.port, rig.folder / "debezium")
+            rig.folder / "debezium", for_mysql(server.port, "shop", rig.folder / "debezium")
         )
         rig.run(*catch_up)
         peer.read(count)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from bench import debezium, orders
 from bench.rig import Result, Rig, Run, against
 from lab import logwake
+from lab.debezium import for_postgres
 from lab.host import server_program, wait_until
 from lab.postgres import Connection, Postgres, connect
 
@@ -118,9 +119,7 @@ def beside_debezium(rig: Rig, count: int) -> list[Result]:
     for _ in range(rig.repeats):
         with database(rig.origin) as source:
             orders.load(source, count)
-            peer = debezium.Debezium(
-                rig.folder / "debezium", debezium.for_postgres(rig.origin.port, DATABASE)
-            )
+            peer = debezium.Debezium(rig.folder / "debezium", for_postgres(rig.origin.port, DATABASE))
             for runs in (copies, backlogs):
                 if runs is backlogs:
                     orders.change(source, count, count)

@@ -89,6 +89,7 @@ dependencies:
   - libpq=18.6=h3883810_3
   - libprotobuf=7.35.1=h622638d_3
   - libpsl=0.23.1=hd9e3e90_1
+  - librdkafka=2.14.1=he5e3081_0
   - libre2-11=2025.11.05=h60473fc_2
   - libsanitizer=15.3.0=h54950a5_7
   - libsqlite=3.54.1=h13e7031_0

@@ -36,6 +36,7 @@ dependencies:
   - click=8.5.0=pyh5ded981_0
   - colorama=0.4.6=pyhd8ed1ab_1
   - cpython=3.13.16=py313hd8ed1ab_102
+  - cyrus-sasl=2.1.28=hac629b4_1
   - dnspython=2.8.0=pyhcf101f3_0
   - exceptiongroup=1.3.1=pyhd8ed1ab_0
   - execnet=2.1.2=pyhd8ed1ab_0
@@ -82,6 +83,7 @@ dependencies:
   - liblzma=5.8.3=hb03c661_1
   - libmpdec=4.0.0=hb03c661_2
   - libnghttp2=1.68.1=h74cf4be_1
+  - libntlm=1.8=hb9d3cd8_0
   - libopenblas=0.3.34=pthreads_hf13c14d_2
   - libopentelemetry-cpp=1.27.0=h3133023_1
   - libopentelemetry-cpp-headers=1.27.0=ha770c72_1
@@ -89,6 +91,7 @@ dependencies:
   - libpq=16.15=hb2dfd55_0
   - libprotobuf=7.35.1=h622638d_3
   - libpython=3.13.16=hd51c5da_102_cp313
+  - librdkafka=2.14.1=he5e3081_0
   - libre2-11=2025.11.05=h60473fc_2
   - libsqlite=3.54.1=h0737f62_100
   - libssh2=1.11.1=h6154650_1
@@ -97,6 +100,7 @@ dependencies:
   - libthrift=0.22.0=h7d032f7_2
   - libutf8proc=2.11.3=hfe17d71_0
   - libuuid=2.42.4=hcfc3c73_0
+  - libxcrypt=4.4.38=h280c20c_0
   - libxml2=2.15.4=ha7a5771_1
   - libxml2-16=2.15.4=hbdfff7e_1
   - libzlib=1.3.2=h25fd6f3_3
@@ -134,6 +138,7 @@ dependencies:
   - pytest=9.1.1=pyhc364b38_2
   - pytest-xdist=3.8.0=pyhd8ed1ab_0
   - python=3.13.16=hf47f18c_102_cp313
+  - python-confluent-kafka=2.14.0=py313h07c4f96_0
   - python-dateutil=2.9.0.post0=pyhe01879c_2
   - python-gil=3.13.16=h4df99d1_102
   - python-librt=0.8.1=py313h54dd161_0

@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from bench.rig import Result, Run, against
-from lab.host import LOOPBACK, peak_mebibytes, server_program
+from lab import debezium
+from lab.host import peak_mebibytes, server_program
 from lab.java import class_path
 
 HERE = Path(__file__).parent
@@ -15,42 +16,12 @@ JAVA = [server_program("java"), "-Xms256M", "-Xmx2G"]
 
 # Larger batches than its defaults, and no schema in each event: both make it faster.
 SETTINGS = {
-    "name": "peer",
     "topic.prefix": "peer",
-    "database.hostname": LOOPBACK,
-    "offset.storage": "org.apache.kafka.connect.storage.FileOffsetBackingStore",
-    "offset.flush.interval.ms": "1000",
     "converter.schemas.enable": "false",
     "tombstones.on.delete": "false",
     "max.batch.size": "8192",
     "max.queue.size": "32768",
-    "poll.interval.ms": "10",
 }
-
-
-def for_postgres(port: int, database: str) -> dict[str, object]:
-    return {
-        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-        "plugin.name": "pgoutput",
-        "database.user": "postgres",
-        "database.port": port,
-        "database.dbname": database,
-    }
-
-
-def for_mysql(port: int, folder: Path) -> dict[str, object]:
-    return {
-        "connector.class": "io.debezium.connector.mysql.MySqlConnector",
-        "database.user": "root",
-        "database.password": "",
-        "database.port": port,
-        "database.server.id": 77,
-        "database.connectionTimeZone": "UTC",
-        "database.include.list": "shop",
-        "include.schema.changes": "false",
-        "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
-        "schema.history.internal.file.filename": folder / "history",
-    }
 
 
 def compared(workload: str, count: int, runs: list[tuple[Run, Run]], target: float) -> Result:
@@ -69,12 +40,8 @@ def compared(workload: str, count: int, runs: list[tuple[Run, Run]], target: flo
 class Debezium:
     def __init__(self, folder: Path, source: dict[str, object]):
         self._folder = folder
-        folder.mkdir()
         self._classes = ["-cp", class_path(HERE, "ToLines.java")]
-        own = source | {"offset.storage.file.filename": folder / "offsets"}
-        (folder / "settings").write_text(
-            "".join(f"{key}={value}\n" for key, value in (SETTINGS | own).items())
-        )
+        debezium.write_settings(folder, SETTINGS | source)
 
     def read(self, events: int) -> Run:
         """Its start-up and shutdown do not count."""

@@ -28,13 +28,13 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       ->type_name("FILE");
   command
       .add_option("--from", flags.from,
-                  "The source: mongodb://HOST/DATABASE?replicaSet=NAME, postgresql://HOST/DATABASE or "
-                  "mysql://USER@HOST/DATABASE")
+                  "The source: mongodb://HOST/DATABASE?replicaSet=NAME, postgresql://HOST/DATABASE, "
+                  "mysql://USER@HOST/DATABASE or kafka://HOST:PORT/PREFIX")
       ->type_name("URL");
   command
       .add_option("--to", flags.to,
                   "The sink: postgresql://HOST/DATABASE, mongodb://HOST/DATABASE, iceberg:FOLDER, "
-                  "iceberg+https://HOST/PATH, file:FOLDER, or - (default)")
+                  "iceberg+https://HOST/PATH, kafka://HOST:PORT, file:FOLDER, or - (default)")
       ->type_name("URL");
   command
       .add_option("--table", flags.tables, "A table, 'events_*' or '!debug'; may be repeated (default: all)")

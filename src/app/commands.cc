@@ -15,6 +15,8 @@
 #include "core/log.h"
 #include "engine/check.h"
 #include "engine/drop.h"
+#include "engine/lanes/commands.h"
+#include "engine/lanes/worker.h"
 #include "engine/ledger.h"
 #include "engine/pipeline.h"
 #include "engine/requests.h"
@@ -39,8 +41,7 @@ int report(const Findings& findings) {
   return status;
 }
 
-int check_command(const Connectors& connectors, const Settings& settings) {
-  const auto findings = check(connectors, settings);
+int check_command(const Findings& findings, const Settings& settings) {
   for (const auto& obstacle : findings.blocked)
     log::warn(fmt::format("blocked: {}; fix: {}", obstacle.what(), obstacle.fix()));
   if (const int status = report(findings); status != done) return status;
@@ -52,15 +53,14 @@ int check_command(const Connectors& connectors, const Settings& settings) {
   return done;
 }
 
-int run_command(const Connectors& connectors, const Settings& settings, const std::stop_token& stop) {
-  const auto findings = check(connectors, settings);
+int run_command(const Findings& findings, const Config& config, const std::stop_token& stop,
+                const std::function<void(Meter&)>& run) {
   if (const int status = report(findings); status != done) return status;
   Meter meter;
   {
     // Bars would get in among lines that go to the same terminal.
-    const auto display =
-        show_progress(meter, connectors.sink()->limits().keeps_rows || isatty(STDOUT_FILENO) == 0);
-    run_pipeline(connectors, settings, findings.owner, meter, stop);
+    const auto display = show_progress(meter, config.sink_url != "-" || isatty(STDOUT_FILENO) == 0);
+    run(meter);
   }
   const auto reading = meter.read();
   log::info(fmt::format(
@@ -85,9 +85,8 @@ void follow_stored(Command command, Connectors& connectors, Config& config) {
   connectors = choose_connectors(config);
 }
 
-int status_command(const Connectors& connectors, const Invocation& invocation) {
+int status_command(const Status& status, const Invocation& invocation) {
   const auto& settings = invocation.config.settings;
-  const auto status = read_status(connectors, settings);
   if (status.source_problem)
     log::warn(fmt::format("the lag is not known: {}", status.source_problem->what()));
   fmt::print("{}", invocation.json ? as_json(status, settings.name) : as_text(status, settings.name));
@@ -119,11 +118,53 @@ int resync_command(const Connectors& connectors, const Invocation& invocation, c
   return done;
 }
 
-int drop_command(const Connectors& connectors, const Settings& settings) {
-  log::info(drop_pipeline(connectors)
-                ? fmt::format("dropped the pipeline '{}'; its tables keep their rows", settings.name)
-                : fmt::format("the sink has no pipeline '{}'", settings.name));
+int drop_command(bool was_there, const Settings& settings) {
+  log::info(was_there ? fmt::format("dropped the pipeline '{}'; its tables keep their rows", settings.name)
+                      : fmt::format("the sink has no pipeline '{}'", settings.name));
   return done;
+}
+
+int execute_over_one_log(Invocation& invocation, const std::stop_token& stop) {
+  Config& config = invocation.config;
+  auto connectors = choose_connectors(config);
+  const auto& settings = config.settings;
+  if (std::ranges::contains(std::array{Command::status, Command::verify, Command::resync},
+                            invocation.command))
+    follow_stored(invocation.command, connectors, config);
+  switch (invocation.command) {
+    case Command::run: {
+      const auto findings = check(connectors, settings);
+      return run_command(findings, config, stop, [&](Meter& meter) {
+        run_pipeline(connectors, settings, findings.owner, meter, stop);
+      });
+    }
+    case Command::check: return check_command(check(connectors, settings), settings);
+    case Command::status: return status_command(read_status(connectors, settings), invocation);
+    case Command::verify: return verify_command(connectors, invocation, stop);
+    case Command::resync: return resync_command(connectors, invocation, stop);
+    case Command::init: fmt::print("{}", draft_config(config, connectors)); return done;
+    case Command::drop: return drop_command(drop_pipeline(connectors), settings);
+    default: std::unreachable();
+  }
+}
+
+int execute_over_lanes(const LaneConnectors& connectors, const Invocation& invocation,
+                       const std::stop_token& stop) {
+  const Config& config = invocation.config;
+  const auto& settings = config.settings;
+  switch (invocation.command) {
+    case Command::run:
+      return run_command(check(connectors, settings, false), config, stop,
+                         [&](Meter& meter) { run_lanes(connectors, settings, meter, stop); });
+    case Command::check: return check_command(check(connectors, settings, true), settings);
+    case Command::status: return status_command(read_status(connectors, settings), invocation);
+    case Command::init: fmt::print("{}", draft_config(config, *connectors.lanes)); return done;
+    case Command::drop: return drop_command(drop_pipeline(connectors, settings), settings);
+    default:
+      throw Error{
+          Remedy::reconfigure, "a topic holds changes, and no rows to compare a sink with or to read again",
+          "run this on the pipeline that writes the topics: what it mends or resyncs reaches every reader"};
+  }
 }
 
 }  // namespace
@@ -135,21 +176,8 @@ int execute(int argc, const char* const* argv) {
     if (!invocation) return done;
     if (invocation->command == Command::query)
       return run_queries(*choose_store(invocation->config), invocation->query, stop) ? done : failed;
-    auto connectors = choose_connectors(invocation->config);
-    const auto& settings = invocation->config.settings;
-    if (std::ranges::contains(std::array{Command::status, Command::verify, Command::resync},
-                              invocation->command))
-      follow_stored(invocation->command, connectors, invocation->config);
-    switch (invocation->command) {
-      case Command::run: return run_command(connectors, settings, stop);
-      case Command::check: return check_command(connectors, settings);
-      case Command::status: return status_command(connectors, *invocation);
-      case Command::verify: return verify_command(connectors, *invocation, stop);
-      case Command::resync: return resync_command(connectors, *invocation, stop);
-      case Command::init: fmt::print("{}", draft_config(invocation->config, connectors)); return done;
-      case Command::drop: return drop_command(connectors, settings);
-      case Command::query: std::unreachable();
-    }
+    const auto lanes = choose_lanes(invocation->config);
+    return lanes ? execute_over_lanes(*lanes, *invocation, stop) : execute_over_one_log(*invocation, stop);
   } catch (const Error& error) {
     if (error.remedy() == Remedy::none) return done;
     log::error(error);

@@ -5,6 +5,7 @@
 
 #include "connectors/files/sink/sink.h"
 #include "connectors/iceberg/options.h"
+#include "connectors/kafka/sink/sink.h"
 #include "connectors/mongodb/source/source.h"
 #include "engine/settings.h"
 
@@ -23,6 +24,10 @@ struct Config {
   Polling polling;
   files::Rolling rolling;
   iceberg::Options iceberg;
+  kafka::Options kafka_source{.side = "source"};
+  kafka::SinkOptions kafka_sink{.client = {.side = "sink"}};
+  std::optional<bool> debezium;  // Empty for the sink's default.
+  Format format;
   Settings settings;
 
   // What is wrong unless the sink turns out to be of a certain kind.
@@ -31,6 +36,10 @@ struct Config {
   std::optional<Error> unless_changelog;
   std::optional<Error> unless_files;
   std::optional<Error> unless_iceberg;
+  std::optional<Error> unless_kafka_source;
+  std::optional<Error> unless_kafka_sink;
+  std::optional<Error> unless_stream;
+  std::optional<Error> unless_debezium;
 
   // These throw for a value that there is no such thing as.
   void set_mode(const std::string& mode);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "app/iceberg_settings.h"
+#include "app/kafka_settings.h"
 #include "app/mongodb_settings.h"
 #include "app/yaml.h"
 #include "shape/names.h"
@@ -123,7 +124,8 @@ void read_tables(const Setting& setting, Config& config) {
 }
 
 void read_source(const Setting& setting, Config& config) {
-  setting.read({
+  auto keys = kafka_source_keys(config);
+  keys.insert({
       {"url", [&](const Setting& value) { config.source_url = value.text(); }},
       {"read", set_by(config, &Config::set_read)},
       {"workers", [&](const Setting& value) { config.settings.workers = value.integer(1, max_workers); }},
@@ -138,6 +140,7 @@ void read_source(const Setting& setting, Config& config) {
              token.size() == 1 && token.front().first == "_data" ? token.front().second.text() : value.text();
        }},
   });
+  setting.read(keys);
 }
 
 void read_sink(const Setting& setting, Config& config) {
@@ -146,6 +149,7 @@ void read_sink(const Setting& setting, Config& config) {
     return config.rolling;
   };
   auto keys = iceberg_keys(config);
+  keys.merge(stream_keys(config));
   keys.insert({
       {"roll_size", [&](const Setting& value) { rolling(value).bytes = value.size(); }},
       {"roll_interval",

@@ -1,14 +1,17 @@
 #include "app/connectors.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include <fmt/format.h>
 
 #include "app/iceberg_settings.h"
+#include "app/kafka_settings.h"
 #include "app/url.h"
 #include "connectors/files/sink/output.h"
 #include "connectors/files/sink/sink.h"
 #include "connectors/iceberg/sink/sink.h"
+#include "connectors/kafka/source/lanes.h"
 #include "connectors/mongodb/query/store.h"
 #include "connectors/mongodb/sink/sink.h"
 #include "connectors/mongodb/source/source.h"
@@ -16,14 +19,17 @@
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/sink/sink.h"
 #include "connectors/postgres/source/source.h"
+#include "formats/debezium/text.h"
 
 namespace logwake {
 namespace {
 
 constexpr auto source_forms =
-    "give --from or source.url a URL that starts with mongodb://, postgresql://, mysql:// or mariadb://";
+    "give --from or source.url a URL that starts with mongodb://, postgresql://, mysql://, mariadb:// or "
+    "kafka://";
 constexpr auto sink_forms =
-    "give --to or sink.url a URL that starts with postgresql://, mongodb:// or iceberg+https://, or "
+    "give --to or sink.url a URL that starts with postgresql://, mongodb://, kafka:// or iceberg+https://, "
+    "or "
     "iceberg:FOLDER, file:FOLDER, or - for standard output";
 
 // The URL with its scheme in lower case, as the drivers want it; or nothing, if it has another scheme.
@@ -44,9 +50,66 @@ Error unknown(const std::string& url, std::string_view side, const char* fix) {
           fix};
 }
 
-std::function<std::unique_ptr<Sink>()> choose_sink(Config& config) {
+// A lane's table is empty for a pipeline that has only one.
+using SinkMaker = decltype(LaneConnectors::sink);
+
+void choose_format(Config& config, bool is_kafka) {
+  auto& prefix = config.kafka_sink.client.prefix;
+  if (prefix.empty()) prefix = debezium::legal_name(config.settings.name);
+  config.format.debezium = config.debezium.value_or(is_kafka);
+  config.format.server = prefix;
+  config.format.version = "logwake-" LOGWAKE_VERSION;
+  if (config.unless_debezium && !config.format.debezium) throw Error{*config.unless_debezium};
+  if (config.format.debezium && !is_kafka && config.changelog == false) {
+    throw Error{Remedy::reconfigure, "outside Kafka, Debezium's format is a changelog",
+                "use --mode changelog, or format: json"};
+  }
+}
+
+// Each lane has its own progress, which has to outlast its sinks.
+SinkMaker output_maker(const Config& config) {
+  struct Outputs {
+    std::mutex mutex;
+    std::map<TableName, std::function<std::unique_ptr<Sink>()>> by_lane;
+  };
+  return [outputs = std::make_shared<Outputs>(), state = config.state_file, format = config.format](
+             const std::string& name, const TableName& lane) {
+    const std::scoped_lock lock{outputs->mutex};
+    const auto own_state = state.transform(
+        [&](const auto& path) { return lane.name.empty() ? path : path + "." + lane.text(); });
+    auto& factory = outputs->by_lane[lane];
+    if (!factory) factory = files::output_factory(own_state, name, format);
+    return factory();
+  };
+}
+
+// Null if the sink is no stream.
+SinkMaker choose_stream(Config& config) {
   const auto& url = config.sink_url;
-  const auto& name = config.settings.name;
+  const auto brokers = server_url(url, "sink", {"kafka"});
+  const bool is_files = scheme_of(url) == "file";
+  if (config.unless_files && !is_files) throw Error{*config.unless_files};
+  if (config.unless_kafka_sink && !brokers) throw Error{*config.unless_kafka_sink};
+  if (!brokers && !is_files && url != "-") return nullptr;
+  auto& options = config.kafka_sink;
+  if (brokers) options.client = with_url(options.client, *brokers);
+  choose_format(config, brokers.has_value());
+  if (is_files) {
+    return [folder = folder_of(url), rolling = config.rolling, format = config.format](
+               const std::string& name, const TableName& /*lane*/) {
+      return files::make_sink(folder, name, rolling, format);
+    };
+  }
+  if (!brokers) return output_maker(config);
+  options.format = config.format;
+  options.mirrors = config.changelog == false;
+  return [options](const std::string& name, const TableName& /*lane*/) {
+    return kafka::make_sink(options, name);
+  };
+}
+
+SinkMaker choose_sink(Config& config) {
+  const auto& url = config.sink_url;
   if (config.state_file && url != "-") {
     throw Error{Remedy::reconfigure, "--state is for standard output; other sinks store their own progress",
                 "remove it"};
@@ -56,24 +119,48 @@ std::function<std::unique_ptr<Sink>()> choose_sink(Config& config) {
   config.settings.commit_interval =
       config.commit_interval.value_or(std::chrono::seconds{is_iceberg ? 10 : 1});
   if (config.unless_iceberg && !is_iceberg) throw Error{*config.unless_iceberg};
-  if (scheme == "file") {
-    return [folder = folder_of(url), name, rolling = config.rolling] {
-      return files::make_sink(folder, name, rolling);
-    };
-  }
-  if (config.unless_files) throw Error{*config.unless_files};
-  if (is_iceberg)
-    return [options = iceberg_options(config), name] { return iceberg::make_sink(options, name); };
-  if (url == "-") return files::output_factory(config.state_file, name);
-  if (const auto postgres = server_url(url, "sink", {"postgresql", "postgres"})) {
-    return [url = *postgres, name] { return postgres::make_sink(url, name); };
-  }
+  if (auto stream = choose_stream(config)) return stream;
+  if (config.unless_stream) throw Error{*config.unless_stream};
+  const auto with = [](auto make, auto place) -> SinkMaker {
+    return [make, place](const std::string& name, const TableName& /*lane*/) { return make(place, name); };
+  };
+  if (is_iceberg) return with(iceberg::make_sink, iceberg_options(config));
+  if (const auto postgres = server_url(url, "sink", {"postgresql", "postgres"}))
+    return with(postgres::make_sink, *postgres);
   if (const auto mongo = server_url(url, "sink", {"mongodb", "mongodb+srv"})) {
     auto& space = config.settings.selection.space;
     if (const auto database = mongodb::database_of(*mongo); !space && !database.empty()) space = database;
-    return [url = *mongo, name] { return mongodb::make_sink(url, name); };
+    return with(mongodb::make_sink, *mongo);
   }
   throw unknown(url, "sink", sink_forms);
+}
+
+void choose_mode(Config& config, const Limits& limits) {
+  const bool changelog = config.settings.changelog = config.changelog.value_or(limits.holds_lines);
+  if (config.unless_mirror_stream && (!limits.holds_lines || limits.holds_messages || changelog))
+    throw Error{*config.unless_mirror_stream};
+  if (config.unless_changelog && !changelog) throw Error{*config.unless_changelog};
+}
+
+void require_fit_for_topics(const Config& config) {
+  const auto& settings = config.settings;
+  if (config.unless_mongodb_source) throw Error{*config.unless_mongodb_source};
+  if (settings.snapshot)
+    throw Error{Remedy::reconfigure, "a topic is only a log", "remove --read; --once stops at its end"};
+  if (!settings.adopt.empty()) {
+    throw Error{Remedy::reconfigure,
+                "--adopt compares a table with its source, and a topic has no rows to compare",
+                "empty the table instead"};
+  }
+  if (!settings.copy && !settings.start_at) {
+    throw Error{Remedy::reconfigure,
+                "with source.copy: false, every worker has to know where each topic starts",
+                "add start_at with a time, or with 'earliest'"};
+  }
+  if (std::ranges::any_of(settings.selection.rules,
+                          [](const TableRule& rule) { return !rule.options.key.empty(); }))
+    throw Error{Remedy::reconfigure, "a topic is in order only for the key of its records",
+                "remove key:, or set it in the capture"};
 }
 
 void require_no_publication(const Config& config) {
@@ -88,6 +175,7 @@ std::function<std::unique_ptr<Source>()> choose_mongodb_source(Config& config, c
   const auto database = mongodb::database_of(url);
   if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
   settings.polling = config.polls ? std::optional{config.polling} : std::nullopt;
+  config.format.place_of = mongodb::place_of;
   const auto without_log = config.polls ? poll : snapshot;
   return mongodb::source_factory({.url = url,
                                   .read = settings.snapshot ? without_log : log,
@@ -108,6 +196,8 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
     const auto database = postgres::database_of(*url);
     if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
     config.unless_mirror_stream.reset();
+    config.format.database = database;
+    config.format.place_of = postgres::place_of;
     return postgres::source_factory({.url = *url,
                                      .publication = config.publication,
                                      .snapshot = settings.snapshot,
@@ -118,6 +208,7 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
     auto address = mysql::Address::parse(*url);
     if (settings.name.empty()) settings.name = address.database.empty() ? "logwake" : address.database;
     config.unless_mirror_stream.reset();
+    config.format.place_of = mysql::place_of;
     return mysql::source_factory(std::move(address), settings.snapshot);
   }
   throw unknown(config.source_url, "source", source_forms);
@@ -135,13 +226,27 @@ std::unique_ptr<DocumentStore> choose_store(const Config& config) {
 
 Connectors choose_connectors(Config& config) {
   config.require_consistent();
-  auto& settings = config.settings;
-  Connectors connectors{.source = choose_source(config), .sink = choose_sink(config)};
-  const bool is_stream = connectors.sink()->limits().holds_lines;
-  settings.changelog = config.changelog.value_or(is_stream);
-  if (config.unless_mirror_stream && (!is_stream || settings.changelog))
-    throw Error{*config.unless_mirror_stream};
-  if (config.unless_changelog && !settings.changelog) throw Error{*config.unless_changelog};
+  if (config.unless_kafka_source) throw Error{*config.unless_kafka_source};
+  Connectors connectors{.source = choose_source(config)};
+  connectors.sink = std::bind_front(choose_sink(config), config.settings.name, TableName{});
+  choose_mode(config, connectors.sink()->limits());
+  return connectors;
+}
+
+std::optional<LaneConnectors> choose_lanes(Config& config) {
+  const auto url = server_url(config.source_url, "source", {"kafka"});
+  if (!url) return std::nullopt;
+  config.require_consistent();
+  require_no_publication(config);
+  require_fit_for_topics(config);
+  const auto options = with_url(config.kafka_source, *url);
+  auto& name = config.settings.name;
+  if (name.empty()) name = options.prefix.empty() ? "logwake" : options.prefix;
+  LaneConnectors connectors{.sink = choose_sink(config)};
+  config.unless_mirror_stream.reset();
+  choose_mode(config, connectors.sink(name, {})->limits());
+  connectors.lanes = kafka::open_lanes(options, name);
+  if (config.sink_url != "-") connectors.group = group_of(config);
   return connectors;
 }
 

@@ -38,11 +38,7 @@ std::string list_tables(Source& source, const Selection& selection) {
   return any ? text : text + "  - \"*\"\n";
 }
 
-}  // namespace
-
-std::string draft_config(const Config& config, const Connectors& connectors) {
-  const auto source = connectors.source();
-  if (const auto problems = source->check(); !problems.empty()) throw Error{problems.front()};
+std::string draft_with(const Config& config, const std::string& tables) {
   const auto& settings = config.settings;
   const auto* read = settings.snapshot ? "snapshot" : "log";
   return fmt::format(R"(# Try it with 'logwake check -c FILE', then start it with 'logwake run -c FILE'.
@@ -65,7 +61,22 @@ tables:
 )",
                      as_yaml(settings.name), as_yaml(without_passwords(config.source_url, "SOURCE")),
                      config.polls ? "poll" : read, as_yaml(without_passwords(config.sink_url, "SINK")),
-                     settings.changelog ? "changelog" : "mirror", list_tables(*source, settings.selection));
+                     settings.changelog ? "changelog" : "mirror", tables);
+}
+
+}  // namespace
+
+std::string draft_config(const Config& config, const Connectors& connectors) {
+  const auto source = connectors.source();
+  if (const auto problems = source->check(); !problems.empty()) throw Error{problems.front()};
+  return draft_with(config, list_tables(*source, config.settings.selection));
+}
+
+std::string draft_config(const Config& config, Lanes& lanes) {
+  std::string tables;
+  for (const auto& lane : selected_lanes(lanes, config.settings.selection))
+    tables += fmt::format("  - {}\n", as_yaml(lane.first.text()));
+  return draft_with(config, tables.empty() ? "  - \"*\"\n" : tables);
 }
 
 }  // namespace logwake

@@ -66,7 +66,8 @@ std::string without_passwords(std::string url, std::string_view prefix) {
   for (auto& option : options) {
     const auto name = option.substr(0, option.find('='));
     const auto upper = absl::AsciiStrToUpper(name);
-    if (upper.contains("PASSWORD") || upper.contains("SECRET") || upper == "AUTHMECHANISMPROPERTIES") {
+    if (upper.contains("PASSWORD") || upper.contains("SECRET") || upper == "AUTHMECHANISMPROPERTIES" ||
+        upper == "SSL.KEY.PEM") {
       option = fmt::format("{}=${{{}_{}}}", name, prefix, upper);
     }
   }

@@ -33,6 +33,9 @@ struct Change {
   std::optional<std::string_view> before;    // The document as it was, where the source keeps that.
   std::optional<std::string_view> patch;     // The source's own description of an update.
 
+  // Of each half of an update that the engine has made a delete and an insert: the key of the other.
+  std::optional<std::string_view> other_key;
+
   // An insert can lack it too: that of an update which gave a document another key.
   bool lacks_document() const { return !document && (op == Op::update || op == Op::insert); }
 };

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/format.h"
+
 namespace logwake {
 
 // What a sink can hold. The steps in shape/ make rows fit, so that a sink only encodes and commits.
@@ -15,7 +17,10 @@ struct Limits {
   // With neither of these two, it holds tables of columns.
   bool holds_lines = false;      // Each row whole, as a line of JSON. It only ever appends.
   bool holds_documents = false;  // Each row whole, as BSON.
+  bool holds_messages = false;   // Its lines have keys and headers, and a key can be removed.
   bool keeps_rows = true;        // So that they can be read back, and any process can write them.
+
+  Format format;  // Of its lines.
 
   // Its commits are dear. So it keeps transactions back until `settle`, which comes once an interval.
   bool gathers_commits = false;

@@ -25,6 +25,16 @@ inline constexpr std::string_view request_prefix = "request/";
 
 using Entries = std::map<std::string, std::string>;
 
+inline void apply(const Progress& progress, Entries& entries) {
+  for (const auto& [key, value] : progress) {
+    if (value) {
+      entries[key] = *value;
+    } else {
+      entries.erase(key);
+    }
+  }
+}
+
 struct StoredProgress {
   std::string owner;     // The process that may commit; empty if the sink does not know the pipeline.
   bool running = false;  // Whether that process is connected now.

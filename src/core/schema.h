@@ -57,6 +57,17 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
+// What else it declared. Only Debezium's format tells this, and a sink's columns do not have it.
+struct Declaration {
+  std::string type;                 // Where the origin does not tell it.
+  std::vector<std::string> labels;  // Of an enum or a set.
+  bool required = false;
+  std::optional<std::string> preset;  // The default of a required column, if it is a constant.
+  bool has_computed_preset = false;
+
+  bool operator==(const Declaration&) const = default;
+};
+
 struct Column {
   int id = 0;
   std::string name;
@@ -64,6 +75,7 @@ struct Column {
   bool key = false;
   std::optional<std::string> initial;  // What rows hold that are older than the column.
   Origin origin;
+  Declaration declaration;
 
   std::string type_name() const { return origin.declared.empty() ? type.name() : origin.declared; }
   bool has_type_of(const Column& other) const { return type == other.type && origin == other.origin; }

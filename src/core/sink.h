@@ -57,8 +57,9 @@ class Transaction {
   virtual void commit(const Progress& progress) = 0;
 };
 
-// Only a writer is told `rolled_back`, and once: somebody has undone commits to the table.
-enum class Occupancy : std::uint8_t { absent, empty, filled, rolled_back };
+// Only a writer is told `rolled_back`, and once: somebody has undone commits to the table. A stream is
+// `trimmed` once its oldest entries can no longer be read back.
+enum class Occupancy : std::uint8_t { absent, empty, filled, rolled_back, trimmed };
 
 // A bounded run of a table's rows. Lines come in the order of their writing.
 struct Page {
@@ -90,6 +91,9 @@ inline Error taken_over(const std::string& pipeline) {
           "none is needed if that was meant; to run two pipelines, give each its own name and tables"};
 }
 
+// What `commit` throws when somebody else has recovered the pipeline. The next recovery tells who.
+inline Error not_as_left() { return {Remedy::retry, "the stored progress is not as this process left it"}; }
+
 // A place to keep one named pipeline's tables and progress. Transactions may run side by side.
 class Sink {
  public:
@@ -120,7 +124,7 @@ class Sink {
   // can still be in the making afterwards.
   virtual void furnish(const TableName& /*table*/, const Blueprint& /*blueprint*/, bool /*waits*/) {}
 
-  // For a sink of lines: a folder of the pipeline's own, which lasts as long as its progress.
+  // For a sink of plain lines: a folder of the pipeline's own, which lasts as long as its progress.
   virtual std::filesystem::path workspace() { return {}; }
 
   // Tells this running database from every other, where it could be a source too.

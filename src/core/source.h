@@ -69,6 +69,10 @@ struct Stretch {
   std::optional<Position> end;  // Empty when the run stops inside a transaction.
   std::optional<std::chrono::system_clock::time_point> time;  // Of its last change, by the server's clock.
 
+  // A source hands one over at about this size, and within a transaction at the larger.
+  static constexpr std::size_t usual_bytes = 512 << 10;
+  static constexpr std::size_t most_bytes = 2 << 20;
+
   // Counts the bookkeeping around the rows too, which is most of a small stretch.
   std::size_t bytes() const {
     constexpr std::size_t overhead = 2048;
@@ -105,6 +109,9 @@ struct Acquaintance {
 class Catalog {
  public:
   virtual ~Catalog() = default;
+
+  // False if each heading in the log has a definition, which the catalog only repeats.
+  virtual bool needs_watching() const { return true; }
 
   // Empty if the table has been dropped.
   virtual std::optional<Discovered> describe(const SourceTable& table) = 0;

@@ -36,6 +36,7 @@ class Checker {
                      catalog_ = survey(*source_, settings_, sink_ ? sink_->limits() : Limits{});
                    });
     if (source_ready && state_) attempt([&] { require_same_pipeline(*source_, *state_, settings_); });
+    if (state_) attempt([&] { require_same_format(*state_); });
     if (source_ready && !state_ && settings_.start_at) attempt([&] { source_->locate(*settings_.start_at); });
     if (source_ready) check_names();
     if (source_ready && sink_ready) attempt([&] { check_for_feedback(); });
@@ -76,7 +77,10 @@ class Checker {
       if (!pattern.is_name()) {
         findings_.notices.push_back(fmt::format("no table matches '{}' yet", pattern.text()));
       } else if (!state_ || !state_->found_names.contains(pattern.text())) {
-        findings_.problems.push_back(no_such_table(pattern.text()));
+        findings_.problems.push_back(no_such_table(
+            pattern.text(), {std::from_range, catalog_ | std::views::transform([](const auto& found) {
+                                                return found.table.name;
+                                              })}));
       }
     }
     if (catalog_.empty()) findings_.notices.emplace_back("the source database has no tables yet");
@@ -89,14 +93,16 @@ class Checker {
            state_->position.empty() == settings_.snapshot;
   }
 
-  Error no_such_table(const std::string& name) const {
-    std::vector<std::string> names;
-    for (const auto& found : catalog_)
-      names.append_range(std::array{found.table.name.name, found.table.name.text()});
-    return {Remedy::intervene, fmt::format("the source has no table '{}'", name),
-            names.empty() ? "check the database's name in the source URL"
-                          : fmt::format("correct the name (the nearest is '{}'), or create the table",
-                                        nearest(name, names))};
+  void require_same_format(const State& state) const {
+    const Format& wanted = sink_->limits().format;
+    for (const auto& table : state.tables | std::views::values) {
+      const Form form = table.layout.form;
+      if (form.debezium == wanted.debezium && form.schemas == (wanted.debezium && wanted.schemas)) continue;
+      const auto* with_schemas = form.schemas ? "debezium" : "debezium and sink.schemas: false";
+      throw Error{Remedy::intervene, fmt::format("the pipeline '{}' writes another format", settings_.name),
+                  fmt::format("set sink.format: {}, or write the new one under another name",
+                              form.debezium ? with_schemas : "json")};
+    }
   }
 
   // In one database, the pipeline would read what it writes.
@@ -177,6 +183,15 @@ class Checker {
 
 Findings check(const Connectors& connectors, const Settings& settings) {
   return Checker{connectors, settings}.run();
+}
+
+Error no_such_table(const std::string& name, const std::vector<TableName>& tables) {
+  std::vector<std::string> names;
+  for (const auto& table : tables) names.append_range(std::array{table.name, table.text()});
+  return {Remedy::intervene, fmt::format("the source has no table '{}'", name),
+          names.empty() ? "check the database's name in the source URL"
+                        : fmt::format("correct the name (the nearest is '{}'), or create the table",
+                                      nearest(name, names))};
 }
 
 void require_same_source(Source& source, const State& state, const std::string& pipeline) {

@@ -21,6 +21,8 @@ struct Findings {
 // Every reason why the pipeline cannot run, as far as the two sides can be reached. It writes nothing.
 Findings check(const Connectors& connectors, const Settings& settings);
 
+Error no_such_table(const std::string& name, const std::vector<TableName>& tables);
+
 // Throws unless `source` is the one that the pipeline has been reading.
 void require_same_source(Source& source, const State& state, const std::string& pipeline);
 

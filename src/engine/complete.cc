@@ -72,9 +72,8 @@ class Writer {
   // the last word on each.
   void write_by_id(std::vector<Change> changes) {
     std::deque<std::string> ids;
-    bson::KeyEncoder keys;
     for (auto& change : changes)
-      change = {.op = Op::update, .key = ids.emplace_back(keys.encode(bson::Document{change.key}.first()))};
+      change = {.op = Op::update, .key = ids.emplace_back(bson::id_key_of(change.key))};
     // Two documents that shared an `_id` in the past are no reason to stop.
     const Position head = context_.source.head();
     position_ = head;
@@ -96,7 +95,7 @@ class Writer {
 
   std::string key_in_sink(const Change& row) const {
     if (!table_.is_keyed_by_id_alone()) return std::string{row.key};
-    return std::string{bson::KeyEncoder{}.encode(bson::Document{row.key}.first())};
+    return bson::id_key_of(row.key);
   }
 
   void write_folded(std::span<const Change> changes) {
@@ -170,7 +169,7 @@ class Writer {
     for (Change change : changes) {
       const auto row = is_incomplete(change) ? rows[change.key] : std::nullopt;
       if (row && change.document) {
-        change.document = tuples.emplace_back(completed(*change.document, *row));
+        change.document = tuples.emplace_back(tuple::completed(*change.document, *row));
         bytes += tuples.back().size();
       } else if (row) {
         change.document = row;

@@ -8,7 +8,7 @@
 #include "engine/ledger.h"
 #include "formats/bson/key.h"
 #include "shape/shard_key.h"
-#include "shape/tuples/align.h"
+#include "shape/tuples/merge.h"
 
 namespace logwake {
 namespace {
@@ -131,18 +131,30 @@ void Follower::apply(Table& table, std::span<const Batch* const> batches) {
       documents.append_range(changes);
       continue;
     }
-    auto places = Lookout::recognize(table, *heading);
-    if (!places) {
-      write(table, tuples.take());
-      places = lookout_.admit(table, *heading, step());
-    }
-    if (!places) return;
-    if (tuples.add(changes, *heading, *places, *table.layout.definition)) continue;
-    write(table, tuples.take());
-    lookout_.resync(table, "the log does not tell which of its rows changed", step());
-    return;
+    if (!align(table, std::move(changes), *heading, tuples)) return;
   }
   documents.empty() ? write(table, tuples.take()) : write_documents(table, std::move(documents));
+}
+
+bool Follower::align(Table& table, std::vector<Change> changes, const Heading& heading, Aligned& tuples) {
+  if (heading.definition) {
+    if (!is_told_alike(*table.layout.definition, *heading.definition)) {
+      write(table, tuples.take());
+      lookout_.accommodate(table, *heading.definition, step());
+    }
+    if (tuples.add_told(std::move(changes), *heading.definition, *table.layout.definition)) return true;
+  } else {
+    auto places = Lookout::recognize(table, heading);
+    if (!places) {
+      write(table, tuples.take());
+      places = lookout_.admit(table, heading, step());
+    }
+    if (!places) return false;
+    if (tuples.add(changes, heading, *places, *table.layout.definition)) return true;
+  }
+  write(table, tuples.take());
+  lookout_.resync(table, "the log does not tell which of its rows changed", step());
+  return false;
 }
 
 void Follower::write_documents(Table& table, std::vector<Change> changes) {

@@ -9,6 +9,7 @@
 #include "engine/lookout.h"
 #include "engine/roster.h"
 #include "engine/step.h"
+#include "shape/tuples/align.h"
 
 namespace logwake {
 
@@ -40,6 +41,8 @@ class Follower {
   bool apply_waiting();
   void apply(std::span<const Stretch> stretches);
   void apply(Table& table, std::span<const Batch* const> batches);
+  // False if the table has to be resynced instead.
+  bool align(Table& table, std::vector<Change> changes, const Heading& heading, Aligned& tuples);
   void write_documents(Table& table, std::vector<Change> changes);
   void write(Table& table, std::vector<Change> changes);
   bool is_copied(const Change& change, const Start& start) const;

@@ -37,12 +37,14 @@ namespace logwake {
 // The members' names are the stored format. Format 1 can lack some, which then have their defaults.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceTable, name, id, keyless, shard_key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Form, changelog, lines, keyless, tuples, documents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Form, changelog, lines, keyless, tuples, documents, messages,
+                                                debezium, schemas)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeQuery, filters, projections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Polled, passed_at, notebook, notebook_bytes, notebook_entries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, system, declared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, position, view)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, key, initial, origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, type, labels, required, preset, has_computed_preset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Column, id, name, type, key, initial, origin, declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, columns, key, unique, identity, computed,
                                                 unwanted, tested, parts, fingerprint, goes_by_names,
                                                 has_unclean_text)

@@ -11,6 +11,7 @@
 #include "engine/survey.h"
 #include "shape/tuples/choose.h"
 #include "shape/tuples/define.h"
+#include "shape/tuples/merge.h"
 #include "shape/tuples/renumber.h"
 
 namespace logwake {
@@ -28,7 +29,7 @@ constexpr std::size_t max_created = 100;
 }  // namespace
 
 bool Lookout::look() {
-  if (context_->source.catalog() == nullptr) return false;
+  if (context_->source.catalog() == nullptr || !context_->source.catalog()->needs_watching()) return false;
   const auto began = Clock::now();
   const auto catalog = survey(context_->source, context_->settings, context_->sink.limits());
   next_look_ =
@@ -171,6 +172,25 @@ std::optional<Places> Lookout::admit_by_names(Table& table, const Heading& headi
     return match(heading, *table.layout.definition);
   resync(table, "its structure changed in a way that the log does not show", step);
   return std::nullopt;
+}
+
+void Lookout::accommodate(Table& table, const Definition& told, Step& step) const {
+  const auto known = table.layout.definition;
+  const auto chosen = [&](const Definition& found) {
+    return under_options(found, table.source.name, table.layout.options, table.layout.form);
+  };
+  auto definition = chosen(renumbered(told, *known));
+  if (table.layout.used || !definition) {
+    const auto both = merged(*known, told);
+    if (!both)
+      throw needs_copy(table.source.name.text() + " has rows with another key than before",
+                       context_->settings);
+    definition = chosen(*both);
+  }
+  if (!definition) throw Error{definition.error()};
+  if (*definition == *known) return;
+  require_columns_stay_out(*known, *definition, table.source.name, table.layout.options);
+  step.set_layout(table, defined(table.layout, std::move(*definition), context_->sink.limits()));
 }
 
 bool Lookout::redefine(Table& table, Definition definition, bool hides_changes, Step& step) {

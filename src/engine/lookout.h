@@ -38,6 +38,9 @@ class Lookout {
   // Alters the table to suit the heading, or else has it resynced and returns nothing.
   std::optional<Places> admit(Table& table, const Heading& heading, Step& step);
 
+  // Alters the table to hold rows that tell this definition. An empty one simply takes it.
+  void accommodate(Table& table, const Definition& told, Step& step) const;
+
   void resync(Table& table, std::string_view reason, Step& step);
 
  private:

@@ -16,10 +16,10 @@ void mend(const Context& context, Table& table, std::span<const Suspect> suspect
     if (is_extra) extra.emplace_back(suspect.key);
     const auto key = is_extra ? source_key(table.layout, suspect.key) : suspect.source_key;
     if (key) unfound.insert(*key);
-    if (key && is_extra && !table.layout.form.only_appends()) removed.push_back(*key);
+    if (key && is_extra && table.layout.form.removes_rows()) removed.push_back(*key);
   }
   // One that the source does have by now is written again below, before anybody sees it gone.
-  if (!table.layout.form.only_appends()) step.remove_printed(table, extra);
+  if (table.layout.form.removes_rows()) step.remove_printed(table, extra);
 
   const Position& floor = context.floor(table);
   const std::vector<std::string> keys{std::from_range, unfound};

@@ -79,7 +79,7 @@ class Runner {
     } catch (const Error& error) {
       meter_.update([](Reading& reading) { reading.running = false; });
       if (error.remedy() != Remedy::retry && error.remedy() != Remedy::resync) throw;
-      if (error.remedy() == Remedy::resync && !settings_.copy) throw needs_copy(error.what());
+      if (error.remedy() == Remedy::resync && !settings_.copy) throw needs_copy(error.what(), settings_);
       if (Clock::now() - began > settings_.longest_back_off) back_off_ = settings_.first_back_off;
       gap_ = gap_ || error.remedy() == Remedy::resync;
       log::warn(error.remedy() == Remedy::resync
@@ -140,8 +140,9 @@ class Runner {
     roster.reconcile(catalog, head);
     sink->settle();
     const auto origin = settings_.snapshot ? "a snapshot" : state.position;
-    log::info(fmt::format("pipeline '{}' is running {}", settings_.name,
-                          settings_.polling ? "by polling" : "from " + origin));
+    if (!settings_.is_lane)
+      log::info(fmt::format("pipeline '{}' is running {}", settings_.name,
+                            settings_.polling ? "by polling" : "from " + origin));
     meter_.update([](Reading& reading) { reading.running = true; });
     if (settings_.polling) {
       copy_and_poll(context);

@@ -102,7 +102,7 @@ bool plan(const Context& context, Table& table) {
   Step step{context};
   step.set_layout(table, std::move(*layout));
   Attached attached{.start = plan.start,
-                    .resyncing = has_rows && !appends,
+                    .resyncing = has_rows && table.layout.form.removes_rows(),
                     .estimated_rows = plan.estimated_rows,
                     .polled = {.passed_at = unix_milliseconds()}};
   if (attached.resyncing) {

@@ -80,7 +80,7 @@ void carry_out(const Context& context, const Request& request, Step& step, const
 
 std::vector<std::string> request_resyncs(const Connectors& connectors, const Settings& settings,
                                          std::span<const std::string> patterns) {
-  if (!settings.copy) throw needs_copy("a resync was asked for");
+  if (!settings.copy) throw needs_copy("a resync was asked for", settings);
   const auto sink = connectors.sink();
   const State state = ledger::require(sink->progress(), settings.name);
   require_same_pipeline(*connectors.source(), state, settings);

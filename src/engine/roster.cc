@@ -22,7 +22,11 @@ TableName destination(const TableName& source, const Selection& selection, const
   return spell_table(selection.destination(source), limits);
 }
 
-Error needs_copy(std::string_view cause) {
+Error needs_copy(std::string_view cause, const Settings& settings) {
+  if (settings.is_lane) {
+    return {Remedy::intervene, fmt::format("{}, and a topic has no rows to resync from", cause),
+            "to read its topic anew, run 'logwake drop --table' for it, and drop the table in the sink"};
+  }
   return {Remedy::intervene, fmt::format("{}, and with source.copy: false nothing can be resynced", cause),
           "set copy: true, or leave the table out, or go on from now under a new pipeline and table name"};
 }
@@ -124,6 +128,11 @@ void Roster::review(Table& table) {
   if (table.detached()) return;
   if (occupancy == Occupancy::rolled_back && is_selected(table)) {
     log::warn(table.name().text() + " was rolled back in the sink, and will be resynced");
+    commit([&](Step& step) { step.set_phase(table, behind(table)); });
+  }
+  if (occupancy == Occupancy::trimmed && context_->settings.polling && !table.needs_copy() &&
+      is_selected(table)) {
+    log::info(table.name().text() + " no longer shows polling all that it has written, and will be resynced");
     commit([&](Step& step) { step.set_phase(table, behind(table)); });
   }
   if (!is_selected(table)) {
@@ -239,7 +248,8 @@ void Roster::resharded(const TableEvent& event, Step& step) {
   const auto* attached = std::get_if<Attached>(&table->phase);
   const bool was_planned_later =
       attached == nullptr || context_->source.includes(attached->start.position, event.position);
-  const bool keeps_keys = table->source.shard_key.empty() && event.table.shard_key.empty();
+  const bool keeps_keys = table->source.shard_key == event.table.shard_key &&
+                          (event.table.shard_key.empty() || !context_->settings.copy);
   if (table->source.id == event.table.id ? was_planned_later || keeps_keys : knows_better(table, event))
     return;
   log::info(event.table.name.text() + " has a new shard key");
@@ -284,7 +294,7 @@ bool Roster::has_rows(const Table& table) const {
 
 Phase Roster::behind(const Table& table) const {
   if (!context_->settings.copy)
-    throw needs_copy(table.name().text() + " has rows that the log does not show");
+    throw needs_copy(table.name().text() + " has rows that the log does not show", context_->settings);
   return Waiting{};
 }
 

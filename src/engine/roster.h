@@ -83,7 +83,7 @@ class Roster {
 // The name that a source's table has in the sink.
 TableName destination(const TableName& source, const Selection& selection, const Limits& limits);
 
-Error needs_copy(std::string_view cause);
+Error needs_copy(std::string_view cause, const Settings& settings);
 Error name_clash(const TableName& first, const TableName& second, const TableName& destination);
 
 }  // namespace logwake

@@ -30,6 +30,7 @@ struct Settings {
   bool copy = true;    // When false, only changes are carried.
   std::optional<std::string> start_at;
   std::vector<Pattern> adopt;
+  bool is_lane = false;  // It is one of a pipeline's many, and its source has nothing to copy.
 
   // Bounds how long a change waits for its commit, and so how long the copy holds the log.
   std::chrono::milliseconds commit_interval{1000};

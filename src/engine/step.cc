@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "engine/ledger.h"
 #include "shape/keys.h"
+#include "shape/messages/print.h"
 #include "shape/print.h"
 
 namespace logwake {
@@ -100,6 +101,10 @@ void Step::remove(Table& table, std::span<const std::string_view> keys, std::str
 }
 
 void Step::remove_printed(const Table& table, std::span<const std::string_view> keys) {
+  if (table.layout.form.compacts()) {
+    write(table, {.rows = tombstones(table.layout, keys)}, Expect::any_keys);
+    return;
+  }
   transaction_->remove(table.layout.schema, key_cells(table.layout, keys, table.layout.id_columns().size()));
 }
 

@@ -34,8 +34,8 @@ class Step {
   void remove(Table& table, std::span<const std::string_view> keys, std::string_view position);
   void truncate(Table& table, std::string_view position);
 
-  // For a mirror table, by the keys of its rows' prints. They also reach rows that no source row could have
-  // made.
+  // For a form that removes rows, by the keys of its rows' prints. They also reach rows that no source row
+  // could have made.
   void remove_printed(const Table& table, std::span<const std::string_view> keys);
 
   // For a mirror table that is a multiset: each change removes one row that equals its `before`.

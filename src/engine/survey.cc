@@ -24,6 +24,7 @@ std::optional<Error> objection_to_options(Source& source, const SourceTable& col
   if (!options.key.empty())
     return Error{Remedy::reconfigure, collection.name.text() + " holds documents, whose key is always _id",
                  "remove key:"};
+  if (form.keyless && form.compacts()) return needs_key(collection.name.text());
   if (const auto tested = tested_columns(options, collection.name, nullptr); !tested)
     return Error{Remedy::reconfigure, tested.error().what(), tested.error().fix()};
   try {
@@ -77,7 +78,10 @@ Form form_of(const Source& source, const SourceTable& table, const Settings& set
           .lines = limits.holds_lines,
           .keyless = table.keyless,
           .tuples = source.catalog() != nullptr,
-          .documents = limits.holds_documents};
+          .documents = limits.holds_documents,
+          .messages = limits.holds_messages,
+          .debezium = limits.format.debezium,
+          .schemas = limits.format.debezium && limits.format.schemas};
 }
 
 }  // namespace logwake

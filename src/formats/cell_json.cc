@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include <simdjson.h>
-
 #include "formats/bson/json.h"
 #include "formats/cell_text.h"
+#include "formats/json_object.h"
 #include "formats/list.h"
 
 namespace logwake {
@@ -60,11 +59,9 @@ std::optional<Cell> parse_json_cell(std::string_view json, Kind kind, std::strin
   if (json == "null") return Cell{};
   if (kind == Kind::list || json.empty()) return std::nullopt;
   if (kind == Kind::json || !json.starts_with('"')) return parse_cell(json, kind, scratch);
-  simdjson::dom::parser parser;
-  std::string_view text;
-  if (parser.parse(json.data(), json.size()).get(text) != simdjson::SUCCESS) return std::nullopt;
   std::string decoded;
-  const auto cell = parse_cell(text, kind, decoded);
+  const auto cell =
+      unquoted(json, scratch).and_then([&](auto text) { return parse_cell(text, kind, decoded); });
   if (cell && std::holds_alternative<std::string_view>(*cell))
     return scratch = std::get<std::string_view>(*cell);
   return cell;

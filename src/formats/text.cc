@@ -13,13 +13,13 @@
 
 namespace logwake::text {
 
-std::size_t character_length(std::string_view bytes) {
+Character first_character(std::string_view bytes) {
   const auto available = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), U8_MAX_LENGTH));
   std::int32_t length = 0;
   UChar32 character = 0;
   // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): inside the library's macro.
   U8_NEXT(reinterpret_cast<const std::uint8_t*>(bytes.data()), length, available, character);
-  return character < 0 ? 0 : static_cast<std::size_t>(length);
+  return {.code = character, .length = character < 0 ? 0 : static_cast<std::size_t>(length)};
 }
 
 bool is_clean(std::string_view bytes) {

@@ -9,8 +9,13 @@
 // How values that are not text are written as text, and what counts as text.
 namespace logwake::text {
 
-// The length of the UTF-8 character that `bytes` starts with, or 0 if it starts with none.
-std::size_t character_length(std::string_view bytes);
+struct Character {
+  std::int32_t code = 0;
+  std::size_t length = 0;  // Zero if the bytes are not UTF-8.
+};
+
+Character first_character(std::string_view bytes);
+inline std::size_t character_length(std::string_view bytes) { return first_character(bytes).length; }
 
 // Valid UTF-8 with no NUL.
 bool is_clean(std::string_view bytes);

@@ -92,6 +92,17 @@ inline void split(std::string_view bytes, std::vector<Slot>& slots) {
   while (!bytes.empty()) slots.push_back(take(bytes));
 }
 
+// Fills the cells of `partial` that were not sent from `whole`, another state of the row.
+inline std::string completed(std::string_view partial, std::string_view whole) {
+  std::string row;
+  while (!partial.empty()) {
+    const auto sent = take(partial);
+    const auto fetched = take(whole);
+    append_slot(row, sent ? sent : fetched);
+  }
+  return row;
+}
+
 inline bool has_null(std::string_view bytes) {
   while (!bytes.empty()) {
     if (take(bytes) == Cell{}) return true;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "core/error.h"
+#include "core/message.h"
 #include "shape/names.h"
 #include "shape/shard_key.h"
 
@@ -48,7 +49,10 @@ Layout Layout::start(Form form, TableName table, ColumnOptions options, const Li
     layout.spare.insert(layout.last_column_id);
   }
   if (form.lines) {
-    layout.own_field("line", Kind::json, limits);
+    layout.own_field(message_columns.front(), Kind::json, limits);
+    for (const auto name : message_columns) {
+      if (form.is_framed()) layout.own_field(name, Kind::bytes, limits);
+    }
     return layout;
   }
   if (form.documents) {
@@ -87,8 +91,8 @@ void Layout::configure(ColumnOptions wanted) {
 }
 
 void Layout::set_shard_key(std::vector<std::string> paths, const Limits& limits) {
-  // One collection holds one document for each `_id`.
-  if (form.documents && !form.changelog) return;
+  // A collection holds one document for each `_id`, and Debezium's key has no room for more.
+  if ((form.documents || form.debezium) && !form.changelog) return;
   shard_key = std::move(paths);
   if (!has_id() || shard_key.empty() || shard_key_column) return;
   shard_key_column = add_column(

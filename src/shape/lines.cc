@@ -13,10 +13,10 @@ namespace {
 
 // For documents, what ObjectWriter is for tuples.
 struct DocumentWriter {
-  bool mirrors;
+  bool has_marks;
 
   void row(std::string& out, std::string_view document) const {
-    if (!mirrors || (!document.contains(deleted_mark) && !document.contains(truncated_mark))) {
+    if (!has_marks || (!document.contains(deleted_mark) && !document.contains(truncated_mark))) {
       key(out, document);
       return;
     }
@@ -88,19 +88,20 @@ class Envelope {
   std::string_view position_;
 };
 
-Rows render(const Layout& layout, std::span<const Change> changes, const auto& writer) {
+void render(const Layout& layout, std::span<const Change> changes, const auto& writer,
+            const LineTaker& take) {
   const bool carries_deletes = layout.carries_key();
-  RowsBuilder rows{layout.schema.columns};
   Envelope envelope{layout.schema.table};
   std::string line;
+  std::string key;
   for (const auto& change : changes) {
     if (change.op == Op::remove && !carries_deletes) continue;
     line.clear();
+    key.clear();
     layout.form.changelog ? envelope.append(line, change, writer) : append_mirrored(line, change, writer);
-    rows.set(0, std::string_view{line});
-    rows.end_row();
+    if (layout.form.messages && !change.key.empty()) writer.key(key, change.key);
+    take(change, line, key);
   }
-  return rows.finish();
 }
 
 }  // namespace
@@ -109,9 +110,19 @@ std::string spell_mirrored(std::string_view name) {
   return name == deleted_mark || name == truncated_mark ? respell(name, {}) : std::string{name};
 }
 
+void for_each_line(const Layout& layout, std::span<const Change> changes, const LineTaker& take) {
+  layout.form.tuples ? render(layout, changes, ObjectWriter{layout}, take)
+                     : render(layout, changes, DocumentWriter{.has_marks = layout.form.has_marks()}, take);
+}
+
 Rows render_lines(const Layout& layout, std::span<const Change> changes) {
-  return layout.form.tuples ? render(layout, changes, ObjectWriter{layout})
-                            : render(layout, changes, DocumentWriter{.mirrors = !layout.form.changelog});
+  RowsBuilder rows{layout.schema.columns};
+  for_each_line(layout, changes,
+                [&](const Change& /*change*/, std::string_view line, std::string_view /*key*/) {
+                  rows.set(0, line);
+                  rows.end_row();
+                });
+  return rows.finish();
 }
 
 }  // namespace logwake

@@ -13,6 +13,7 @@
 #include "formats/tuple.h"
 #include "shape/documents.h"
 #include "shape/keys.h"
+#include "shape/messages/print.h"
 #include "shape/names.h"
 #include "shape/print_lines.h"
 #include "shape/shape.h"
@@ -110,6 +111,13 @@ void print_rows(const Layout& layout, const Rows& rows, Depth depth,
     print_table(layout, rows, depth, take);
     return;
   }
+  if (layout.form.is_framed()) {
+    print_messages(layout, rows, depth, [&](Print& print) {
+      finish(print, layout);
+      take(print);
+    });
+    return;
+  }
   LinePrinter printer{layout, depth};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto whole = std::get<std::string_view>(rows.at(row, layout.schema.columns.size() - 1));
@@ -150,6 +158,7 @@ Rows key_cells(const Layout& layout, std::span<const std::string_view> keys, std
 }
 
 std::optional<std::string> source_key(const Layout& layout, std::string_view key) {
+  if (layout.form.is_framed()) return source_key_of_message(layout, key);
   if (layout.form.lines) return LinePrinter::source_key(layout, key);
   const Rows cells = key_cells(layout, {&key, 1}, layout.identifying().size());
   return cells.size() == 0 ? std::nullopt : source_key_of(layout, cells);

@@ -15,17 +15,12 @@
 namespace logwake {
 namespace {
 
-std::string_view find(std::span<const JsonObjectReader::Member> members, std::string_view name) {
-  const auto found = std::ranges::find(members, name, &JsonObjectReader::Member::name);
-  return found == members.end() ? std::string_view{} : found->value;
-}
-
 // A key has the path for a name, and a document has it nested.
-std::string value_at(std::span<const JsonObjectReader::Member> members, std::string_view path) {
+std::string value_at(JsonMembers members, std::string_view path) {
   const auto dot = path.find('.');
-  if (const auto value = find(members, path); !value.empty() || dot == std::string_view::npos)
+  if (const auto value = members.find(path); !value.empty() || dot == std::string_view::npos)
     return std::string{value.empty() ? "null" : value};
-  return value_at(JsonObjectReader{}.split(find(members, path.substr(0, dot))), path.substr(dot + 1));
+  return value_at(JsonObjectReader{}.split(members.find(path.substr(0, dot))), path.substr(dot + 1));
 }
 
 }  // namespace
@@ -38,21 +33,21 @@ Print LinePrinter::read(std::string_view line) {
   const auto members = outer_.split(line);
   const bool changelog = layout_.form.changelog;
   const auto is = [&](std::string_view op, std::string_view mark) {
-    return changelog ? find(members, "op") == op : find(members, mark) == "true";
+    return changelog ? members.find("op") == op : members.find(mark) == "true";
   };
   Print print;
   if (is(R"("d")", deleted_mark)) print.op = Op::remove;
   if (is(R"("t")", truncated_mark)) print.op = Op::truncate;
   if (!layout_.form.keyless)
-    print.key = key_in(changelog ? inner_.split(find(members, "key")) : members, line);
-  digest(print, changelog ? find(members, print.op == Op::remove ? "before" : "after") : line);
+    print.key = key_in(changelog ? inner_.split(members.find("key")) : members, line);
+  digest(print, changelog ? members.find(print.op == Op::remove ? "before" : "after") : line);
   return print;
 }
 
 // For a SQL table, a tuple of the key's JSON texts.
-std::string LinePrinter::key_in(Members members, std::string_view line) const {
+std::string LinePrinter::key_in(JsonMembers members, std::string_view line) const {
   if (!layout_.form.tuples) {
-    const auto id = find(members, id_column);
+    const auto id = members.find(id_column);
     const auto id_key = key_of_json(id);
     if (!id_key) return fmt::format("{}{}", Print::foreign, id.empty() ? line : id);
     if (layout_.shard_key.empty()) return *id_key;
@@ -64,7 +59,7 @@ std::string LinePrinter::key_in(Members members, std::string_view line) const {
     return std::string{key.view().bytes()};
   }
   std::string key;
-  for (const auto& name : key_names_) tuple::append(key, find(members, name));
+  for (const auto& name : key_names_) tuple::append(key, members.find(name));
   return key;
 }
 

@@ -22,9 +22,7 @@ class LinePrinter {
   static std::optional<std::string> source_key(const Layout& layout, std::string_view key);
 
  private:
-  using Members = std::span<const JsonObjectReader::Member>;
-
-  std::string key_in(Members members, std::string_view line) const;
+  std::string key_in(JsonMembers members, std::string_view line) const;
   void digest(Print& print, std::string_view row);
 
   const Layout& layout_;

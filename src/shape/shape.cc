@@ -6,6 +6,7 @@
 #include "shape/documents.h"
 #include "shape/flatten.h"
 #include "shape/lines.h"
+#include "shape/messages/messages.h"
 #include "shape/prune.h"
 #include "shape/tuples/place.h"
 
@@ -33,6 +34,7 @@ Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limi
     }
     changes = pruned;
   }
+  if (layout.form.is_framed()) return {.rows = render_messages(layout, changes, limits.format)};
   if (layout.form.lines) return {.rows = render_lines(layout, changes)};
   if (layout.form.documents) return render_documents(layout, changes, first_sequence);
   if (layout.form.tuples) return place(layout, changes, limits, first_sequence);

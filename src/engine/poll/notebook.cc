@@ -5,6 +5,7 @@
 
 #include "core/file.h"
 #include "core/random_id.h"
+#include "core/sink.h"
 #include "formats/tuple.h"
 
 namespace logwake {
@@ -79,7 +80,7 @@ void Notebook::flush(Polled& stored) {
   block += std::exchange(unwritten_, {});
   // A newer process removes it once it has a copy.
   const auto file = File::open_existing(folder_ / own_name_, O_WRONLY);
-  if (!file) throw Error{Remedy::retry, "the stored progress is not as this process left it"};
+  if (!file) throw not_as_left();
   file->write(stored.notebook_bytes, block);
   file->sync();
   stored.notebook_bytes += block.size();

@@ -37,8 +37,9 @@ class Poller {
         settings_{context.settings},
         polling_{context.settings.polling.value_or(Polling{})},
         tracker_{context},
-        copier_{context,
-                context.sink.limits().holds_lines ? std::bind_front(&Tracker::note, &tracker_) : Observer{}},
+        copier_{context, context.sink.limits().holds_lines && !context.sink.limits().holds_messages
+                             ? std::bind_front(&Tracker::note, &tracker_)
+                             : Observer{}},
         outfitter_{context} {}
 
   void run_once() {

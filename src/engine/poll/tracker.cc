@@ -17,6 +17,9 @@ constexpr std::uint64_t entries_a_block = 20'000;
 
 Polled& polled(Table& table) { return std::get<Attached>(table.phase).polled; }
 
+// Messages can be read back, as the rows of a table can.
+bool has_notebook(const Table& table) { return table.layout.form.lines && !table.layout.form.messages; }
+
 // A change to a field that is left out is no news.
 std::uint64_t line_digest(const Layout& layout, const Change& change) {
   const bson::Document document{change.document.value_or("")};
@@ -39,7 +42,7 @@ void Tracker::start_pass(Table& table) {
   Known& state = known(table);
   ++state.pass;
   state.swept.clear();
-  if (table.layout.form.lines) compact_notebook(table);
+  if (has_notebook(table)) compact_notebook(table);
 }
 
 bool Tracker::is_in_pass(const Table& table) const {
@@ -57,9 +60,9 @@ void Tracker::meet(Table& table, const Batch& documents) {
     if (verdict == Digests::News::none) return;
     change.op = verdict == Digests::News::added ? Op::insert : Op::update;
     news.push_back(change);
-    if (layout.form.lines) notebook(table).add(key, digest);
+    if (has_notebook(table)) notebook(table).add(key, digest);
   };
-  if (layout.form.lines) {
+  if (has_notebook(table)) {
     for (const auto& change : read) weigh(change.key, line_digest(layout, change), change);
   } else {
     print_documents(
@@ -93,10 +96,10 @@ bool Tracker::sweep(Table& table) {
 
   std::erase_if(keys, [&](const auto& key) { return !digests_.remove_if_unmet(table.number, pass, key); });
   for (const auto& key : keys) {
-    if (table.layout.form.lines) notebook(table).add(key, std::nullopt);
+    if (has_notebook(table)) notebook(table).add(key, std::nullopt);
   }
   Step step{*context_};
-  if (table.layout.form.only_appends()) {
+  if (!table.layout.form.removes_rows()) {
     const auto gone = keys_in_source(table.layout, keys);
     step.remove(table, std::vector<std::string_view>{std::from_range, gone}, {});
   } else {
@@ -119,7 +122,7 @@ bool Tracker::sweep(Table& table) {
 
 void Tracker::note(Table& table, std::span<const Change> changes, Step& step) {
   forget(table);
-  if (!table.layout.form.lines) return;
+  if (!has_notebook(table)) return;
   for (const auto& change : changes)
     notebook(table).add(change.key,
                         change.document ? std::optional{line_digest(table.layout, change)} : std::nullopt);
@@ -139,18 +142,18 @@ void Tracker::forget(const Table& table) {
 void Tracker::let_go(Table& table) {
   forget(table);
   digests_.clear(table.number);
-  const bool has_notebook = table.layout.form.lines && notebook(table).abandon();
-  if (table.detached() && !has_notebook) return;
+  const bool had_notebook = has_notebook(table) && notebook(table).abandon();
+  if (table.detached() && !had_notebook) return;
   Step step{*context_};
   if (!table.detached()) step.set_phase(table, Detached{});
   step.commit();
-  if (has_notebook) notebook(table).tidy();
+  if (had_notebook) notebook(table).tidy();
 }
 
 Tracker::Known& Tracker::known(Table& table) {
   if (const auto found = known_.find(table.number); found != known_.end()) return found->second;
   digests_.clear(table.number);
-  if (table.layout.form.lines) {
+  if (has_notebook(table)) {
     std::uint64_t entries = 0;
     notebook(table).read(polled(table),
                          [&](auto key, auto digest) { digests_.load(table.number, key, digest, ++entries); });
@@ -193,10 +196,10 @@ Notebook& Tracker::notebook(const Table& table) {
 }
 
 void Tracker::commit(Table& table, Step& step, std::size_t changes) {
-  if (table.layout.form.lines) notebook(table).flush(polled(table));
+  if (has_notebook(table)) notebook(table).flush(polled(table));
   ledger::put_table(step.progress(), table);
   step.commit();
-  if (table.layout.form.lines) notebook(table).tidy();
+  if (has_notebook(table)) notebook(table).tidy();
   context_->meter.update([&](Reading& reading) { reading.changes += static_cast<std::int64_t>(changes); });
 
   // A column of a new type spells its values anew.

@@ -17,9 +17,6 @@
 namespace logwake::bson {
 namespace {
 
-// Relaxed Extended JSON writes dates from 1970 up to this one, the year 10000, as text.
-constexpr std::int64_t end_of_relaxed_dates = 253'402'300'800'000;
-
 struct Member {
   std::string_view name;
   std::size_t begin;  // Of its text in the output.
@@ -32,6 +29,24 @@ bool by_jsonb_order(const Member& a, const Member& b) {
 }
 
 bool is_literal(char c) { return static_cast<signed char>(c) >= ' ' && c != '"' && c != '\\'; }
+
+Builder pointer(const Element& element) {
+  std::uint32_t length = 0;
+  const char* collection = nullptr;
+  const bson_oid_t* id = nullptr;
+  bson_iter_dbpointer(element.iter(), &length, &collection, &id);
+  return {"$dbPointer", Builder{"$ref", std::string_view{collection, length}}.add(
+                            "$id", ObjectId{{reinterpret_cast<const char*>(id), sizeof *id}})};
+}
+
+Builder code_with_scope(const Element& element) {
+  std::uint32_t length = 0;
+  std::uint32_t scope_length = 0;
+  const std::uint8_t* scope = nullptr;
+  const char* code = bson_iter_codewscope(element.iter(), &length, &scope_length, &scope);
+  return Builder{"$code", std::string_view{code, length}}.add(
+      "$scope", Document{std::string_view{reinterpret_cast<const char*>(scope), scope_length}});
+}
 
 class Writer {
  public:
@@ -59,55 +74,11 @@ class Writer {
       case BSON_TYPE_OID: tagged("$oid", absl::BytesToHexString(element.object_id())); break;
       case BSON_TYPE_DATE_TIME: date(element.milliseconds()); break;
       case BSON_TYPE_DECIMAL128: tagged("$numberDecimal", element.decimal()); break;
-      default: object(wrapper(element).view());
+      default: object(wrapper_of(element).view());
     }
   }
 
  private:
-  // The rarer types are written by way of the document that stands for them.
-  static Builder wrapper(const Element& element) {
-    switch (element.type()) {
-      case BSON_TYPE_BINARY: {
-        const auto [subtype, bytes] = element.binary();
-        return {"$binary", Builder{"base64", absl::Base64Escape(bytes)}.add(
-                               "subType", fmt::format("{:02x}", static_cast<unsigned>(subtype)))};
-      }
-      case BSON_TYPE_REGEX: {
-        const char* options = nullptr;
-        const char* pattern = bson_iter_regex(element.iter(), &options);
-        return {"$regularExpression", Builder{"pattern", pattern}.add("options", options)};
-      }
-      case BSON_TYPE_TIMESTAMP:
-        return {"$timestamp", Builder{"t", static_cast<std::int64_t>(element.timestamp() >> 32U)}.add(
-                                  "i", std::int64_t{static_cast<std::uint32_t>(element.timestamp())})};
-      case BSON_TYPE_DBPOINTER: return pointer(element);
-      case BSON_TYPE_CODEWSCOPE: return code_with_scope(element);
-      case BSON_TYPE_CODE: return {"$code", element.string()};
-      case BSON_TYPE_SYMBOL: return {"$symbol", element.string()};
-      case BSON_TYPE_MINKEY: return {"$minKey", 1};
-      case BSON_TYPE_MAXKEY: return {"$maxKey", 1};
-      default: return {"$undefined", true};
-    }
-  }
-
-  static Builder pointer(const Element& element) {
-    std::uint32_t length = 0;
-    const char* collection = nullptr;
-    const bson_oid_t* id = nullptr;
-    bson_iter_dbpointer(element.iter(), &length, &collection, &id);
-    return {"$dbPointer", Builder{"$ref", std::string_view{collection, length}}.add(
-                              "$id", ObjectId{{reinterpret_cast<const char*>(id), sizeof *id}})};
-  }
-
-  static Builder code_with_scope(const Element& element) {
-    std::uint32_t length = 0;
-    std::uint32_t scope_length = 0;
-    const std::uint8_t* scope = nullptr;
-    const char* code = bson_iter_codewscope(element.iter(), &length, &scope_length, &scope);
-    return Builder{"$code", std::string_view{code, length}}.add(
-        "$scope", Document{std::string_view{reinterpret_cast<const char*>(scope), scope_length}});
-  }
-
   void tagged(std::string_view tag, std::string_view text) {
     out_.append("{\"").append(tag).append("\"").append(colon_).append("\"").append(text).append("\"}");
   }
@@ -220,6 +191,31 @@ class Writer {
 };
 
 }  // namespace
+
+Builder wrapper_of(const Element& element) {
+  switch (element.type()) {
+    case BSON_TYPE_BINARY: {
+      const auto [subtype, bytes] = element.binary();
+      return {"$binary", Builder{"base64", absl::Base64Escape(bytes)}.add(
+                             "subType", fmt::format("{:02x}", static_cast<unsigned>(subtype)))};
+    }
+    case BSON_TYPE_REGEX: {
+      const char* options = nullptr;
+      const char* pattern = bson_iter_regex(element.iter(), &options);
+      return {"$regularExpression", Builder{"pattern", pattern}.add("options", options)};
+    }
+    case BSON_TYPE_TIMESTAMP:
+      return {"$timestamp", Builder{"t", static_cast<std::int64_t>(element.timestamp() >> 32U)}.add(
+                                "i", std::int64_t{static_cast<std::uint32_t>(element.timestamp())})};
+    case BSON_TYPE_DBPOINTER: return pointer(element);
+    case BSON_TYPE_CODEWSCOPE: return code_with_scope(element);
+    case BSON_TYPE_CODE: return {"$code", element.string()};
+    case BSON_TYPE_SYMBOL: return {"$symbol", element.string()};
+    case BSON_TYPE_MINKEY: return {"$minKey", 1};
+    case BSON_TYPE_MAXKEY: return {"$maxKey", 1};
+    default: return {"$undefined", true};
+  }
+}
 
 bool append_json(std::string& out, const Element& value, JsonStyle style) {
   Writer writer{out, style};

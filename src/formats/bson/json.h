@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <string>
 
-#include "formats/bson/view.h"
+#include "formats/bson/builder.h"
 
 namespace logwake::bson {
+
+// Relaxed Extended JSON writes dates from 1970 up to this one, the year 10000, as text.
+inline constexpr std::int64_t end_of_relaxed_dates = 253'402'300'800'000;
 
 enum class JsonStyle : std::uint8_t {
   exact,       // Escapes NUL as \u0000, and a byte that is not UTF-8 as \udc80 to \udcff.
@@ -20,6 +23,9 @@ enum class JsonStyle : std::uint8_t {
 // or a name repeats.
 bool append_json(std::string& out, const Element& value, JsonStyle style);
 bool append_json(std::string& out, Document document, JsonStyle style);
+
+// The document that stands for a value of one of the rarer types.
+Builder wrapper_of(const Element& element);
 
 // Text as a JSON string, in the exact style.
 void append_json_string(std::string& out, std::string_view text);

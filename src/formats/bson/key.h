@@ -32,6 +32,11 @@ class KeyEncoder {
   Builder key_;
 };
 
+// A key without its shard key.
+inline std::string id_key_of(std::string_view key) {
+  return std::string{KeyEncoder{}.encode(Document{key}.first())};
+}
+
 inline bool is_id_alone(Document key) { return ++key.begin() == Document::end(); }
 
 // Adds a number in plain notation in that same form. False if no BSON number has this value.

@@ -5,6 +5,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "formats/messages/conform.h"
+#include "shape/tuples/merge.h"
+
 namespace logwake {
 
 class Aligned::Pass {
@@ -29,7 +32,8 @@ class Aligned::Pass {
     tuple::split(logged.document.value_or(""), new_);
     tuple::split(logged.before.value_or(""), old_);
     const bool has_old_row = logged.before && std::ranges::all_of(old_, &tuple::Slot::has_value);
-    if (logged.op != Op::insert && !(definition_.key.empty() ? has_old_row : logs_old_key_)) return false;
+    const bool had_row = logged.op == Op::update || logged.op == Op::remove;
+    if (had_row && !(definition_.key.empty() ? has_old_row : logs_old_key_)) return false;
 
     Change change = logged;
     change.before = has_old_row ? std::optional{in_order(*logged.before, old_, false)} : std::nullopt;
@@ -47,6 +51,8 @@ class Aligned::Pass {
       removal.key = *old_key;
       removal.document.reset();
       removal.partial = false;
+      removal.other_key = key;
+      change.other_key = old_key;
       change.op = Op::insert;
       change.before.reset();
     }
@@ -81,7 +87,7 @@ class Aligned::Pass {
     if (is_in_order_ && !changed) return bytes;
     scratch_.clear();
     for (const auto place : places_) tuple::append_slot(scratch_, at(slots, place));
-    return keep();
+    return result_.keep(scratch_);
   }
 
   std::optional<std::string_view> key_of(const std::vector<tuple::Slot>& slots) {
@@ -91,12 +97,7 @@ class Aligned::Pass {
       if (!slot) return std::nullopt;
       tuple::append(scratch_, *slot);
     }
-    return keep();
-  }
-
-  std::string_view keep() {
-    auto* bytes = static_cast<char*>(result_.arena_.allocate(scratch_.size(), 1));
-    return {bytes, scratch_.copy(bytes, scratch_.size())};
+    return result_.keep(scratch_);
   }
 
   Aligned& result_;
@@ -116,14 +117,24 @@ bool Aligned::add(std::span<const Change> logged, const Heading& heading, const 
   return std::ranges::all_of(logged, [&](const Change& change) { return pass.add(change); });
 }
 
-std::string completed(std::string_view partial, std::string_view whole) {
-  std::string row;
-  while (!partial.empty()) {
-    const auto sent = tuple::take(partial);
-    const auto fetched = tuple::take(whole);
-    tuple::append_slot(row, sent ? sent : fetched);
+bool Aligned::add_told(std::vector<Change> logged, const Definition& told, const Definition& definition) {
+  if (!is_told_alike(definition, told)) {
+    Conformer conform{told, definition};
+    const auto kept = [&](std::string_view row) { return keep(conform(row)); };
+    for (auto& change : logged) {
+      change.document = change.document.transform(kept);
+      change.before = change.before.transform(kept);
+    }
   }
-  return row;
+  Heading heading{.columns = definition.columns};
+  for (auto& column : heading.columns) column.key = true;
+  return add(logged, heading, Places{std::from_range, std::views::iota(0UZ, heading.columns.size())},
+             definition);
+}
+
+std::string_view Aligned::keep(std::string_view bytes) {
+  auto* kept = static_cast<char*>(arena_.allocate(bytes.size(), 1));
+  return {kept, bytes.copy(kept, bytes.size())};
 }
 
 void untangle(std::vector<Change>& changes) {

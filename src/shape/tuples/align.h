@@ -23,18 +23,20 @@ class Aligned {
   bool add(std::span<const Change> logged, const Heading& heading, const Places& places,
            const Definition& definition);
 
+  // The same for rows that tell their own definition, which `definition` has been merged with.
+  bool add_told(std::vector<Change> logged, const Definition& told, const Definition& definition);
+
   // Valid for as long as this object is.
   std::vector<Change> take() { return std::exchange(changes_, {}); }
 
  private:
   class Pass;
 
+  std::string_view keep(std::string_view bytes);
+
   std::pmr::monotonic_buffer_resource arena_;
   std::vector<Change> changes_;
 };
-
-// Fills the cells of `partial` that were not sent from `whole`, a later state of the row.
-std::string completed(std::string_view partial, std::string_view whole);
 
 // Where the source lets rows share a key until they commit, one can take a key before the other has left it.
 // This puts each such delete before the insert, as far as their old rows tell them apart.

@@ -18,11 +18,12 @@ class Chooser {
 
   Definition run(Form form) && {
     choose_key();
+    if (chosen_.key.empty() && form.compacts()) throw needs_key(table_);
     chosen_.unwanted.clear();
     for (const auto& column : chosen_.columns) {
       const bool is_key = std::ranges::contains(chosen_.key, column.id);
       if (!wants(column, is_key)) chosen_.unwanted.insert(column.id);
-      if (is_key && !chosen_.wants(column.id) && (!form.lines || form.changelog)) {
+      if (is_key && !chosen_.wants(column.id) && !form.has_marks()) {
         fail(column, "is in the key, which only a mirror in files or on standard output can do without",
              "take it out of exclude:");
       }
@@ -93,6 +94,11 @@ class Chooser {
 };
 
 }  // namespace
+
+Error needs_key(const std::string& table) {
+  return {Remedy::intervene, table + " has no key, and a mirror in Kafka keeps each row under its key",
+          "give it a primary key or key:, or leave it out of tables:, or use --mode changelog"};
+}
 
 std::expected<Definition, Error> choose(Definition definition, const TableName& table,
                                         const ColumnOptions& options, Form form) {

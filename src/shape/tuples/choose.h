@@ -17,4 +17,6 @@ std::expected<Definition, Error> choose(Definition definition, const TableName& 
 void require_columns_stay_out(const Definition& before, const Definition& after, const TableName& table,
                               const ColumnOptions& options);
 
+Error needs_key(const std::string& table);
+
 }  // namespace logwake

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "formats/cell_text.h"
+#include "shape/messages/structs.h"
 #include "shape/names.h"
 #include "shape/tuples/hold.h"
 
@@ -16,6 +17,7 @@ Column as_wanted(const Layout& layout, Column column) {
   const auto pin = layout.options.types.find(column.name);
   if (pin != layout.options.types.end()) column = {.id = column.id, .name = column.name, .type = pin->second};
   if (layout.form.changelog) column.initial.reset();
+  column.declaration = {};
   column.key = !layout.form.changelog && std::ranges::contains(layout.definition->key, column.id);
   return column;
 }
@@ -146,7 +148,8 @@ bool is_seamless(const Layout& before, const Layout& after) {
   if (old.key != now.key || (old.enforces_key() && !now.enforces_key()) ||
       (!whole && !keeps_rows(before, after)))
     return false;
-  if (!std::ranges::includes(now.parts, old.parts)) return false;
+  if (!std::ranges::includes(now.parts, old.parts) || (after.form.debezium && !encodes_alike(old, now)))
+    return false;
   const auto is_tested_alike = [&](int id) { return old.find(id)->has_type_of(*now.find(id)); };
   if (old.tested != now.tested || !std::ranges::all_of(now.tested, is_tested_alike)) return false;
   // A row that is held whole has no column to alter.

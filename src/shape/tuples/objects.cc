@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/bson/json.h"
+#include "formats/json_object.h"
 #include "formats/tuple.h"
 #include "shape/lines.h"
 
@@ -15,7 +16,8 @@ ObjectWriter::ObjectWriter(const Layout& layout) {
     const bool may_not_fit = !layout.form.lines && !column.origin.declared.starts_with("jsonb");
     auto& member = columns_.emplace_back("", column.type, may_not_fit ? Nesting::quoted : Nesting::nested);
     if (!definition.wants(column.id)) continue;
-    bson::append_json_string(member.name, layout.form.changelog ? column.name : spell_mirrored(column.name));
+    bson::append_json_string(member.name,
+                             layout.form.has_marks() ? spell_mirrored(column.name) : column.name);
   }
   for (const int id : definition.key) key_.push_back(columns_[definition.index_of(id)]);
 }
@@ -46,7 +48,8 @@ std::string ObjectWriter::missing(const Change& change) const {
 
 std::vector<std::string> ObjectWriter::key_names() const {
   std::vector<std::string> names;
-  for (const auto& member : key_) names.push_back(member.name.substr(1, member.name.size() - 2));
+  std::string scratch;
+  for (const auto& member : key_) names.emplace_back(unquoted(member.name, scratch).value_or(""));
   return names;
 }
 

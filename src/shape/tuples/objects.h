@@ -22,7 +22,7 @@ class ObjectWriter {
   // The names of the cells that the change lacks, as an array. Empty if it is whole.
   std::string missing(const Change& change) const;
 
-  // The key's names as an object has them, without their quotes.
+  // The key's names as an object has them.
   std::vector<std::string> key_names() const;
 
  private:

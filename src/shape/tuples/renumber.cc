@@ -43,6 +43,8 @@ std::optional<Definition> as_headed(const Definition& known, const Heading& head
   for (int id = 0; auto& column : then.columns) {
     column.id = ++id;
     column.key = false;
+    const Column* namesake = known.find(column.name);
+    if (namesake != nullptr && namesake->has_type_of(column)) column.declaration = namesake->declaration;
     then.identity.insert(id);
   }
   then = renumbered(std::move(then), known);

@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 #include "connectors/files/sink/journal.h"
-#include "connectors/files/sink/lines.h"
 #include "core/file.h"
+#include "core/line_transaction.h"
+#include "core/message.h"
 #include "core/random_id.h"
 
 namespace logwake::files {
@@ -85,6 +86,14 @@ void end_torn_line() {
   if (file.size() > 0 && file.read(file.size() - 1, 1) != "\n") std::ignore = std::fputc('\n', stdout);
 }
 
+// One call writes whole lines, and the stream's own lock keeps workers apart.
+void print_lines(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  throw errno == EPIPE
+      ? reader_left()
+      : Error{Remedy::intervene, file_error("write to", "standard output").what(), "check where it leads"};
+}
+
 class OutputTransaction final : public LineTransaction {
  public:
   OutputTransaction(Memory& memory, std::string process) : memory_{memory}, process_{std::move(process)} {}
@@ -95,14 +104,14 @@ class OutputTransaction final : public LineTransaction {
     return std::nullopt;
   }
 
-  // One call writes whole lines, and the stream's own lock keeps workers apart.
-  void write(const Schema& /*schema*/, const Rows& rows, Expect /*expect*/) override {
+  void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
+    constexpr std::size_t printed_at_once = 1 << 20;
     std::string text;
-    append_lines(text, rows);
-    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
-    throw errno == EPIPE
-        ? reader_left()
-        : Error{Remedy::intervene, file_error("write to", "standard output").what(), "check where it leads"};
+    for (MessageReader reader{schema, rows}; const Message* message = reader.next();) {
+      text.append(message->value).push_back('\n');
+      if (text.size() > printed_at_once) print_lines(std::exchange(text, {}));
+    }
+    print_lines(text);
   }
 
   void commit(const Progress& progress) override {
@@ -113,7 +122,7 @@ class OutputTransaction final : public LineTransaction {
       throw file_error("write to", "standard output");
     memory_.change([&](Journal& journal) {
       if (journal.owner != process_) throw taken_over(memory_.pipeline());
-      apply(progress, journal.entries);
+      logwake::apply(progress, journal.entries);
     });
   }
 
@@ -124,7 +133,8 @@ class OutputTransaction final : public LineTransaction {
 
 class OutputSink final : public Sink {
  public:
-  explicit OutputSink(std::shared_ptr<Memory> memory) : memory_{std::move(memory)} {}
+  OutputSink(std::shared_ptr<Memory> memory, const Format& format)
+      : limits_{.holds_lines = true, .keeps_rows = false, .format = format}, memory_{std::move(memory)} {}
 
   const Limits& limits() const override { return limits_; }
 
@@ -188,7 +198,7 @@ class OutputSink final : public Sink {
     return {Remedy::reconfigure, "standard output keeps no rows to read back", "name a sink with --to"};
   }
 
-  Limits limits_{.holds_lines = true, .keeps_rows = false};
+  Limits limits_;
   std::shared_ptr<Memory> memory_;
   std::string process_;
 };
@@ -196,9 +206,9 @@ class OutputSink final : public Sink {
 }  // namespace
 
 std::function<std::unique_ptr<Sink>()> output_factory(std::optional<fs::path> state,
-                                                      const std::string& pipeline) {
-  return [memory = std::make_shared<Memory>(std::move(state), pipeline)] {
-    return std::make_unique<OutputSink>(memory);
+                                                      const std::string& pipeline, const Format& format) {
+  return [memory = std::make_shared<Memory>(std::move(state), pipeline), format] {
+    return std::make_unique<OutputSink>(memory, format);
   };
 }
 

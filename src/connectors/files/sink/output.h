@@ -13,6 +13,6 @@ namespace logwake::files {
 // Makes sinks that write lines to standard output. Lines go out before their progress is stored, so they
 // arrive at least once. Progress is kept in `state` or, without one, for as long as this process lives.
 std::function<std::unique_ptr<Sink>()> output_factory(std::optional<std::filesystem::path> state,
-                                                      const std::string& pipeline);
+                                                      const std::string& pipeline, const Format& format);
 
 }  // namespace logwake::files

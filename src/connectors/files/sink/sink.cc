@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #include "connectors/files/sink/folder.h"
-#include "connectors/files/sink/lines.h"
 #include "connectors/files/sink/store.h"
+#include "core/line_transaction.h"
 #include "core/log.h"
+#include "core/message.h"
 
 namespace logwake::files {
 namespace {
@@ -21,8 +22,8 @@ namespace fs = std::filesystem;
 // Beyond this, a transaction takes its turn at the files before it commits.
 constexpr std::size_t max_held_bytes = 8 << 20;
 
-Limits file_limits() {
-  Limits limits{.holds_lines = true, .name_bytes = 120, .forbidden_characters = "/\\"};
+Limits file_limits(const Format& format) {
+  Limits limits{.holds_lines = true, .format = format, .name_bytes = 120, .forbidden_characters = "/\\"};
   for (char control = 1; control < ' '; ++control) limits.forbidden_characters += control;
   return limits;
 }
@@ -74,18 +75,20 @@ class FileTransaction final : public LineTransaction {
   }
 
   void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
-    auto& [text, lines] = held_[schema.table.text()];
-    held_bytes_ -= text.size();
-    append_lines(text, rows);
-    held_bytes_ += text.size();
-    lines += static_cast<std::int64_t>(rows.size());
-    if (held_bytes_ > max_held_bytes) flush();
+    const auto name = schema.table.text();
+    for (MessageReader reader{schema, rows}; const Message* message = reader.next();) {
+      auto& [text, lines] = held_[name];
+      text.append(message->value).push_back('\n');
+      ++lines;
+      held_bytes_ += message->value.size();
+      if (held_bytes_ > max_held_bytes) flush();
+    }
   }
 
   void commit(const Progress& progress) override {
     flush();
     auto& journal = files_.journal;
-    apply(progress, journal.entries);
+    logwake::apply(progress, journal.entries);
     files_.store.commit(journal);
     for (const auto& [key, value] : progress) {
       if (key.starts_with(request_prefix)) files_.store.remove_request(key);
@@ -155,8 +158,8 @@ class FileTransaction final : public LineTransaction {
 
 class FileSink final : public Sink {
  public:
-  FileSink(const fs::path& root, const std::string& pipeline, Rolling rolling)
-      : files_{.root = root, .store = {root, pipeline}, .rolling = rolling} {}
+  FileSink(const fs::path& root, const std::string& pipeline, Rolling rolling, const Format& format)
+      : limits_{file_limits(format)}, files_{.root = root, .store = {root, pipeline}, .rolling = rolling} {}
 
   const Limits& limits() const override { return limits_; }
 
@@ -218,14 +221,15 @@ class FileSink final : public Sink {
   }
 
  private:
-  Limits limits_ = file_limits();
+  Limits limits_;
   Files files_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> make_sink(const fs::path& root, const std::string& pipeline, Rolling rolling) {
-  return std::make_unique<FileSink>(root, pipeline, rolling);
+std::unique_ptr<Sink> make_sink(const fs::path& root, const std::string& pipeline, Rolling rolling,
+                                const Format& format) {
+  return std::make_unique<FileSink>(root, pipeline, rolling, format);
 }
 
 }  // namespace logwake::files

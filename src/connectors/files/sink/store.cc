@@ -106,7 +106,7 @@ Journal Store::recover(const Claim& claim) {
 }
 
 void Store::require_current() const {
-  if (!fs::exists(writer_)) throw Error{Remedy::retry, "the stored progress is not as this process left it"};
+  if (!fs::exists(writer_)) throw not_as_left();
 }
 
 void Store::commit(const Journal& journal) const {

@@ -225,7 +225,7 @@ void Journal::set(const Progress& properties) {
       return;
     }
   }
-  throw Error{Remedy::retry, "the stored progress is not as this process left it"};
+  throw not_as_left();
 }
 
 void Journal::request(const std::string& key, const std::string& value) {

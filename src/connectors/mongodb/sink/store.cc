@@ -20,8 +20,6 @@ bson::Builder table_entry(const TableName& table) {
   return {"_id", bson::Builder{"database", table.space}.add("collection", table.name)};
 }
 
-Error not_as_left() { return {Remedy::retry, "the stored progress is not as this process left it"}; }
-
 }  // namespace
 
 Store::Store(Client& client, std::string pipeline)

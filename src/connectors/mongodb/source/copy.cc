@@ -84,9 +84,7 @@ Batch highest_documents(Client& client, const Projection& projection, ClusterTim
   return cursor ? Batcher{projection.table}.take(*cursor) : BatchBuilder{projection.table}.finish();
 }
 
-std::string id_of(const Change& row) {
-  return std::string{bson::KeyEncoder{}.encode(bson::Document{row.key}.first())};
-}
+std::string id_of(const Change& row) { return bson::id_key_of(row.key); }
 
 // Shards are read at different moments, so a document that moves between them can seem to be two. A snapshot
 // tells.

@@ -13,6 +13,7 @@
 #include "connectors/mongodb/source/names.h"
 #include "connectors/mongodb/source/native.h"
 #include "connectors/mongodb/source/poll.h"
+#include "connectors/mongodb/source/position.h"
 #include "connectors/mongodb/source/read.h"
 #include "connectors/mongodb/source/sharding.h"
 #include "connectors/mongodb/source/start.h"
@@ -186,6 +187,10 @@ std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options) {
   return [options = std::move(options), lessons = std::make_shared<StreamLessons>()] {
     return std::make_unique<MongoSource>(options, lessons);
   };
+}
+
+LogPlace place_of(std::string_view position) {
+  return {.number = static_cast<std::int32_t>(StreamPosition::parse(position).time)};
 }
 
 }  // namespace logwake::mongodb

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/format.h"
 #include "core/source.h"
 
 namespace logwake::mongodb {
@@ -30,5 +31,7 @@ std::string database_of(const std::string& url);
 
 // Makes sources, each of which connects when it is first used.
 std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options);
+
+LogPlace place_of(std::string_view position);
 
 }  // namespace logwake::mongodb

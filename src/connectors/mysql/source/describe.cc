@@ -7,6 +7,7 @@
 
 #include "connectors/mysql/source/check.h"
 #include "connectors/mysql/source/columns.h"
+#include "connectors/mysql/source/declaration.h"
 #include "connectors/mysql/source/fingerprint.h"
 #include "connectors/mysql/source/server.h"
 #include "connectors/mysql/sql.h"
@@ -21,6 +22,7 @@ Definition define(const TableFacts& table) {
       .fingerprint = Fingerprint::of(table).text(), .goes_by_names = true, .has_unclean_text = true};
   for (const auto& facts : table.columns) {
     auto& column = definition.columns.emplace_back(column_of(facts.name, type_of(facts)));
+    column.declaration = declaration_of(facts);
     column.id = static_cast<int>(definition.columns.size());
     definition.identity.insert(column.id);
   }

@@ -7,6 +7,7 @@
 #include <absl/strings/strip.h>
 
 #include "connectors/mysql/source/columns.h"
+#include "connectors/mysql/source/declaration.h"
 #include "connectors/mysql/source/fingerprint.h"
 #include "connectors/mysql/values/types.h"
 #include "formats/cell_text.h"
@@ -130,6 +131,7 @@ class Evolver {
     if (change.initial) column.initial = stored_default(*change.initial, *facts);
     if (!column.initial && (change.initial || change.is_required || !facts->nullable)) return false;
     column.id = ++last_id_;
+    column.declaration = declaration_of(*facts);
     after_.identity.insert(column.id);
     after_.columns.push_back(std::move(column));
     print_.columns[facts->name] = Fingerprint::Declared::of(*facts);
@@ -148,6 +150,7 @@ class Evolver {
     if (!change.is_required && std::ranges::any_of(after_.unique, holds_it)) return false;
     declared.type = change.type;
     column->type = type_of(*facts);
+    column->declaration = declaration_of(*facts);
     return true;
   }
 

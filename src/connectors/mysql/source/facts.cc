@@ -47,11 +47,12 @@ class FactsReader {
     constexpr auto columns =
         "COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, NUMERIC_PRECISION, "
         "NUMERIC_SCALE, "
-        "IS_NULLABLE, COLUMN_DEFAULT, GENERATION_EXPRESSION";
+        "IS_NULLABLE, COLUMN_DEFAULT, GENERATION_EXPRESSION, COLUMN_DEFAULT IS NOT NULL, EXTRA";
     for (const auto& row : select(columns, "COLUMNS", "ORDER BY ORDINAL_POSITION")) {
       tables_[{row[0], row[1]}].columns.emplace_back(
           row[2], row[3], row[4], row[5], row[6], number::parse<int>(row[7]).value_or(0),
-          number::parse<int>(row[8]).value_or(0), row[9] == "YES", row[10], !row[11].empty());
+          number::parse<int>(row[8]).value_or(0), row[9] == "YES", row[10], !row[11].empty(), row[12] == "1",
+          row[13].contains("DEFAULT_GENERATED"));
     }
   }
 

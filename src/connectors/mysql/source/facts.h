@@ -22,6 +22,8 @@ struct ColumnFacts {
   bool nullable = true;
   std::string default_text;
   bool is_generated = false;
+  bool has_default = false;
+  bool has_computed_default = false;
 };
 
 // A unique one, on columns that are NOT NULL.

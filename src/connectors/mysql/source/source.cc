@@ -1,5 +1,6 @@
 #include "connectors/mysql/source/source.h"
 
+#include "connectors/mysql/binlog/position.h"
 #include "connectors/mysql/source/check.h"
 #include "connectors/mysql/source/continuity.h"
 #include "connectors/mysql/source/copy.h"
@@ -104,6 +105,13 @@ class MysqlSource final : public Source {
 std::function<std::unique_ptr<Source>()> source_factory(Address address, bool snapshot) {
   return
       [address = std::move(address), snapshot] { return std::make_unique<MysqlSource>(address, snapshot); };
+}
+
+LogPlace place_of(std::string_view position) {
+  const auto [place, gtids] = BinlogPosition::parse(position);
+  return {.file = place.value_or(Place{}).file,
+          .number = static_cast<std::int64_t>(place.value_or(Place{}).offset),
+          .gtids = gtids ? gtids->text() : ""};
 }
 
 }  // namespace logwake::mysql

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "connectors/mysql/address.h"
+#include "core/format.h"
 #include "core/source.h"
 
 namespace logwake::mysql {
@@ -11,5 +12,7 @@ namespace logwake::mysql {
 // Makes sources, each of which connects when it is first used. One for a `snapshot` has no log, and reads
 // views too.
 std::function<std::unique_ptr<Source>()> source_factory(Address address, bool snapshot);
+
+LogPlace place_of(std::string_view position);
 
 }  // namespace logwake::mysql

@@ -14,8 +14,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // A stretch ends between transactions where it can, since only there can the engine commit.
-constexpr std::size_t stretch_bytes = 512 << 10;
-constexpr std::size_t max_stretch_bytes = 2 << 20;
 constexpr auto quiet_after = 1ms;
 constexpr auto longest_stretch = 20ms;
 
@@ -82,8 +80,8 @@ class Stream final : public Log {
  private:
   void read(Clock::time_point deadline) {
     for (bool has_ended_one = assembler_.inside_transaction();;) {
-      assembler_.work(max_stretch_bytes);
-      if (assembler_.bytes() >= stretch_bytes) return;
+      assembler_.work(Stretch::most_bytes);
+      if (assembler_.bytes() >= Stretch::usual_bytes) return;
       if (has_ended_one) deadline = std::min(deadline, Clock::now() + longest_stretch);
       if (Clock::now() >= deadline || (has_ended_one && !dump_.has_data(quiet_after))) return;
       const auto event = dump_.next();

@@ -8,6 +8,7 @@
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sql.h"
+#include "core/sink.h"
 
 namespace logwake::postgres {
 namespace {
@@ -166,7 +167,7 @@ void Store::commit(Connection& connection, const Progress& progress) {
     UPDATE _logwake.pipelines SET version = version + 1
     WHERE name = $1 AND owner = $2 AND version = $3 RETURNING version)",
                                          {pipeline_, process_, version_});
-  if (moved.size() != 1) throw Error{Remedy::retry, "the stored progress is not as this process left it"};
+  if (moved.size() != 1) throw not_as_left();
   connection.run("COMMIT");
   version_ = moved.text();
 }

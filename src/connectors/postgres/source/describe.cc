@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "connectors/postgres/source/declaration.h"
 #include "connectors/postgres/source/fingerprint.h"
 #include "connectors/postgres/sql.h"
 
@@ -79,6 +80,7 @@ class Describer {
       column.id = facts.number;
       column.name = facts.name;
       column.initial = initial_of(family, facts);
+      column.declaration = declaration_of(facts);
       if (!is_logged(facts)) definition.computed.insert(column.id);
       if (is_logged(facts) && (!terms_.follows_log || identity.contains(column.name)))
         definition.identity.insert(column.id);

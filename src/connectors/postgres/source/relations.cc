@@ -5,8 +5,9 @@
 
 namespace logwake::postgres {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeFacts, number, name, type, modifier, dropped, required, generated,
-                                   has_initial, initial, stamp)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttributeFacts, number, name, type, modifier, dropped,
+                                                required, generated, has_initial, initial, stamp, preset,
+                                                labels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexFacts, columns, primary, identity, immediate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RelationFacts, id, space, name, sql_name, kind, identity,
                                                 file, pristine, born_attached, logged, owned, readable,
@@ -15,11 +16,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RelationFacts, id, space, name, 
 
 namespace {
 
+// A default names no column, and asking for it without its table takes no lock.
 constexpr auto attributes = R"(
   SELECT json_agg(json_build_object(
     'number', attnum, 'name', attname, 'type', atttypid::int8, 'modifier', atttypmod, 'dropped', attisdropped,
     'required', attnotnull, 'generated', attgenerated, 'has_initial', atthasmissing,
-    'initial', coalesce(array_to_string(attmissingval, ''), ''), 'stamp', xmin::text) ORDER BY attnum)
+    'initial', coalesce(array_to_string(attmissingval, ''), ''), 'stamp', xmin::text,
+    'preset', CASE WHEN atthasdef AND attnotnull AND attgenerated = '' THEN
+      (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum) END,
+    'labels', CASE WHEN atttypid >= 16384 THEN
+      (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = atttypid) END) ORDER BY attnum)
   FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)";
 
 constexpr auto indexes = R"(

@@ -21,8 +21,10 @@ struct AttributeFacts {
   bool required = false;
   std::string generated;  // "s" if stored, "v" if virtual.
   bool has_initial = false;
-  std::string initial;  // What rows read that are older than the column.
-  std::string stamp;    // Changes whenever the column is altered.
+  std::string initial;              // What rows read that are older than the column.
+  std::string stamp;                // Changes whenever the column is altered.
+  std::string preset;               // The default of a required column, as SQL.
+  std::vector<std::string> labels;  // Of an enum.
 };
 
 // A unique one, on plain columns of every row.

@@ -7,6 +7,7 @@
 #include "connectors/postgres/source/copy.h"
 #include "connectors/postgres/source/fetch.h"
 #include "connectors/postgres/source/fingerprint.h"
+#include "connectors/postgres/source/position.h"
 #include "connectors/postgres/source/publication.h"
 #include "connectors/postgres/source/slot.h"
 #include "connectors/postgres/source/stream.h"
@@ -216,6 +217,10 @@ std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options) {
   return [options = std::move(options), anchor = std::move(anchor)] {
     return std::make_unique<PostgresSource>(options, anchor);
   };
+}
+
+LogPlace place_of(std::string_view position) {
+  return {.number = static_cast<std::int64_t>(WalPosition::parse(position).lsn)};
 }
 
 }  // namespace logwake::postgres

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/format.h"
 #include "core/source.h"
 
 namespace logwake::postgres {
@@ -18,5 +19,7 @@ struct SourceOptions {
 
 // Makes sources, each of which connects when it is first used.
 std::function<std::unique_ptr<Source>()> source_factory(SourceOptions options);
+
+LogPlace place_of(std::string_view position);
 
 }  // namespace logwake::postgres

@@ -17,8 +17,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // A stretch ends between transactions where it can, since only there can the engine commit.
-constexpr std::size_t stretch_bytes = 512 << 10;
-constexpr std::size_t max_stretch_bytes = 2 << 20;
 
 // The server writes each message on its own. Waking for each would cost both sides more than the message
 // does.
@@ -128,7 +126,8 @@ class Stream final : public Log {
       assembler_.add(message);
       // Until it hears how far we are, the server sends no more of these.
       if (std::holds_alternative<pgoutput::Keepalive>(message)) owes_report_ = true;
-      if (assembler_.bytes() >= (assembler_.inside_transaction() ? max_stretch_bytes : stretch_bytes))
+      if (assembler_.bytes() >=
+          (assembler_.inside_transaction() ? Stretch::most_bytes : Stretch::usual_bytes))
         return true;
     }
     return false;

@@ -1,0 +1,187 @@
+#include "connectors/kafka/admin.h"
+
+#include <span>
+#include <thread>
+
+#include "formats/number.h"
+
+namespace logwake::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+// One name can stand for several addresses, which are tried in turn.
+constexpr int hopeless_outages = 3;
+
+// librdkafka gives a list as its start, and its length through the last argument.
+template <typename Owner, typename Item>
+std::span<Item> items(Item* (*get)(const Owner*, std::size_t*), const Owner* owner) {
+  std::size_t count = 0;
+  Item* first = get(owner, &count);
+  return {first, count};
+}
+
+}  // namespace
+
+Admin::Event Admin::ask(const std::string& action,
+                        const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send) {
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
+      rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY)};
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), milliseconds(patience), nullptr, 0);
+  const Queue answers{rd_kafka_queue_new(client_.get())};
+  rd_kafka_poll(client_.get(), 0);
+  const int outages = client_.outages();
+  send(options.get(), answers.get());
+  while (client_.outages() < outages + hopeless_outages) {
+    Event answer{rd_kafka_queue_poll(answers.get(), 50)};
+    rd_kafka_poll(client_.get(), 0);
+    if (!answer) continue;
+    if (const auto code = rd_kafka_event_error(answer.get()))
+      throw client_.failure(action, code, rd_kafka_event_error_string(answer.get()));
+    return answer;
+  }
+  throw client_.failure("connect", RD_KAFKA_RESP_ERR__TRANSPORT);
+}
+
+std::string Admin::cluster_id() {
+  const auto answer = ask("describe the cluster", std::bind_front(rd_kafka_DescribeCluster, client_.get()));
+  const char* id = rd_kafka_DescribeCluster_result_cluster_id(answer.get());
+  return id != nullptr ? id : "";
+}
+
+Topics Admin::topics() {
+  cluster_id();  // It tells sooner and better why no broker answers.
+  const rd_kafka_metadata_t* found = nullptr;
+  client_.must("list the topics",
+               rd_kafka_metadata(client_.get(), 1, nullptr, &found, milliseconds(patience)));
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{found};
+  Topics topics;
+  for (const auto& topic : std::span{metadata->topics, static_cast<std::size_t>(metadata->topic_cnt)}) {
+    if (topic.partition_cnt > 0) topics[topic.topic] = topic.partition_cnt;
+  }
+  return topics;
+}
+
+std::optional<TopicFacts> Admin::describe(const std::string& topic) {
+  const auto action = "describe the topic " + topic;
+  const char* name = topic.c_str();
+  const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> names{
+      rd_kafka_TopicCollection_of_topic_names(&name, 1)};
+  const auto answer = ask(action, std::bind_front(rd_kafka_DescribeTopics, client_.get(), names.get()));
+  const auto* description = items(rd_kafka_DescribeTopics_result_topics, answer.get()).front();
+  const auto* error = rd_kafka_TopicDescription_error(description);
+  if (rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return std::nullopt;
+  client_.must(action, error);
+  TopicFacts facts{
+      .name = topic,
+      .id = rd_kafka_Uuid_base64str(rd_kafka_TopicDescription_topic_id(description)),
+      .partitions = static_cast<int>(items(rd_kafka_TopicDescription_partitions, description).size())};
+  read_settings(facts);
+  return facts;
+}
+
+void Admin::read_settings(TopicFacts& facts) {
+  const auto action = "read the settings of the topic " + facts.name;
+  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource{
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, facts.name.c_str())};
+  auto* asked = resource.get();
+  const auto answer = ask(action, std::bind_front(rd_kafka_DescribeConfigs, client_.get(), &asked, 1));
+  const auto* settings = items(rd_kafka_DescribeConfigs_result_resources, answer.get()).front();
+  client_.must(action, rd_kafka_ConfigResource_error(settings));
+  for (const auto* entry : items(rd_kafka_ConfigResource_configs, settings)) {
+    const std::string_view name = rd_kafka_ConfigEntry_name(entry);
+    const std::string_view value =
+        rd_kafka_ConfigEntry_value(entry) != nullptr ? rd_kafka_ConfigEntry_value(entry) : "";
+    if (name == "delete.retention.ms")
+      facts.tombstone_life = std::chrono::milliseconds{number::parse<std::int64_t>(value).value_or(0)};
+    if (name != "cleanup.policy") continue;
+    facts.compacts = value.contains("compact");
+    facts.expires = value.contains("delete");
+  }
+}
+
+TopicFacts Admin::create(const std::string& topic, std::optional<int> partitions,
+                         const Properties& settings) {
+  if (auto facts = describe(topic)) return std::move(*facts);
+  const auto action = "create the topic " + topic;
+  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted{
+      rd_kafka_NewTopic_new(topic.c_str(), partitions.value_or(-1), -1, nullptr, 0)};
+  for (const auto& [name, value] : settings)
+    rd_kafka_NewTopic_set_config(wanted.get(), name.c_str(), value.c_str());
+  auto* asked = wanted.get();
+  const auto answer = ask(action, std::bind_front(rd_kafka_CreateTopics, client_.get(), &asked, 1));
+  const auto* result = items(rd_kafka_CreateTopics_result_topics, answer.get()).front();
+  if (const auto code = rd_kafka_topic_result_error(result);
+      code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+    throw client_.failure(action, code, rd_kafka_topic_result_error_string(result));
+
+  // The brokers hear of it a moment after the controller.
+  for (const auto deadline = std::chrono::steady_clock::now() + patience;
+       std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(10ms)) {
+    try {
+      if (auto facts = describe(topic); facts && !offsets(*facts, Edge::latest).empty())
+        return std::move(*facts);
+    } catch (const Error& error) {
+      if (error.remedy() != Remedy::retry) throw;
+    }
+  }
+  throw client_.failure(action, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
+}
+
+std::map<std::string, Offsets> Admin::offsets(const Topics& topics, Edge edge) {
+  return list_offsets(topics,
+                      edge == Edge::earliest ? RD_KAFKA_OFFSET_SPEC_EARLIEST : RD_KAFKA_OFFSET_SPEC_LATEST,
+                      edge == Edge::committed);
+}
+
+Offsets Admin::offsets_at(const TopicFacts& topic, std::int64_t unix_milliseconds) {
+  return list_offsets({{topic.name, topic.partitions}}, std::max(unix_milliseconds, 0L), false)[topic.name];
+}
+
+std::map<std::string, Offsets> Admin::list_offsets(const Topics& topics, std::int64_t which,
+                                                   bool only_committed) {
+  std::map<std::string, Offsets> found;
+  const PartitionList asked{rd_kafka_topic_partition_list_new(0)};
+  for (const auto& [topic, partitions] : topics) {
+    found[topic].resize(static_cast<std::size_t>(partitions));
+    for (int partition = 0; partition < partitions; ++partition)
+      rd_kafka_topic_partition_list_add(asked.get(), topic.c_str(), partition)->offset = which;
+  }
+  if (asked->cnt == 0) return found;
+  const auto answer = ask("list offsets", [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* answers) {
+    const auto level =
+        only_committed ? RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED : RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED;
+    client_.must("list offsets", Outcome{rd_kafka_AdminOptions_set_isolation_level(options, level)});
+    rd_kafka_ListOffsets(client_.get(), asked.get(), options, answers);
+  });
+  for (const auto* info : items(rd_kafka_ListOffsets_result_infos, answer.get())) {
+    const auto* partition = rd_kafka_ListOffsetsResultInfo_topic_partition(info);
+    client_.must(std::string{"list the offsets of "} + partition->topic, partition->err);
+    found.at(partition->topic).at(static_cast<std::size_t>(partition->partition)) = partition->offset;
+  }
+  return found;
+}
+
+std::optional<std::map<std::string, std::set<std::string>>> Admin::assignments(const std::string& group) {
+  const auto action = "describe the group " + group;
+  const char* name = group.c_str();
+  const auto answer = ask(action, std::bind_front(rd_kafka_DescribeConsumerGroups, client_.get(), &name, 1));
+  const auto* description = items(rd_kafka_DescribeConsumerGroups_result_groups, answer.get()).front();
+  const auto* error = rd_kafka_ConsumerGroupDescription_error(description);
+  if (rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) return std::nullopt;
+  client_.must(action, error);
+  if (rd_kafka_ConsumerGroupDescription_state(description) != RD_KAFKA_CONSUMER_GROUP_STATE_STABLE)
+    return std::nullopt;
+  std::map<std::string, std::set<std::string>> members;
+  for (std::size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(description); ++i) {
+    const auto* member = rd_kafka_ConsumerGroupDescription_member(description, i);
+    auto& topics = members[rd_kafka_MemberDescription_consumer_id(member)];
+    const auto* given = rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(member));
+    if (given == nullptr) continue;
+    for (const auto& partition : std::span{given->elems, static_cast<std::size_t>(given->cnt)})
+      topics.insert(partition.topic);
+  }
+  return members;
+}
+
+}  // namespace logwake::kafka

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "connectors/kafka/client.h"
+
+namespace logwake::kafka {
+
+// For each partition of a topic, the offset of the next record.
+using Offsets = std::vector<std::int64_t>;
+
+// Topics by name, each with how many partitions it has.
+using Topics = std::map<std::string, int>;
+
+struct TopicFacts {
+  std::string name;
+  std::string id;  // Another, if it is deleted and made again.
+  int partitions = 0;
+  bool compacts = false;
+  bool expires = false;
+  std::chrono::milliseconds tombstone_life{};
+};
+
+// `committed` is as far as a reader of committed records can get now.
+enum class Edge : std::uint8_t { earliest, committed, latest };
+
+// What a cluster tells of itself. Any thread may ask.
+class Admin {
+ public:
+  explicit Admin(Options options) : options_{std::move(options)}, client_{RD_KAFKA_PRODUCER, options_, {}} {}
+
+  const Options& options() const { return options_; }
+
+  std::string cluster_id();
+  Topics topics();
+  std::optional<TopicFacts> describe(const std::string& topic);
+
+  // Unless it exists. With no `partitions`, the brokers choose.
+  TopicFacts create(const std::string& topic, std::optional<int> partitions, const Properties& settings);
+
+  std::map<std::string, Offsets> offsets(const Topics& topics, Edge edge);
+  Offsets offsets(const TopicFacts& topic, Edge edge) {
+    return offsets(Topics{{topic.name, topic.partitions}}, edge)[topic.name];
+  }
+
+  // Of the first records at or after a time. It is negative where there is none.
+  Offsets offsets_at(const TopicFacts& topic, std::int64_t unix_milliseconds);
+
+  // By member, the topics of which the group has given it a partition. Empty while that is being settled.
+  std::optional<std::map<std::string, std::set<std::string>>> assignments(const std::string& group);
+
+ private:
+  using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+
+  Event ask(const std::string& action,
+            const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send);
+  std::map<std::string, Offsets> list_offsets(const Topics& topics, std::int64_t which, bool only_committed);
+  void read_settings(TopicFacts& facts);
+
+  Options options_;
+  Client client_;
+};
+
+}  // namespace logwake::kafka

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include <librdkafka/rdkafka.h>
+
+#include "connectors/kafka/options.h"
+#include "core/error.h"
+#include "core/owned.h"
+
+namespace logwake::kafka {
+
+using Properties = std::map<std::string, std::string>;
+using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+
+// How long Kafka may give no sign of life before that counts as a fault.
+inline constexpr std::chrono::seconds patience{20};
+
+int milliseconds(std::chrono::milliseconds time);
+
+// One handle of librdkafka. The user's properties come after `defaults`.
+class Client {
+ public:
+  Client(rd_kafka_type_t type, const Options& options, const Properties& defaults,
+         const std::function<void(rd_kafka_conf_t*)>& add_callbacks = {});
+
+  rd_kafka_t* get() const { return handle_.get(); }
+  TopicHandle topic(const std::string& name) const;
+
+  // How often it has found every broker down. Only a poll of the handle brings this up to date.
+  int outages() const { return outages_; }
+
+  // `action` reads as "could not ACTION". A time-out is told with what last went wrong with a connection.
+  Error failure(std::string_view action, rd_kafka_resp_err_t code, std::string_view detail = {}) const;
+  void must(std::string_view action, rd_kafka_resp_err_t code) const;
+  void must(std::string_view action, const rd_kafka_error_t* error) const;
+  void must(std::string_view action, Owned<rd_kafka_error_t, rd_kafka_error_destroy> error) const {
+    must(action, error.get());
+  }
+
+ private:
+  static void on_error(rd_kafka_t* handle, int code, const char* reason, void* self);
+
+  std::string side_;
+  std::string brokers_;
+  std::atomic<int> outages_ = 0;
+  mutable std::mutex mutex_;
+  std::string connection_fault_;
+  Owned<rd_kafka_t, rd_kafka_destroy> handle_;
+};
+
+using Outcome = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+
+}  // namespace logwake::kafka

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "connectors/kafka/client.h"
+#include "core/message.h"
+
+namespace logwake::kafka {
+
+inline constexpr std::string_view description_header = "logwake.table";
+
+// A truncate goes to every partition, with one number in this header. A later one has a greater number.
+inline constexpr std::string_view barrier_header = "logwake.barrier";
+
+// A record, or word that its partition has no more for now. It must not outlive its consumer.
+struct Received {
+  Owned<rd_kafka_message_t, rd_kafka_message_destroy> handle;
+  Message message;
+
+  bool is_end() const { return handle->err == RD_KAFKA_RESP_ERR__PARTITION_EOF; }
+  std::size_t partition() const { return static_cast<std::size_t>(handle->partition); }
+  std::int64_t offset() const { return handle->offset; }
+  std::int64_t time() const { return rd_kafka_message_timestamp(handle.get(), nullptr); }
+};
+
+// A partition does not have the offset that was asked for.
+struct OutOfRange : Error {
+  explicit OutOfRange(const std::string& topic)
+      : Error{Remedy::retry, "records of the topic " + topic + " went while it was read"} {}
+};
+
+enum class Isolation : std::uint8_t { committed, uncommitted };
+
+// Reads one topic's partitions from given offsets. It is in no group, and stores nothing in Kafka.
+class Consumer {
+ public:
+  Consumer(const Options& options, const std::string& topic, Isolation isolation);
+  Consumer(const Consumer&) = delete;
+  Consumer& operator=(const Consumer&) = delete;
+  ~Consumer();
+
+  void start(std::size_t partition, std::int64_t offset);
+  void stop(std::size_t partition);
+
+  std::optional<Received> next(std::chrono::milliseconds wait);
+
+  // For a reader that has waited for too long.
+  Error silence() const { return client_.failure(action_, RD_KAFKA_RESP_ERR__TIMED_OUT); }
+
+ private:
+  std::string action_;
+  Client client_;
+  Queue queue_;
+  TopicHandle topic_;
+  std::set<std::size_t> started_;
+};
+
+}  // namespace logwake::kafka

@@ -1,0 +1,64 @@
+#include "connectors/kafka/sink/cluster.h"
+
+#include <fmt/format.h>
+
+#include "formats/debezium/text.h"
+
+namespace logwake::kafka {
+namespace {
+
+constexpr std::size_t longest_topic_name = 249;
+
+}  // namespace
+
+std::string Cluster::topic_of(const TableName& table) const {
+  return debezium::topic_name(options.client.prefix, table);
+}
+
+std::optional<Error> Cluster::refusal(const TableName& table, bool adopt) {
+  const auto topic = topic_of(table);
+  if (topic.size() > longest_topic_name) {
+    return Error{Remedy::intervene,
+                 fmt::format("the topic of {} would have a name of more than {} characters", table.text(),
+                             longest_topic_name),
+                 "give the table a shorter one with as:"};
+  }
+  const auto facts = options.mirrors ? admin.describe(topic) : std::nullopt;
+  if (facts && (!facts->compacts || facts->expires)) {
+    return Error{Remedy::intervene,
+                 fmt::format("the topic {} deletes old records, which a mirror has to keep", topic),
+                 "set its cleanup.policy to compact, or write elsewhere with sink.topic_prefix"};
+  }
+  if (!facts || adopt || !has_records(*facts)) return std::nullopt;
+  return Error{
+      Remedy::intervene,
+      fmt::format("the topic {} holds records that this pipeline did not put there", topic),
+      fmt::format("make it equal to its source with run --adopt {}, or delete it, or set sink.topic_prefix",
+                  table.text())};
+}
+
+bool Cluster::has_records(const TopicFacts& topic) {
+  return Reader{admin, topic, admin.offsets(topic, Edge::earliest), admin.offsets(topic, Edge::committed)}
+      .take()
+      .has_value();
+}
+
+void Cluster::commit(const Progress& records) {
+  auto& destination = producer.value().destination(journal.topic(), {0});
+  for (const auto& [key, value] : records) {
+    producer->send(destination, 0,
+                   {.role = value ? Message::Role::row : Message::Role::tombstone,
+                    .key = key,
+                    .value = value ? std::string_view{*value} : ""});
+  }
+  producer->commit();
+  journal.apply(records);
+}
+
+Error topic_clash(const std::string& first, const std::string& second, const std::string& topic) {
+  return {Remedy::intervene,
+          fmt::format("{} and {} would both be written to the topic {}", first, second, topic),
+          "give one of them another name with as:, or leave it out of tables:"};
+}
+
+}  // namespace logwake::kafka

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "connectors/kafka/admin.h"
+#include "connectors/kafka/sink/journal.h"
+#include "connectors/kafka/sink/pages.h"
+#include "connectors/kafka/sink/producer.h"
+#include "connectors/kafka/sink/sink.h"
+
+namespace logwake::kafka {
+
+// What a sink and its transactions share.
+struct Cluster {
+  Cluster(const SinkOptions& given, const std::string& pipeline)
+      : options{given}, admin{given.client}, journal{admin, pipeline} {}
+
+  SinkOptions options;
+  Admin admin;
+  Journal journal;
+  Pages pages{admin, journal};
+
+  // There is one transactional producer, so transactions take turns.
+  std::mutex turn;
+  std::optional<Producer> producer;
+  std::map<std::string, Kept> topics;
+  bool in_doubt = false;  // One has begun and not committed, so no other may.
+
+  std::string topic_of(const TableName& table) const;
+
+  // Why a table that has no topic of this pipeline's yet cannot have its own.
+  std::optional<Error> refusal(const TableName& table, bool adopt);
+  bool has_records(const TopicFacts& topic);
+
+  // Commits changes to the journal, and whatever else has been sent since the transaction began.
+  void commit(const Progress& records);
+};
+
+std::unique_ptr<Transaction> begin_transaction(Cluster& cluster);
+
+Error topic_clash(const std::string& first, const std::string& second, const std::string& topic);
+
+}  // namespace logwake::kafka

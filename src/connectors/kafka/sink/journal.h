@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "connectors/kafka/admin.h"
+#include "connectors/kafka/consumer.h"
+#include "core/progress.h"
+
+namespace logwake::kafka {
+
+// A table's topic, as of a commit.
+struct Kept {
+  std::string table;
+  std::string id;
+  bool compacts = false;
+  Offsets ends;  // One for each partition that it had at first. Later ones stay empty, or keys would move.
+  std::int64_t records = 0;
+  std::int64_t last_barrier = 0;
+
+  std::string text() const;
+};
+
+// A pipeline's progress: a compacted topic of one partition, with a record for each of these keys.
+//
+//   sink          the format version, and the prefix of its topics
+//   owner         the process that may commit
+//   presence      when that process last said that it runs; written outside transactions
+//   topic/NAME    see `Kept`
+//   entry/KEY     the engine's; requests are written outside transactions
+class Journal {
+ public:
+  static constexpr auto sink_key = "sink";
+  static constexpr auto owner_key = "owner";
+  static constexpr auto presence_key = "presence";
+  static constexpr auto topic_prefix = "topic/";
+  static constexpr auto entry_prefix = "entry/";
+
+  struct View {
+    Entries records;
+    std::chrono::system_clock::time_point owner_seen;
+
+    std::string value(const std::string& key) const { return records.contains(key) ? records.at(key) : ""; }
+    std::optional<Kept> kept(const std::string& topic) const;
+    StoredProgress progress() const;
+  };
+
+  Journal(Admin& admin, const std::string& pipeline);
+
+  // It is also the transactional id.
+  const std::string& topic() const { return topic_; }
+  void create();
+
+  // What is committed now, in whole transactions. Any thread may ask.
+  View read();
+  std::optional<Kept> kept(const std::string& topic);
+  Entries next_request();
+
+  // From here on it reads only requests, and is told of each commit.
+  void become_owner() { is_owner_ = true; }
+  void apply(const Progress& records);
+
+  static std::string sink_record(const std::string& prefix);
+  static std::string presence_record(const std::string& process, bool is_running);
+
+  // Throws if the pipeline has a later format, or other topics.
+  static void require_readable(const View& view, const std::string& prefix);
+
+ private:
+  void catch_up();
+  void take(const Received& received);
+
+  Admin& admin_;
+  std::string topic_;
+  std::mutex mutex_;
+  bool is_owner_ = false;
+  std::unique_ptr<Consumer> consumer_;
+  std::optional<Received> ahead_;
+  std::int64_t position_ = 0;
+  View view_;
+};
+
+}  // namespace logwake::kafka

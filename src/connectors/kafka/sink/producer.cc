@@ -1,0 +1,171 @@
+#include "connectors/kafka/sink/producer.h"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "connectors/kafka/consumer.h"
+#include "formats/number.h"
+
+namespace logwake::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The longest that brokers allow by default.
+constexpr std::chrono::milliseconds default_transaction_timeout = 15min;
+
+// librdkafka's own bound would refuse a larger record, and does not count headers.
+constexpr std::size_t max_queued_bytes = 32 << 20;
+constexpr std::size_t bytes_a_record = 1024;
+
+// The brokers judge a record's size, since they go by what it compresses to.
+Properties for_writing(const std::string& transactional_id) {
+  Properties properties{
+      {"enable.idempotence", "true"}, {"compression.type", "lz4"}, {"message.max.bytes", "1000000000"},
+      {"batch.size", "524288"},       {"linger.ms", "20"},         {"queue.buffering.max.kbytes", "1048576"}};
+  if (transactional_id.empty()) return properties;
+  properties["transactional.id"] = transactional_id;
+  properties["transaction.timeout.ms"] = std::to_string(default_transaction_timeout.count());
+  return properties;
+}
+
+std::chrono::milliseconds transaction_timeout(const Options& options) {
+  const auto given = options.properties.find("transaction.timeout.ms");
+  if (given == options.properties.end()) return default_transaction_timeout;
+  return std::chrono::milliseconds{
+      number::parse<std::int64_t>(given->second).value_or(default_transaction_timeout.count())};
+}
+
+}  // namespace
+
+std::size_t Producer::Destination::partition_for(const Message& message) const {
+  if (!message.key) return 0;
+  return static_cast<std::size_t>(
+      rd_kafka_msg_partitioner_murmur2(handle.get(), message.key->begin(), message.key->size(),
+                                       static_cast<std::int32_t>(ends.size()), nullptr, nullptr));
+}
+
+Producer::Producer(const Options& options, const std::string& transactional_id)
+    : transaction_timeout_{transaction_timeout(options)},
+      client_{RD_KAFKA_PRODUCER, options, for_writing(transactional_id), [](rd_kafka_conf_t* configuration) {
+                rd_kafka_conf_set_dr_msg_cb(configuration, on_delivery);
+              }} {
+  if (!transactional_id.empty())
+    client_.must("start transactions",
+                 Outcome{rd_kafka_init_transactions(client_.get(), milliseconds(patience))});
+}
+
+// Until a transaction ends, it holds up the readers of its partitions.
+Producer::~Producer() {
+  if (open_since_) Outcome{rd_kafka_abort_transaction(client_.get(), 1000)}.reset();
+  rd_kafka_purge(client_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  rd_kafka_poll(client_.get(), 0);
+}
+
+Producer::Destination& Producer::destination(const std::string& topic, const Offsets& ends) {
+  if (const auto found = destinations_.find(topic); found != destinations_.end()) return found->second;
+  return destinations_[topic] = {.handle = client_.topic(topic), .ends = ends};
+}
+
+void Producer::begin() {
+  client_.must("begin a transaction", Outcome{rd_kafka_begin_transaction(client_.get())});
+  open_since_ = std::chrono::steady_clock::now();
+}
+
+void Producer::send(Destination& to, std::size_t partition, const Message& message) {
+  Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers{
+      rd_kafka_headers_new(message.headers.size() + 1)};
+  const auto add_header = [&](std::string_view name, std::string_view value) {
+    rd_kafka_header_add(headers.get(), name.begin(), std::ssize(name), value.begin(), std::ssize(value));
+  };
+  for (const auto& [name, value] : message.headers) add_header(name, value);
+  if (!message.description.empty()) add_header(description_header, message.description);
+  const auto bytes = [](std::optional<std::string_view> text) {
+    return decltype(rd_kafka_vu_t{}.u.mem){text ? const_cast<char*>(text->begin()) : nullptr,
+                                           text.value_or("").size()};
+  };
+  const bool has_value = message.role != Message::Role::tombstone;
+  const auto parts = std::to_array<rd_kafka_vu_t>({
+      {RD_KAFKA_VTYPE_RKT, {.rkt = to.handle.get()}},
+      {RD_KAFKA_VTYPE_PARTITION, {.i32 = static_cast<std::int32_t>(partition)}},
+      {RD_KAFKA_VTYPE_KEY, {.mem = bytes(message.key)}},
+      {RD_KAFKA_VTYPE_VALUE, {.mem = bytes(has_value ? std::optional{message.value} : std::nullopt)}},
+      {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &to.ends.at(partition)}},
+      {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
+  });
+  const Outcome outcome{rd_kafka_produceva(client_.get(), parts.data(), parts.size())};
+  if (outcome) {
+    rd_kafka_poll(client_.get(), 0);
+    fail(client_.failure(fmt::format("write to the topic {}", rd_kafka_topic_name(to.handle.get())),
+                         rd_kafka_error_code(outcome.get()), rd_kafka_error_string(outcome.get())));
+  }
+  std::ignore = headers.release();  // NOLINT(bugprone-unused-return-value): the record has them now.
+  client_.queued_bytes +=
+      bytes_a_record + message.key.value_or("").size() + (has_value ? message.value.size() : 0);
+  if (client_.queued_bytes > max_queued_bytes)
+    await([&] { return client_.queued_bytes < max_queued_bytes * 3 / 4; }, patience);
+}
+
+void Producer::on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* record, void* client) {
+  auto& sender = static_cast<Sender&>(*static_cast<Client*>(client));
+  auto& end = *static_cast<std::int64_t*>(record->_private);
+  sender.queued_bytes -= bytes_a_record + record->key_len + record->len;
+  ++sender.delivered;
+  const bool is_purged =
+      record->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE || record->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+  if (sender.refusal || is_purged) return;
+  const auto* topic = rd_kafka_topic_name(record->rkt);
+  if (record->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    sender.refusal = sender.failure(
+        fmt::format("write a record of {} bytes to the topic {}", record->key_len + record->len, topic),
+        record->err);
+  } else if (record->offset >= end) {
+    end = record->offset + 1;
+  } else if (record->offset >= 0) {
+    sender.refusal =
+        Error{Remedy::retry, fmt::format("the topic {} has lost records that it had taken", topic)};
+  }
+}
+
+void Producer::await(const std::function<bool()>& is_done, std::chrono::milliseconds longest_silence) {
+  auto heard = std::chrono::steady_clock::now();
+  for (auto delivered = client_.delivered; !client_.refusal && !is_done();) {
+    rd_kafka_poll(client_.get(), 5);
+    if (std::exchange(delivered, client_.delivered) != client_.delivered)
+      heard = std::chrono::steady_clock::now();
+    if (std::chrono::steady_clock::now() - heard > longest_silence)
+      fail(client_.failure("write", RD_KAFKA_RESP_ERR__TIMED_OUT));
+  }
+  if (client_.refusal) fail(*client_.refusal);
+}
+
+void Producer::flush(std::chrono::milliseconds longest_silence) {
+  await([&] { return rd_kafka_flush(client_.get(), 50) == RD_KAFKA_RESP_ERR_NO_ERROR; }, longest_silence);
+}
+
+void Producer::commit() {
+  flush();
+  try {
+    client_.must("commit", Outcome{rd_kafka_commit_transaction(client_.get(), milliseconds(patience))});
+  } catch (const Error& error) {
+    fail(error);
+  }
+  open_since_.reset();
+}
+
+// The first record that was refused is the cause of whatever fails after it.
+void Producer::fail(const Error& error) const {
+  const Error& cause = client_.refusal ? *client_.refusal : error;
+  const auto age = open_since_.transform([](auto since) { return std::chrono::steady_clock::now() - since; });
+  if (cause.remedy() != Remedy::retry || age < transaction_timeout_) throw Error{cause};
+  throw Error{
+      Remedy::retry,
+      fmt::format(
+          "a transaction took more than Kafka's {} ms; if that repeats, raise transaction.timeout.ms in "
+          "sink.properties and the brokers' transaction.max.timeout.ms",
+          transaction_timeout_.count())};
+}
+
+}  // namespace logwake::kafka

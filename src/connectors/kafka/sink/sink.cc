@@ -1,0 +1,147 @@
+#include "connectors/kafka/sink/sink.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <absl/strings/strip.h>
+#include <fmt/format.h>
+
+#include "connectors/kafka/sink/cluster.h"
+#include "connectors/kafka/sink/presence.h"
+#include "core/log.h"
+
+namespace logwake::kafka {
+namespace {
+
+class KafkaSink final : public Sink {
+ public:
+  KafkaSink(SinkOptions options, std::string pipeline)
+      : limits_{.holds_lines = true, .holds_messages = true, .format = options.format},
+        options_{std::move(options)},
+        pipeline_{std::move(pipeline)} {}
+
+  const Limits& limits() const override { return limits_; }
+
+  std::vector<Error> check(std::span<const Target> targets) override {
+    const auto view = cluster().journal.read();
+    std::vector<Error> problems;
+    std::map<std::string, std::string> tables;
+    for (const auto& [table, adopt] : targets) {
+      const auto topic = cluster().topic_of(table);
+      const auto [holder, is_first] = tables.try_emplace(topic, table.text());
+      if (holder->second != table.text())
+        problems.push_back(topic_clash(holder->second, table.text(), topic));
+      if (const auto problem = cluster().refusal(table, adopt || view.kept(topic)))
+        problems.push_back(*problem);
+    }
+    return problems;
+  }
+
+  StoredProgress progress() override {
+    const auto view = cluster().journal.read();
+    Journal::require_readable(view, options_.client.prefix);
+    return view.progress();
+  }
+
+  // The first look keeps a process that has been replaced from fencing its successor. The second counts.
+  StoredProgress recover(const Claim& claim) override {
+    const auto require_claim = [&] {
+      auto stored = progress();
+      if (stored.owner != claim.process && stored.owner != claim.predecessor) throw taken_over(pipeline_);
+      return stored;
+    };
+    require_claim();
+    Cluster& own = cluster();
+    own.journal.create();
+    own.producer.emplace(options_.client, own.journal.topic());
+    auto stored = require_claim();
+    own.journal.become_owner();
+    own.producer->begin();
+    own.commit({{Journal::sink_key, Journal::sink_record(options_.client.prefix)},
+                {Journal::owner_key, claim.process}});
+    const auto view = own.journal.read();
+    for (std::string_view key : view.records | std::views::keys) {
+      if (absl::ConsumePrefix(&key, Journal::topic_prefix))
+        own.topics[std::string{key}] = view.kept(std::string{key}).value_or(Kept{});
+    }
+    presence_ = announce_presence(options_.client, own.journal.topic(), claim.process);
+    return {.owner = claim.process, .running = true, .entries = std::move(stored.entries)};
+  }
+
+  std::unique_ptr<Transaction> begin() override { return begin_transaction(cluster()); }
+
+  std::string instance() override { return cluster().admin.cluster_id() + " " + options_.client.prefix; }
+
+  Occupancy inspect(const TableName& table) override {
+    const auto topic = cluster().topic_of(table);
+    const auto kept = cluster().journal.kept(topic);
+    const auto facts = cluster().admin.describe(topic);
+    if (!kept || !facts || facts->id != kept->id) return Occupancy::absent;
+    const auto latest = cluster().admin.offsets(*facts, Edge::latest);
+    if (!std::ranges::all_of(std::views::zip_transform(std::ranges::greater_equal{}, latest, kept->ends),
+                             std::identity{})) {
+      throw Error{Remedy::intervene, fmt::format("the topic {} has lost records that were committed", topic),
+                  "delete it, and Logwake will copy its table afresh"};
+    }
+    if (latest.size() > kept->ends.size())
+      log::warn(fmt::format("only the first {} partitions of {} are written, so that no key moves",
+                            kept->ends.size(), topic));
+    return facts->expires && std::ranges::max(cluster().admin.offsets(*facts, Edge::earliest)) > 0
+               ? Occupancy::trimmed
+               : Occupancy::filled;
+  }
+
+  Census count(const TableName& table, std::span<const Column> /*columns*/) override {
+    return {.rows = cluster().journal.kept(cluster().topic_of(table)).value_or(Kept{}).records};
+  }
+
+  Page read(const Schema& schema, const std::string& after, const Subset* /*subset*/) override {
+    return cluster().pages.read(cluster().topic_of(schema.table), schema, after);
+  }
+
+  void request(const std::string& key, const std::string& value) override {
+    Producer producer{options_.client};
+    const auto record = Journal::entry_prefix + key;
+    producer.send(producer.destination(cluster().journal.topic(), {0}), 0, {.key = record, .value = value});
+    producer.flush();
+  }
+
+  Entries next_request() override { return cluster().journal.next_request(); }
+
+  // The topic stays, with nothing in it once it is compacted: a process that wakes finds that it owns
+  // nothing.
+  bool forget() override {
+    Cluster& own = cluster();
+    presence_ = {};
+    if (own.journal.read().value(Journal::owner_key).empty()) return false;
+    own.producer.emplace(options_.client, own.journal.topic());
+    Progress removals{{Journal::presence_key, std::nullopt}};
+    for (const auto view = own.journal.read(); const auto& key : view.records | std::views::keys)
+      removals[key];
+    own.producer->begin();
+    own.commit(removals);
+    return true;
+  }
+
+ private:
+  // Its limits can be asked for without a connection.
+  Cluster& cluster() {
+    std::call_once(connected_, [&] { cluster_ = std::make_unique<Cluster>(options_, pipeline_); });
+    return *cluster_;
+  }
+
+  Limits limits_;
+  SinkOptions options_;
+  std::string pipeline_;
+  std::once_flag connected_;
+  std::unique_ptr<Cluster> cluster_;
+  std::jthread presence_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(const SinkOptions& options, const std::string& pipeline) {
+  return std::make_unique<KafkaSink>(options, pipeline);
+}
+
+}  // namespace logwake::kafka

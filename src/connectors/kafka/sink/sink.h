@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "connectors/kafka/options.h"
+#include "core/sink.h"
+
+namespace logwake::kafka {
+
+struct SinkOptions {
+  Options client;
+  Format format;
+  bool mirrors = false;
+  std::optional<int> partitions;  // Of a topic that it creates.
+};
+
+// A topic for each table. One Kafka transaction holds a commit's records and its progress.
+std::unique_ptr<Sink> make_sink(const SinkOptions& options, const std::string& pipeline);
+
+}  // namespace logwake::kafka

@@ -1,0 +1,78 @@
+#include "connectors/kafka/sink/sweep.h"
+
+#include <set>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "connectors/kafka/reader.h"
+#include "formats/messages/exact.h"
+
+namespace logwake::kafka {
+namespace {
+
+// Beyond this, a key can get more than one tombstone.
+constexpr std::size_t max_remembered_bytes = 32 << 20;
+constexpr std::size_t bytes_a_row = 160;
+
+class Sweeper {
+ public:
+  Sweeper(Producer& producer, Producer::Destination& destination)
+      : producer_{producer}, destination_{destination} {}
+
+  void meet(const Received& received, bool is_committed) {
+    const Message& message = received.message;
+    if (!message.key || received.partition() >= destination_.ends.size()) return;
+    std::pair key{received.partition(), std::string{*message.key}};
+    if (message.role == Message::Role::tombstone) {
+      if (is_committed) rows_.erase(key);
+      return;
+    }
+    const auto description = descriptions_.emplace(message.description).first;
+    const Exact exact{.key = Exact::parse(message.header(exact_header)).key};
+    const auto [row, is_new] = rows_.insert_or_assign(
+        std::move(key), Row{.description = *description, .exact = exact.empty() ? "" : exact.text()});
+    if (is_new) bytes_ += bytes_a_row + message.key->size() + row->second.exact.size();
+    if (bytes_ > max_remembered_bytes) finish();
+  }
+
+  void finish() {
+    for (const auto& [key, row] : std::exchange(rows_, {})) {
+      Message tombstone{.role = Message::Role::tombstone, .key = key.second, .description = row.description};
+      if (!row.exact.empty()) tombstone.headers.emplace_back(exact_header, row.exact);
+      producer_.send(destination_, key.first, tombstone);
+    }
+    bytes_ = 0;
+  }
+
+ private:
+  // What a reader needs to tell the key.
+  struct Row {
+    std::string_view description;
+    std::string exact;
+  };
+
+  Producer& producer_;
+  Producer::Destination& destination_;
+  std::set<std::string, std::less<>> descriptions_;
+  absl::flat_hash_map<std::pair<std::size_t, std::string>, Row> rows_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+// Our own records can be read only along with aborted ones, whose tombstones must not count.
+void sweep(Admin& admin, Producer& producer, const TopicFacts& topic, Producer::Destination& destination) {
+  producer.flush();
+  const Offsets committed = admin.offsets(topic, Edge::committed);
+  const Offsets latest = admin.offsets(topic, Edge::latest);
+  Sweeper sweeper{producer, destination};
+  for (Reader reader{admin, topic, admin.offsets(topic, Edge::earliest), committed};
+       const auto received = reader.take();)
+    sweeper.meet(*received, true);
+  for (Reader reader{admin, topic, committed, latest, Isolation::uncommitted};
+       const auto received = reader.take();)
+    sweeper.meet(*received, false);
+  sweeper.finish();
+}
+
+}  // namespace logwake::kafka

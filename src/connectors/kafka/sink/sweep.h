@@ -1,0 +1,11 @@
+#pragma once
+
+#include "connectors/kafka/admin.h"
+#include "connectors/kafka/sink/producer.h"
+
+namespace logwake::kafka {
+
+// Adds a tombstone for every row that a topic holds, those of the producer's open transaction included.
+void sweep(Admin& admin, Producer& producer, const TopicFacts& topic, Producer::Destination& destination);
+
+}  // namespace logwake::kafka

@@ -1,0 +1,109 @@
+#include <set>
+
+#include <absl/time/clock.h>
+
+#include "connectors/kafka/sink/cluster.h"
+#include "connectors/kafka/sink/sweep.h"
+#include "core/line_transaction.h"
+
+namespace logwake::kafka {
+namespace {
+
+// A compacted topic takes no record without a key. Kafka Connect reads this one as none.
+constexpr std::string_view key_of_nothing = R"({"schema":null,"payload":null})";
+
+class KafkaTransaction final : public LineTransaction {
+ public:
+  explicit KafkaTransaction(Cluster& cluster) : cluster_{cluster} {}
+
+  void create(const Schema& schema) override { start(schema.table, false); }
+
+  std::optional<std::vector<Column>> adopt(const TableName& table,
+                                           std::span<const Column> /*known*/) override {
+    const auto facts = cluster_.admin.describe(cluster_.topic_of(table));
+    if (!facts || !cluster_.has_records(*facts)) return std::nullopt;
+    start(table, true);
+    return std::vector<Column>{};
+  }
+
+  void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
+    Producer& producer = take_turn();
+    const auto topic = *written_.insert(cluster_.topic_of(schema.table)).first;
+    Kept& kept = cluster_.topics.at(topic);
+    auto& destination = producer.destination(topic, kept.ends);
+    for (MessageReader reader{schema, rows}; const Message* message = reader.next(); ++kept.records) {
+      if (message->role != Message::Role::truncate) {
+        producer.send(destination, destination.partition_for(*message), *message);
+      } else if (cluster_.options.mirrors) {
+        sweep(cluster_.admin, producer, {.name = topic, .partitions = static_cast<int>(kept.ends.size())},
+              destination);
+      } else {
+        send_to_all(*message, kept, destination);
+      }
+    }
+  }
+
+  void commit(const Progress& progress) override {
+    Producer& producer = take_turn();
+    producer.flush();
+    Progress records;
+    for (const auto& topic : written_) {
+      Kept& kept = cluster_.topics.at(topic);
+      kept.ends = producer.destination(topic, kept.ends).ends;
+      records[Journal::topic_prefix + topic] = kept.text();
+    }
+    for (const auto& [key, value] : progress) records[Journal::entry_prefix + key] = value;
+    cluster_.commit(records);
+    cluster_.in_doubt = false;
+    turn_.unlock();
+  }
+
+ private:
+  Producer& take_turn() {
+    if (!turn_.owns_lock()) {
+      turn_ = std::unique_lock{cluster_.turn};
+      if (std::exchange(cluster_.in_doubt, true)) throw Error{Remedy::retry, "another write to Kafka failed"};
+      cluster_.producer.value().begin();
+    }
+    return cluster_.producer.value();
+  }
+
+  void start(const TableName& table, bool adopt) {
+    take_turn();
+    const auto topic = cluster_.topic_of(table);
+    if (const auto other = cluster_.topics.find(topic);
+        other != cluster_.topics.end() && other->second.table != table.text())
+      throw topic_clash(other->second.table, table.text(), topic);
+    if (const auto problem = cluster_.refusal(table, adopt)) throw Error{*problem};
+    const auto settings = cluster_.options.mirrors ? Properties{{"cleanup.policy", "compact"}}
+                                                   : Properties{{"cleanup.policy", "delete"}};
+    const auto facts = cluster_.admin.create(topic, cluster_.options.partitions, settings);
+    cluster_.topics[topic] = {.table = table.text(),
+                              .id = facts.id,
+                              .compacts = facts.compacts,
+                              .ends = cluster_.admin.offsets(facts, Edge::latest)};
+    written_.insert(topic);
+  }
+
+  // The number rises even where a pipeline goes on after another.
+  void send_to_all(Message truncate, Kept& kept, Producer::Destination& destination) {
+    kept.last_barrier = std::max(kept.last_barrier + 1, absl::ToUnixMillis(absl::Now()));
+    const auto number = std::to_string(kept.last_barrier);
+    truncate.headers.emplace_back(barrier_header, number);
+    if (kept.compacts) truncate.key = key_of_nothing;
+    for (std::size_t partition = 0; partition < kept.ends.size(); ++partition)
+      take_turn().send(destination, partition, truncate);
+  }
+
+  Cluster& cluster_;
+  std::unique_lock<std::mutex> turn_;
+  std::set<std::string> written_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transaction> begin_transaction(Cluster& cluster) {
+  return std::make_unique<KafkaTransaction>(cluster);
+}
+
+}  // namespace logwake::kafka

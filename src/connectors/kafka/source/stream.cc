@@ -1,0 +1,151 @@
+#include "connectors/kafka/source/stream.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "connectors/kafka/reader.h"
+
+namespace logwake::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t record_overhead = 64;
+
+class Stream final : public Log {
+ public:
+  Stream(const Topic& topic, TopicPosition from)
+      : topic_{topic},
+        position_{std::move(from)},
+        handed_over_{position_.text()},
+        reader_{topic.admin, topic.facts, position_.offsets},
+        decoder_{topic.decoder()},
+        last_deleted_(position_.offsets.size()) {}
+
+  // What came before a fault is handed over first.
+  std::optional<Stretch> next(std::chrono::milliseconds wait) override {
+    if (fault_) throw Error{*fault_};
+    if (Clock::now() >= next_review_) review();
+    try {
+      gather(wait);
+      position_.offsets = reader_.position();
+    } catch (const OutOfRange&) {
+      fault_ = gap_in(topic_.facts, "records went before they were read");
+    } catch (const Error& error) {
+      fault_ = error;
+    }
+    if (goal_ && position_.includes({.offsets = goal_->offsets}))
+      position_.level_at = std::exchange(goal_, std::nullopt)->level_at;
+    close_batch();
+    bytes_ = 0;
+    if (std::exchange(handed_over_, position_.text()) == handed_over_) return std::nullopt;
+    stretch_.end = handed_over_;
+    return std::exchange(stretch_, {});
+  }
+
+ private:
+  // A consumer that hears nothing cannot tell a quiet topic from one that is gone.
+  void review() {
+    const auto facts = topic_.admin.describe(topic_.facts.name);
+    if (!facts || facts->id != topic_.facts.id || facts->partitions != topic_.facts.partitions ||
+        facts->compacts != topic_.facts.compacts)
+      throw Error{Remedy::retry, "the topic " + topic_.facts.name + " has changed"};
+    if (goal_) require_no_gap(topic_.admin, *facts, position_);
+    if (!goal_ && facts->compacts)
+      goal_ = TopicPosition::now(*facts, topic_.admin.offsets(*facts, Edge::committed));
+    next_review_ = Clock::now() + review_interval;
+  }
+
+  void gather(std::chrono::milliseconds wait) {
+    while (bytes_ < Stretch::usual_bytes) {
+      const auto received = reader_.next(std::exchange(wait, 0ms));
+      if (!received) return;
+      try {
+        add(*received);
+      } catch (const Error& error) {
+        throw topic_.at_record(*received, error);
+      }
+      position_.offsets[received->partition()] = received->offset() + 1;
+      if (received->message.role == Message::Role::truncate) position_.offsets = reader_.position();
+    }
+  }
+
+  void add(const Received& received) {
+    const Message& message = received.message;
+    bytes_ += record_overhead;
+    auto& last_deleted = last_deleted_[received.partition()];
+    if (!topic_.is_news(message) || (message.role == Message::Role::tombstone && message.key == last_deleted))
+      return;
+    auto [change, dialect] = decoder_.decode(message);
+    if ((dialect->heading == nullptr) != (topic_.dialect->heading == nullptr))
+      throw Error{Remedy::intervene, "the topic holds both documents and rows"};
+    last_deleted = change.op == Op::remove ? message.key.value_or("") : "";
+
+    const auto position = absl::StrCat(received.partition(), ":", received.offset() + 1);
+    change.position = position;
+    if (change.time == 0) change.time = received.time();
+    stretch_.time = std::chrono::sys_time{std::chrono::milliseconds{change.time}};
+    if (change.op == Op::truncate) {
+      add_truncate(message, change);
+      return;
+    }
+    if (dialect != dialect_) switch_to(std::move(dialect), position);
+    (batch_ ? *batch_ : batch_.emplace(topic_.table)).append(change);
+    bytes_ += change.document.value_or("").size() + change.before.value_or("").size() +
+              change.patch.value_or("").size();
+  }
+
+  void add_truncate(const Message& message, const Change& change) {
+    if (message.role != Message::Role::truncate && topic_.facts.partitions > 1) {
+      throw Error{
+          Remedy::intervene,
+          "it is a truncate of Debezium's, which does not tell where it falls in the other partitions",
+          "drop the table's pipeline and its table in the sink, and read on from a source.start_at just "
+          "after the "
+          "truncate; a topic of one partition has no such doubt"};
+    }
+    close_batch();
+    stretch_.entries.emplace_back(Alteration{.what = Alteration::What::emptied,
+                                             .table = topic_.table,
+                                             .position = Position{change.position},
+                                             .time = change.time});
+  }
+
+  void switch_to(std::shared_ptr<const Dialect> dialect, const Position& position) {
+    close_batch();
+    dialect_ = std::move(dialect);
+    if (dialect_->heading) return;
+    SourceTable table = topic_.table;
+    table.shard_key = dialect_->description.shard_key;
+    stretch_.entries.emplace_back(TableEvent{TableEvent::What::resharded, std::move(table), position});
+  }
+
+  void close_batch() {
+    if (batch_) stretch_.entries.emplace_back(batch_->finish(dialect_->heading));
+    batch_.reset();
+  }
+
+  Topic topic_;
+  TopicPosition position_;
+  Position handed_over_;
+  std::optional<TopicPosition> goal_;  // The head at a review, until it is reached.
+  Clock::time_point next_review_;
+  Reader reader_;
+  MessageDecoder decoder_;
+  std::vector<std::string> last_deleted_;  // By partition: the key of its last record, if that was a delete.
+  std::shared_ptr<const Dialect> dialect_;
+  std::optional<BatchBuilder> batch_;
+  Stretch stretch_;
+  std::size_t bytes_ = 0;
+  std::optional<Error> fault_;
+};
+
+}  // namespace
+
+std::unique_ptr<Log> open_stream(const Topic& topic, TopicPosition from) {
+  require_no_gap(topic.admin, topic.facts, from);
+  from.offsets.resize(static_cast<std::size_t>(topic.facts.partitions));
+  return std::make_unique<Stream>(topic, std::move(from));
+}
+
+}  // namespace logwake::kafka

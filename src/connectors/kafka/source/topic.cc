@@ -1,0 +1,58 @@
+#include "connectors/kafka/source/topic.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "connectors/kafka/reader.h"
+
+namespace logwake::kafka {
+
+Error Topic::at_record(const Received& received, const Error& error) const {
+  return {
+      Remedy::intervene,
+      fmt::format("the record at offset {} of partition {} of the topic {} cannot be read: {}",
+                  received.offset(), received.partition(), facts.name, error.what()),
+      error.fix().empty()
+          ? "leave its table out, or read on from a later source.start_at under another name; Logwake reads "
+            "its own topics, and Debezium's in JSON with schemas and no transformations"
+          : error.fix()};
+}
+
+bool Topic::is_news(const Message& message) const {
+  return message.role != Message::Role::tombstone ||
+         (message.key && (facts.compacts || (dialect && !dialect->description.changelog)));
+}
+
+std::shared_ptr<const Dialect> latest_dialect(const Topic& topic) {
+  const Offsets earliest = topic.admin.offsets(topic.facts, Edge::earliest);
+  const Offsets until = topic.admin.offsets(topic.facts, Edge::committed);
+  MessageDecoder decoder;
+  std::shared_ptr<const Dialect> found;
+  std::int64_t found_time = -1;
+  std::optional<Error> fault;
+  Offsets from = until;
+  for (std::int64_t span = 8; !found && !fault && from != earliest; span *= 32) {
+    std::ranges::transform(earliest, until, from.begin(),
+                           [&](auto first, auto end) { return std::max(first, end - span); });
+    for (Reader reader{topic.admin, topic.facts, from, until}; const auto received = reader.take();) {
+      const Message& message = received->message;
+      // Debezium's tombstones and truncates do not tell the key's place among the columns.
+      if (received->time() < found_time ||
+          (message.description.empty() && message.role == Message::Role::tombstone))
+        continue;
+      try {
+        auto [change, dialect] = decoder.decode(message);
+        if (message.description.empty() && change.op == Op::truncate) continue;
+        found = std::move(dialect);
+        found_time = received->time();
+      } catch (const Error& error) {
+        fault = topic.at_record(*received, error);
+      }
+    }
+  }
+  if (!found && fault) throw Error{*fault};
+  return found;
+}
+
+}  // namespace logwake::kafka

@@ -1,0 +1,36 @@
+#include "connectors/mysql/source/declaration.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "formats/text.h"
+
+namespace logwake::mysql {
+namespace {
+
+std::string without_escapes(std::string_view literal) {
+  return text::cleaned(absl::StrReplaceAll(literal, {{"''", "'"}, {"\\\\", "\\"}}));
+}
+
+}  // namespace
+
+Declaration declaration_of(const ColumnFacts& column) {
+  Declaration declaration{.type = column.column_type, .required = !column.nullable};
+  if (column.data_type == "enum" || column.data_type == "set") {
+    declaration.type = column.data_type;
+    const auto list = absl::StripSuffix(absl::StripPrefix(column.column_type, column.data_type + "('"), "')");
+    for (const auto label : absl::StrSplit(list, "','")) declaration.labels.push_back(without_escapes(label));
+  }
+  if (column.nullable || !column.has_default) return declaration;
+  declaration.has_computed_preset = absl::StartsWithIgnoreCase(column.default_text, "current_timestamp");
+  if (declaration.has_computed_preset || column.has_computed_default) return declaration;
+  // MariaDB has text in quotes.
+  std::string_view preset = column.default_text;
+  const bool is_quoted = absl::ConsumePrefix(&preset, "'") && absl::ConsumeSuffix(&preset, "'");
+  declaration.preset = is_quoted ? without_escapes(preset) : text::cleaned(column.default_text);
+  return declaration;
+}
+
+}  // namespace logwake::mysql

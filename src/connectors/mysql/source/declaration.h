@@ -1,0 +1,10 @@
+#pragma once
+
+#include "connectors/mysql/source/facts.h"
+#include "core/schema.h"
+
+namespace logwake::mysql {
+
+Declaration declaration_of(const ColumnFacts& column);
+
+}  // namespace logwake::mysql

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "connectors/postgres/source/relations.h"
+#include "core/schema.h"
+
+namespace logwake::postgres {
+
+Declaration declaration_of(const AttributeFacts& column);
+
+}  // namespace logwake::postgres

@@ -1,0 +1,87 @@
+#include "engine/lanes/commands.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <absl/strings/str_split.h>
+
+#include "engine/drop.h"
+#include "engine/ledger.h"
+
+namespace logwake {
+namespace {
+
+void add_problem(Findings& findings, const Error& problem) {
+  const auto is_same = [&](const Error& known) { return std::string_view{known.what()} == problem.what(); };
+  if (std::ranges::none_of(findings.problems, is_same)) findings.problems.push_back(problem);
+}
+
+void look_into(const Lane& lane, const TableName& table, Findings& findings) {
+  if (!lane.can_start()) {
+    findings.notices.push_back(table.text() + " has no changes yet");
+    return;
+  }
+  const Findings own = check(lane.connectors, lane.settings);
+  for (const auto& problem : own.problems) add_problem(findings, problem);
+  findings.notices.append_range(own.notices);
+  findings.tables.append_range(own.tables);
+  if (!own.owner.empty()) findings.owner = own.owner;
+}
+
+}  // namespace
+
+Findings check(const LaneConnectors& connectors, const Settings& settings, bool looks_into_each) {
+  Findings findings;
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      add_problem(findings, error);
+    }
+  };
+  attempt([&] { findings.problems = Lane{connectors, settings, {}}.connectors.sink()->check({}); });
+  attempt([&] {
+    const std::vector<TableName> tables{std::from_range, connectors.lanes->list() | std::views::keys};
+    for (const auto& pattern : settings.selection.patterns) {
+      if (pattern.is_name() &&
+          std::ranges::none_of(tables, [&](const auto& table) { return pattern.matches(table); }))
+        findings.problems.push_back(no_such_table(pattern.text(), tables));
+    }
+    if (tables.empty()) findings.notices.emplace_back("the source has no tables yet");
+    for (const auto& table : tables) {
+      if (looks_into_each && settings.selection.includes(table))
+        attempt([&] { look_into({connectors, settings, table}, table, findings); });
+    }
+  });
+  return findings;
+}
+
+Status read_status(const LaneConnectors& connectors, const Settings& settings) {
+  Status whole;
+  for (const auto& table : selected_lanes(*connectors.lanes, settings.selection) | std::views::keys) {
+    const Lane lane{connectors, settings, table};
+    if (!ledger::load(lane.connectors.sink()->progress())) continue;
+    const Status own = read_status(lane.connectors, lane.settings);
+    whole.running = std::max(whole.running, own.running);
+    whole.changelog = own.changelog;
+    whole.tables.append_range(own.tables);
+    if (own.source_problem) whole.source_problem = own.source_problem;
+  }
+  if (whole.tables.empty()) ledger::require({}, settings.name);
+  return whole;
+}
+
+bool drop_pipeline(const LaneConnectors& connectors, const Settings& settings) {
+  auto tables = selected_lanes(*connectors.lanes, settings.selection);
+  // A lane that the source has lost can still be named.
+  for (const auto& pattern : settings.selection.patterns) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(pattern.text(), absl::MaxSplits('.', 1));
+    if (pattern.is_name() && !parts.second.empty()) tables[{.space = parts.first, .name = parts.second}];
+  }
+  bool any = false;
+  for (const auto& table : tables | std::views::keys)
+    any = Lane{connectors, settings, table}.connectors.sink()->forget() || any;
+  return any;
+}
+
+}  // namespace logwake

@@ -1,0 +1,36 @@
+#include "engine/lanes/lane.h"
+
+#include "engine/check.h"
+#include "engine/ledger.h"
+
+namespace logwake {
+
+Lane::Lane(const LaneConnectors& whole, const Settings& of_whole, const TableName& table)
+    : settings{of_whole} {
+  settings.name += ":" + table.text();
+  settings.is_lane = true;
+  if (std::exchange(settings.copy, false)) settings.start_at = Lanes::beginning;
+  std::erase_if(settings.selection.patterns, [&](const Pattern& pattern) { return !pattern.matches(table); });
+  connectors = {.source = [lanes = whole.lanes, table] { return lanes->open(table); },
+                .sink = std::bind_front(whole.sink, settings.name, table)};
+}
+
+bool Lane::can_start() const {
+  const auto source = connectors.source();
+  if (!source->discover().empty()) return true;
+  if (const auto state = ledger::load(connectors.sink()->progress())) {
+    require_same_source(*source, *state, settings.name);
+    source->follow(state->position, settings.selection, Detail::rows);
+  } else if (settings.start_at) {
+    source->locate(*settings.start_at);
+  }
+  return false;
+}
+
+std::map<TableName, std::string> selected_lanes(Lanes& lanes, const Selection& selection) {
+  auto listed = lanes.list();
+  std::erase_if(listed, [&](const auto& lane) { return !selection.includes(lane.first); });
+  return listed;
+}
+
+}  // namespace logwake

@@ -1,0 +1,238 @@
+#include <cmath>
+#include <ranges>
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fmt/format.h>
+
+#include "formats/cell_text.h"
+#include "formats/debezium/codec.h"
+#include "formats/debezium/numbers.h"
+#include "formats/debezium/shapes.h"
+#include "formats/debezium/text.h"
+#include "formats/list.h"
+#include "formats/number.h"
+
+namespace logwake::debezium {
+namespace {
+
+constexpr std::int64_t first_plain_day = -719'162;  // The years 1 to 9999.
+constexpr std::int64_t last_plain_day = 2'932'896;
+
+Fit exact_if(bool condition) { return condition ? Fit::exact : Fit::lossy; }
+
+Fit put_integer(std::string& out, std::optional<std::int64_t> value) {
+  if (value) absl::StrAppend(&out, *value);
+  return value ? Fit::exact : Fit::none;
+}
+
+void put_bytes(std::string& out, std::string_view bytes) {
+  absl::StrAppend(&out, "\"", absl::Base64Escape(bytes), "\"");
+}
+
+// Hours, and then maybe minutes and seconds, with a sign. MySQL's times and PostgreSQL's zones are such.
+std::optional<std::int64_t> signed_microseconds(std::string_view text) {
+  const bool is_negative = absl::ConsumePrefix(&text, "-");
+  std::string interval = "PT";
+  for (const auto [part, unit] :
+       std::views::zip(std::vector<std::string_view>(absl::StrSplit(absl::StripPrefix(text, "+"), ':')),
+                       std::string_view{"HMS"}))
+    interval.append(part) += unit;
+  return interval_microseconds(interval).transform([&](auto size) { return is_negative ? -size : size; });
+}
+
+Fit put_decimal(std::string& out, std::string_view plain, const Codec& codec) {
+  const bool is_variable = codec.encoding == Encoding::variable_decimal;
+  const auto written = is_variable ? number::without_trailing_zeros(plain) : plain;
+  const auto scale = is_variable
+                         ? static_cast<int>(number::parts(written).value_or(number::Parts{}).fraction.size())
+                         : codec.size;
+  const auto unscaled = unscaled_bytes(written, scale);
+  if (!unscaled) return Fit::none;
+  if (is_variable) absl::StrAppend(&out, R"({"scale":)", scale, R"(,"value":)");
+  put_bytes(out, *unscaled);
+  if (is_variable) out += '}';
+  return exact_if(written == plain);
+}
+
+Fit put_count_of_time(std::string& out, const Cell& cell, const Codec& codec) {
+  using enum Encoding;
+  if (const auto* text = std::get_if<std::string_view>(&cell)) {
+    if (codec.kind == Kind::time) return put_integer(out, signed_microseconds(*text));
+    if (!text->ends_with("infinity")) return Fit::none;
+    const auto ends = codec.encoding == date ? std::pair{first_date, last_date}
+                                             : std::pair{first_timestamp, last_timestamp};
+    return put_integer(out, text->starts_with('-') ? ends.first : ends.second);
+  }
+  const auto value = std::get<std::int64_t>(cell);
+  const auto unit =
+      codec.encoding == time_in_milliseconds || codec.encoding == timestamp_in_milliseconds ? 1000 : 1;
+  put_integer(out, value / unit);
+  return exact_if(value % unit == 0 && value != last_timestamp);
+}
+
+Fit put_zoned_timestamp(std::string& out, const Cell& cell, int digits) {
+  const auto* text = std::get_if<std::string_view>(&cell);
+  if (text != nullptr && text->ends_with("infinity")) return exact_if(append_string(out, *text));
+  const auto moment = text != nullptr ? calendar::parse_moment(*text) : std::get<std::int64_t>(cell);
+  if (!moment) return Fit::none;
+  const auto fraction = static_cast<std::int64_t>(((*moment % 1'000'000) + 1'000'000) % 1'000'000);
+  const auto start = (out += '"').size();
+  calendar::append_moment(out, *moment - fraction);
+  // Java gives a year with a sign four digits, and not six.
+  for (int spare = 0; spare < 2 && (out[start] == '+' || out[start] == '-') && out[start + 1] == '0'; ++spare)
+    out.erase(start + 1, 1);
+  const auto fraction_text = fmt::format(".{:06}", fraction);
+  const auto kept = static_cast<std::size_t>(digits > 0 ? std::min(digits, 6) + 1 : 0);
+  out.append(fraction_text, 0, kept).append("Z\"");
+  return exact_if(fraction_text.find_first_not_of(".0", kept) == std::string::npos);
+}
+
+Fit put_zoned_time(std::string& out, std::string_view text) {
+  const auto zone = std::min(text.find_first_of("+-"), text.size());
+  const auto time = calendar::parse_time(text.substr(0, zone));
+  const auto offset = signed_microseconds(text.substr(zone));
+  if (!time || !offset) return Fit::none;
+  constexpr auto day = calendar::microseconds_a_day;
+  std::string in_utc;
+  calendar::append_time(in_utc, (*time - *offset + day) % day);
+  absl::StrAppend(&out, "\"", number::without_trailing_zeros(in_utc), "Z\"");
+  return exact_if(*offset == 0 && *time < day);
+}
+
+Fit put_bits(std::string& out, const Cell& cell, const Codec& codec) {
+  std::string digits;
+  append_text(digits, cell, codec.kind);
+  if (codec.is_mysql) digits = fmt::format("{:b}", number::parse<std::uint64_t>(digits).value_or(0));
+  auto packed = packed_bits(digits);
+  if (codec.is_mysql) packed.resize(static_cast<std::size_t>(codec.size + 7) / 8);
+  put_bytes(out, packed);
+  return exact_if(codec.is_mysql || bit_digits(packed, codec.size) == digits);
+}
+
+Fit put_shape(std::string& out, std::string_view stored, const Codec& codec) {
+  const auto shape = codec.is_mysql ? Shape::of_mysql(stored) : Shape::of_point(stored);
+  const auto place = shape.and_then(&Shape::coordinates);
+  if (!shape || (codec.encoding == Encoding::point && !place)) return Fit::none;
+  out += '{';
+  if (codec.encoding == Encoding::point && place) {
+    encode(out += R"("x":)", place->first, {Encoding::float64});
+    encode(out += R"(,"y":)", place->second, {Encoding::float64});
+    out += ',';
+  }
+  put_bytes(out += R"("wkb":)", shape->binary);
+  absl::StrAppend(&out, R"(,"srid":)",
+                  shape->system == 0 ? "null" : absl::StrCat(static_cast<std::int32_t>(shape->system)), "}");
+  return exact_if(codec.is_mysql || shape->point_text() == stored);
+}
+
+Fit put_real(std::string& out, double value, const Codec& codec) {
+  const auto* quote = std::isfinite(value) ? "" : "\"";
+  append_real(out += quote, value, codec.encoding == Encoding::float32);
+  out += quote;
+  return Fit::exact;
+}
+
+Fit put_scalar(std::string& out, const Cell& cell, const Codec& codec) {
+  using enum Encoding;
+  const auto* held = std::get_if<std::string_view>(&cell);
+  const auto text = held != nullptr ? *held : "";
+  switch (codec.encoding) {
+    case boolean: out += cell == Cell{true} || text == "1" ? "true" : "false"; return Fit::exact;
+    case int16:
+    case int32:
+    case int64:
+      return put_integer(out,
+                         held != nullptr ? number::parse<std::int64_t>(text) : std::get<std::int64_t>(cell));
+    case wrapped_int64:
+      put_integer(out, static_cast<std::int64_t>(number::parse<std::uint64_t>(text).value_or(0)));
+      return exact_if(number::parse<std::int64_t>(text).has_value());
+    case float32:
+    case float64: return put_real(out, std::get<double>(cell), codec);
+    case bytes: put_bytes(out, text); return Fit::exact;
+    case decimal:
+    case variable_decimal: return put_decimal(out, text, codec);
+    case zoned_timestamp: return put_zoned_timestamp(out, cell, codec.size);
+    case zoned_time: return put_zoned_time(out, text);
+    case duration: {
+      const auto length = interval_microseconds(text);
+      put_integer(out, length);
+      return length ? exact_if(interval_text(*length) == text) : Fit::none;
+    }
+    case bits: return put_bits(out, cell, codec);
+    case point:
+    case geometry: return put_shape(out, text, codec);
+    case string:
+    case unchanged:
+      if (codec.kind != Kind::uuid) return exact_if(append_string(out, text));
+      append_text(out += '"', cell, codec.kind);
+      out += '"';
+      return Fit::exact;
+    default: return put_count_of_time(out, cell, codec);
+  }
+}
+
+// In an array's text, only PostgreSQL's own spelling of any other year would do.
+bool has_plain_year(const Cell& cell, Kind kind) {
+  if (kind != Kind::date && kind != Kind::timestamp && kind != Kind::instant) return true;
+  const auto* value = std::get_if<std::int64_t>(&cell);
+  const auto day =
+      value == nullptr ? last_plain_day : *value / (kind == Kind::date ? 1 : calendar::microseconds_a_day);
+  return day > first_plain_day && day < last_plain_day;
+}
+
+Fit put_list(std::string& out, std::string_view text, const Codec& codec) {
+  const auto elements = list::elements(text);
+  if (!elements) return Fit::none;
+  bool is_exact = true;
+  std::string scratch;
+  out += '[';
+  for (const auto* separator = ""; const auto& element : *elements) {
+    out += std::exchange(separator, ",");
+    const auto cell = element ? parse_cell(*element, codec.kind, scratch) : std::nullopt;
+    const Fit fit = cell ? put_scalar(out, *cell, codec) : Fit::none;
+    if (fit == Fit::none) out += "null";
+    is_exact = is_exact && (!element || (cell && fit == Fit::exact && has_plain_year(*cell, codec.kind)));
+  }
+  out += ']';
+  return exact_if(is_exact);
+}
+
+}  // namespace
+
+Fit encode(std::string& out, const Cell& cell, const Codec& codec) {
+  return codec.is_list ? put_list(out, std::get<std::string_view>(cell), codec)
+                       : put_scalar(out, cell, codec);
+}
+
+void append_zero(std::string& out, const Codec& codec) {
+  using enum Encoding;
+  const auto zero = [&]() -> Cell {
+    switch (codec.encoding) {
+      case boolean: return false;
+      case float32:
+      case float64: return 0.0;
+      case wrapped_int64:
+      case decimal:
+      case variable_decimal:
+      case bits: return "0";
+      case zoned_time: return "00:00:00+00";
+      case duration: return "PT0S";
+      case point:
+      case geometry: return "(0,0)";
+      case bytes:
+      case unchanged:
+      case string:
+        if (codec.kind == Kind::uuid) return std::string_view{"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 16};
+        return codec.kind == Kind::json ? "{}" : "";
+      default: return 0L;
+    }
+  };
+  Codec plain = codec;
+  plain.is_mysql = false;
+  encode(out, codec.is_list ? Cell{"{}"} : zero(), plain);
+}
+
+}  // namespace logwake::debezium

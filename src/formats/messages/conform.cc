@@ -1,0 +1,38 @@
+#include "formats/messages/conform.h"
+
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "formats/recast.h"
+
+namespace logwake {
+
+Conformer::Conformer(const Definition& from, const Definition& to) : from_{from}, to_{to} {
+  for (const auto& column : to.columns) {
+    const Column* namesake = from.find(column.name);
+    places_.push_back(namesake != nullptr ? std::optional{from.index_of(namesake->id)} : std::nullopt);
+  }
+}
+
+std::string Conformer::operator()(std::string_view row) {
+  tuple::split(row, slots_);
+  std::string conformed;
+  for (const auto& [column, place] : std::views::zip(to_.columns, places_)) {
+    tuple::Slot slot = place ? slots_[*place] : Cell{};
+    if (place && slot && slot != Cell{} && from_.columns[*place].type != column.type) {
+      slot = recast(*slot, from_.columns[*place].type, column.type, scratch_);
+      if (!slot) {
+        throw Error{Remedy::intervene,
+                    fmt::format(R"(the column "{}" is {}, and cannot hold a value that it had as {})",
+                                column.name, column.type.name(), from_.columns[*place].type.name()),
+                    "report this to Logwake's maintainers"};
+      }
+    }
+    tuple::append_slot(conformed, slot);
+  }
+  return conformed;
+}
+
+}  // namespace logwake

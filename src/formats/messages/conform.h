@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/definition.h"
+#include "formats/tuple.h"
+
+namespace logwake {
+
+// Puts tuples into other columns, by name. One that they lack is NULL.
+class Conformer {
+ public:
+  Conformer(const Definition& from, const Definition& to);
+
+  // It throws if a type cannot hold a value.
+  std::string operator()(std::string_view row);
+
+ private:
+  const Definition& from_;
+  const Definition& to_;
+  std::vector<std::optional<std::size_t>> places_;
+  std::vector<tuple::Slot> slots_;
+  std::string scratch_;
+};
+
+}  // namespace logwake

@@ -1,0 +1,249 @@
+#include "formats/messages/decoder.h"
+
+#include <ranges>
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "formats/cell_json.h"
+#include "formats/debezium/columns.h"
+#include "formats/debezium/documents.h"
+#include "formats/number.h"
+#include "formats/text.h"
+#include "formats/tuple.h"
+
+namespace logwake {
+namespace {
+
+constexpr std::size_t max_dialects = 64;
+
+Error unreadable(const std::string& cause) { return {Remedy::intervene, cause}; }
+
+bool is_given(std::string_view json) { return !json.empty() && json != "null"; }
+
+// In whichever type it stands for.
+bool is_unavailable(std::string_view json, const debezium::Codec& codec) {
+  static const auto as_text = absl::StrCat("\"", debezium::unavailable, "\"");
+  static const auto as_bytes = absl::StrCat("\"", absl::Base64Escape(debezium::unavailable), "\"");
+  static const auto as_numbers = absl::StrJoin(std::vector<int>{std::from_range, debezium::unavailable}, ",");
+  constexpr std::string_view as_uuid = R"("b68a35a7-17ad-35b3-af2a-ae46edb4545a")";
+  if (codec.encoding == debezium::Encoding::unchanged) return json.contains(as_text);
+  if (codec.is_list && json.size() > 2) json = json.substr(1, json.size() - 2);
+  return json == as_text || json == as_bytes || (codec.is_list && (json == as_numbers || json == as_uuid));
+}
+
+Op op_named(std::string_view json) {
+  if (json.size() != 3 || !std::string_view{"rcudt"}.contains(json[1]))
+    throw unreadable("it is no change event, as its \"op\" is none of r, c, u, d and t");
+  return static_cast<Op>(json[1]);
+}
+
+// Without the whole old row, PostgreSQL's connector fills a delete with defaults and zeros.
+bool only_stands_in(JsonMembers row, const Dialect& dialect) {
+  if (dialect.stand_ins.empty() || dialect.description.key.empty()) return false;
+  return std::ranges::all_of(std::views::zip(dialect.heading->columns, dialect.stand_ins),
+                             [&](const auto& entry) {
+                               const auto& [column, stand_in] = entry;
+                               const auto json = row.find(column.name);
+                               return column.key || !is_given(json) || json == stand_in || json == R"("")";
+                             });
+}
+
+}  // namespace
+
+Dialect::Dialect(Description described, std::string written_by)
+    : description{std::move(described)}, connector{std::move(written_by)} {
+  if (description.columns.empty()) return;
+  Heading made{.definition = std::make_shared<const Definition>(description.definition())};
+  for (const auto& column : made.definition->columns) {
+    made.columns.emplace_back(column).key = std::ranges::contains(made.definition->key, column.id);
+    if (description.debezium) codecs.push_back(debezium::Codec::of(column));
+  }
+  heading = std::make_shared<const Heading>(std::move(made));
+}
+
+std::string key_in(std::string_view row, const Definition& definition) {
+  std::vector<tuple::Slot> slots;
+  tuple::split(row, slots);
+  std::string key;
+  for (const int id : definition.key) tuple::append_slot(key, slots.at(definition.index_of(id)));
+  return key;
+}
+
+std::string_view payload_of(std::string_view json, JsonObjectReader& reader) {
+  const auto members = reader.split(json);
+  const bool has_schema =
+      members.size() == 2 && (members.find("schema").starts_with('{') || members.find("schema") == "null");
+  return has_schema && !members.find("payload").empty() ? members.find("payload") : json;
+}
+
+MessageDecoder::Decoded MessageDecoder::decode(const Message& message) {
+  Decoded decoded{.dialect = dialect_of(message)};
+  auto& [change, dialect] = decoded;
+  const Description& description = dialect->description;
+  exact_ = Exact::parse(message.header(exact_header));
+  const auto bare = [&](std::string_view json, JsonObjectReader& reader) {
+    return description.schemas || !dialect->connector.empty() ? payload_of(json, reader) : json;
+  };
+  const auto key = message.key ? bare(*message.key, key_reader_) : "";
+  std::string_view before;
+  std::string_view after;
+  if (message.role == Message::Role::tombstone) {
+    change.op = Op::remove;
+  } else if (!description.changelog) {
+    change.op = Op::update;
+    after = bare(message.value, value_reader_);
+    if (!is_given(after)) throw unreadable("its value is no row");
+  } else {
+    const auto envelope = envelope_reader_.split(bare(message.value, value_reader_));
+    read_envelope(envelope, *dialect, change);
+    before = envelope.find("before");
+    after = envelope.find("after");
+  }
+  if (change.op == Op::truncate) return decoded;
+  dialect->heading ? read_rows(key, before, after, *dialect, change)
+                   : read_documents(key, before, after, *dialect, change);
+  return decoded;
+}
+
+std::shared_ptr<const Dialect> MessageDecoder::dialect_of(const Message& message) {
+  if (message.description.empty()) return debezium_dialect(message);
+  if (const auto found = dialects_.find(message.description); found != dialects_.end()) return found->second;
+  return remember(message.description, Dialect{Description::parse(message.description)});
+}
+
+// A tombstone has only its key to go by.
+std::shared_ptr<const Dialect> MessageDecoder::debezium_dialect(const Message& message) {
+  const bool is_tombstone = message.role == Message::Role::tombstone;
+  const auto value = value_reader_.split(is_tombstone ? message.key.value_or("") : message.value);
+  if (value.empty()) throw unreadable("it is no JSON object, as Kafka Connect's JsonConverter would write");
+  const auto schema = value.find("schema");
+  const auto envelope = schema.empty() ? value : envelope_reader_.split(value.find("payload"));
+  if (!is_tombstone) {
+    op_named(envelope.find("op"));
+    connector_ =
+        unquoted(row_reader_.split(envelope.find("source")).find("connector"), scratch_).value_or("unknown");
+  }
+
+  Description description{.debezium = true, .changelog = true, .has_unclean_text = true};
+  for (const auto& member : row_reader_.split(payload_of(message.key.value_or(""), key_reader_)))
+    description.key.emplace_back(unquoted(absl::StrCat("\"", member.name, "\""), scratch_).value_or(""));
+  const auto text = absl::StrCat(connector_, " ", absl::StrJoin(description.key, "\n"), schema);
+  if (const auto found = dialects_.find(text); found != dialects_.end()) return found->second;
+  if (connector_ == "mongodb") return remember(text, Dialect{std::move(description), connector_});
+  if (!is_given(schema))
+    throw unreadable("it has no schema to tell its types, as the converter's schemas.enable was false");
+
+  const auto columns = debezium::columns_in(schema, connector_);
+  if (columns.empty()) throw unreadable("its schema has no columns");
+  description.columns.assign_range(columns | std::views::transform(&debezium::SchemaColumn::column));
+  Dialect dialect{std::move(description), connector_};
+  dialect.codecs.assign_range(columns | std::views::transform(&debezium::SchemaColumn::codec));
+  if (connector_ == "postgresql")
+    dialect.stand_ins.assign_range(columns | std::views::transform(&debezium::SchemaColumn::stand_in));
+  return remember(text, std::move(dialect));
+}
+
+std::shared_ptr<const Dialect> MessageDecoder::remember(std::string_view text, Dialect dialect) {
+  if (dialects_.size() >= max_dialects) dialects_.clear();
+  return dialects_[text] = std::make_shared<const Dialect>(std::move(dialect));
+}
+
+void MessageDecoder::read_envelope(JsonMembers envelope, const Dialect& dialect, Change& change) {
+  change.op = op_named(envelope.find("op"));
+  const bool is_debezium = dialect.description.debezium;
+  const auto time =
+      is_debezium ? number::parse<std::int64_t>(row_reader_.split(envelope.find("source")).find("ts_ms"))
+                  : unquoted(envelope.find("time"), scratch_).and_then(text::parse_instant);
+  change.time = time.value_or(0);
+  const auto json = envelope.find(is_debezium ? "updateDescription" : "patch");
+  if (const auto exact = exact_.patch.document()) {
+    change.patch = exact->bytes();
+  } else if (is_given(json)) {
+    const auto patch =
+        is_debezium ? debezium::parse_update_description(json) : bson::Builder::from_json(json);
+    if (!patch) throw unreadable("the description of its update is not Extended JSON");
+    change.patch = patch_ = patch->view().bytes();
+  }
+}
+
+void MessageDecoder::read_rows(std::string_view key, std::string_view before, std::string_view after,
+                               const Dialect& dialect, Change& change) {
+  const bool removes = change.op == Op::remove;
+  if (!removes && !is_given(after)) throw unreadable("it lacks its row");
+  if (!removes) change.document = row(row_reader_.split(after), exact_.after, dialect, false, after_);
+  const auto old_row = row_reader_.split(before);
+  if (!old_row.empty() && !exact_.lacks_before && (!removes || !only_stands_in(old_row, dialect))) {
+    change.before = row(old_row, exact_.before, dialect, false, before_);
+  } else if (dialect.description.key.empty() && (removes || change.op == Op::update)) {
+    throw unreadable("it has neither a key nor the old row");
+  } else if (removes) {
+    change.before = row(row_reader_.split(key), exact_.key, dialect, true, before_);
+  }
+}
+
+std::string_view MessageDecoder::key_row(std::string_view payload, const Dialect& dialect) {
+  return row(row_reader_.split(payload), {}, dialect, true, before_);
+}
+
+std::string_view MessageDecoder::row(JsonMembers members, const Exact::Values& exact, const Dialect& dialect,
+                                     bool is_key, std::string& out) {
+  out.clear();
+  for (const auto& [index, column] : std::views::enumerate(dialect.heading->columns)) {
+    const auto place = static_cast<std::size_t>(index);
+    const auto found = exact.find(column.name);
+    const auto json = members.find(column.name, place);
+    if (found != exact.end()) {
+      tuple::append_slot(out, found->second.transform([&](const auto& text) {
+        return exact_cell(text, column.type.kind, scratch_);
+      }));
+    } else if (!column.key &&
+               (is_key || (!dialect.stand_ins.empty() && is_unavailable(json, dialect.codecs[place])))) {
+      tuple::put(out, tuple::Tag::unsent);
+    } else if (const auto value = json.empty() ? std::nullopt : cell(json, place, dialect)) {
+      tuple::append(out, *value);
+    } else {
+      throw unreadable(
+          fmt::format(R"(it has no value of the type {} for "{}")", column.type_name(), column.name));
+    }
+  }
+  return out;
+}
+
+std::optional<Cell> MessageDecoder::cell(std::string_view json, std::size_t column, const Dialect& dialect) {
+  if (dialect.description.debezium) return debezium::decode(json, dialect.codecs[column], scratch_);
+  const Kind kind = dialect.heading->columns[column].type.kind;
+  const bool may_be_odd =
+      kind == Kind::date || kind == Kind::time || kind == Kind::timestamp || kind == Kind::instant;
+  const auto value = parse_json_cell(json, kind, scratch_);
+  return value || !may_be_odd ? value : parse_json_cell(json, Kind::text, scratch_);
+}
+
+void MessageDecoder::read_documents(std::string_view key, std::string_view before, std::string_view after,
+                                    const Dialect& dialect, Change& change) {
+  const auto document = [](std::string_view json, const Exact::Values& exact,
+                           std::string& out) -> std::optional<std::string_view> {
+    if (const auto whole = exact.document()) return whole->bytes();
+    if (!is_given(json)) return std::nullopt;
+    const auto parsed =
+        json.starts_with('"') ? debezium::parse_document(json) : bson::Builder::from_json(json);
+    if (!parsed) throw unreadable("its document is not Extended JSON");
+    return out = parsed->view().bytes();
+  };
+  change.before = document(before, exact_.before, before_);
+  change.document = document(after, exact_.after, after_);
+  if (!is_given(key)) throw unreadable("it has no key, as the documents of a view have none");
+  if (const auto exact = exact_.key.document()) {
+    change.key = exact->bytes();
+    return;
+  }
+  const auto fields = dialect.description.debezium ? debezium::parse_id(row_reader_.split(key).find("id"))
+                                                   : bson::Builder::from_json(key);
+  if (!fields || fields->view().empty()) throw unreadable("its key is no _id");
+  change.key = keys_.encode_all(fields->view());
+}
+
+}  // namespace logwake

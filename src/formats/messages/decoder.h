@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "core/batch.h"
+#include "core/message.h"
+#include "formats/bson/key.h"
+#include "formats/debezium/codec.h"
+#include "formats/json_object.h"
+#include "formats/messages/description.h"
+#include "formats/messages/exact.h"
+
+namespace logwake {
+
+// How a run of messages is to be read.
+struct Dialect {
+  Description description;
+  std::string connector;                   // Debezium's, or empty if Logwake wrote them.
+  std::shared_ptr<const Heading> heading;  // Null for documents.
+  std::vector<debezium::Codec> codecs;     // By column, in Debezium's format.
+  std::vector<std::string> stand_ins;      // By column, where its deletes may hold nothing else.
+
+  explicit Dialect(Description described, std::string written_by = {});
+};
+
+// Reads messages back as changes: Logwake's own in any format, and Debezium's.
+class MessageDecoder {
+ public:
+  struct Decoded {
+    Change change;  // With no position, and with a time of zero if it tells none.
+    std::shared_ptr<const Dialect> dialect;
+  };
+
+  // Debezium's tombstones do not tell their connector, and take that of the message before.
+  explicit MessageDecoder(std::string connector = {}) : connector_{std::move(connector)} {}
+
+  // The change is valid until the next call. It throws at a message that it cannot read.
+  Decoded decode(const Message& message);
+
+  // The tuple of a key's payload alone, with its other cells not sent.
+  std::string_view key_row(std::string_view payload, const Dialect& dialect);
+
+ private:
+  std::shared_ptr<const Dialect> dialect_of(const Message& message);
+  std::shared_ptr<const Dialect> debezium_dialect(const Message& message);
+  std::shared_ptr<const Dialect> remember(std::string_view text, Dialect dialect);
+
+  void read_envelope(JsonMembers envelope, const Dialect& dialect, Change& change);
+  void read_rows(std::string_view key, std::string_view before, std::string_view after,
+                 const Dialect& dialect, Change& change);
+  void read_documents(std::string_view key, std::string_view before, std::string_view after,
+                      const Dialect& dialect, Change& change);
+  std::string_view row(JsonMembers members, const Exact::Values& exact, const Dialect& dialect, bool is_key,
+                       std::string& out);
+  std::optional<Cell> cell(std::string_view json, std::size_t column, const Dialect& dialect);
+
+  std::string connector_;
+  absl::flat_hash_map<std::string, std::shared_ptr<const Dialect>> dialects_;
+  JsonObjectReader key_reader_;
+  JsonObjectReader value_reader_;
+  JsonObjectReader envelope_reader_;
+  JsonObjectReader row_reader_;
+  bson::KeyEncoder keys_;
+  Exact exact_;
+  std::string before_;
+  std::string after_;
+  std::string patch_;
+  std::string scratch_;
+};
+
+// The key of a row, or of one that has only its key.
+std::string key_in(std::string_view row, const Definition& definition);
+
+// What a key or a value has besides its schema, if it has one.
+std::string_view payload_of(std::string_view json, JsonObjectReader& reader);
+
+}  // namespace logwake

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/rows.h"
+#include "formats/bson/view.h"
+
+namespace logwake {
+
+inline constexpr std::string_view exact_header = "logwake.exact";
+inline constexpr std::string_view old_key_header = "__debezium.oldkey";
+inline constexpr std::string_view new_key_header = "__debezium.newkey";
+
+// What a message's format could not hold. As a header it is JSON, with a member for each part that has any.
+struct Exact {
+  // By column: the value as text, or nothing if the log did not send it. A document is one value, of BSON.
+  struct Values : std::map<std::string, std::optional<std::string>, std::less<>> {
+    void add(const std::string& column, const Cell& cell, Kind kind);
+
+    // Unless it can be read back from Extended JSON.
+    void add_if_lost(bson::Document document);
+    void add(bson::Document document);
+    std::optional<bson::Document> document() const;
+  };
+
+  Values key;
+  Values before;
+  Values after;
+  Values patch;
+  bool lacks_before = false;  // All but the key's columns only stand in.
+
+  bool empty() const {
+    return key.empty() && before.empty() && after.empty() && patch.empty() && !lacks_before;
+  }
+  std::string text() const;
+
+  // Empty text has no values. It throws at any other that it cannot read.
+  static Exact parse(std::string_view text);
+};
+
+// The way back from a value's text. The cell points into `text` or `scratch`.
+Cell exact_cell(std::string_view text, Kind kind, std::string& scratch);
+
+}  // namespace logwake

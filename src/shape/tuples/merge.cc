@@ -1,0 +1,49 @@
+#include "shape/tuples/merge.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "shape/tuples/renumber.h"
+
+namespace logwake {
+namespace {
+
+Column wider_of(const Column& known, const Column& told) {
+  Column wider = told;
+  if (widens(told, known)) {
+    wider = known;
+    wider.name = told.name;
+  } else if (!widens(known, told)) {
+    const Type numeric{Kind::numeric};
+    const bool are_numbers = widens(known.type, numeric) && widens(told.type, numeric);
+    wider = {.id = told.id, .name = told.name, .type = are_numbers ? numeric : Type{Kind::text}};
+  }
+  return wider;
+}
+
+}  // namespace
+
+bool is_told_alike(const Definition& known, const Definition& told) {
+  const auto key_places = [](const Definition& definition) {
+    return definition.key | std::views::transform([&](int id) { return definition.index_of(id); });
+  };
+  const auto is_same = [](const Column& a, const Column& b) { return a.name == b.name && a.has_type_of(b); };
+  return std::ranges::equal(known.columns, told.columns, is_same) &&
+         std::ranges::equal(key_places(known), key_places(told));
+}
+
+std::optional<Definition> merged(const Definition& known, const Definition& told) {
+  const Definition now = renumbered(told, known);
+  if (std::set<int>{std::from_range, now.key} != std::set<int>{std::from_range, known.key})
+    return std::nullopt;
+  Definition both = known;
+  both.has_unclean_text = known.has_unclean_text || told.has_unclean_text;
+  for (const auto& column : now.columns) {
+    const auto had = std::ranges::find(both.columns, column.id, &Column::id);
+    had == both.columns.end() ? both.columns.push_back(column) : void(*had = wider_of(*had, column));
+    both.identity.insert(column.id);
+  }
+  return both;
+}
+
+}  // namespace logwake
