@@ -5,7 +5,18 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import backlog, copy, from_mysql, from_postgres, latency, poll, query, to_iceberg, to_mongodb
+from bench import (
+    backlog,
+    copy,
+    from_mysql,
+    from_postgres,
+    latency,
+    poll,
+    query,
+    to_iceberg,
+    to_kafka,
+    to_mongodb,
+)
 from bench.rig import Result, Rig
 from lab.mongo import ReplicaSet
 from lab.postgres import LOGICAL, Postgres, connect
@@ -39,6 +50,7 @@ def main() -> None:
             rig, int(1_000_000 * scale), int(3_000_000 * min(scale, 1))
         ),
         "debezium": lambda rig, scale: from_postgres.beside_debezium(rig, int(1_000_000 * scale)),
+        "kafka": lambda rig, scale: to_kafka.backlog(rig, int(1_000_000 * scale)),
         "iceberg-postgres": lambda rig, scale: to_iceberg.from_postgres(
             rig, int(3_000_000 * scale), int(1_000_000 * min(scale, 1))
         ),

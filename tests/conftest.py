@@ -7,6 +7,7 @@ import pytest
 from lab.mongo import ReplicaSet
 from lab.postgres import LOGICAL, Postgres
 from tests.capture import Capture
+from tests.kafka.topics import start_kafka
 from tests.mirror import Mirror
 
 
@@ -86,6 +87,18 @@ def capture(capture_from, origin):
     made = capture_from(origin)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="session")
+def shared_broker(tmp_path_factory):
+    with start_kafka(tmp_path_factory.mktemp("kafka")) as server:
+        yield server
+
+
+@pytest.fixture
+def broker(shared_broker):
+    yield shared_broker
+    shared_broker.delete(*(topic for topic in shared_broker.topics() if not topic.startswith("__")))
 
 
 @pytest.fixture

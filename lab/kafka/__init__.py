@@ -132,7 +132,12 @@ class Kafka(Server):
     def ends(self, topic: str) -> list[int]:
         """Of each partition, with what is not committed."""
         asked = {TopicPartition(topic, number): OffsetSpec.latest() for number in self._partitions(topic)}
-        return [end.result().offset for end in self.admin.list_offsets(asked).values()]
+        try:
+            return [end.result().offset for end in self.admin.list_offsets(asked).values()]
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.NOT_LEADER_FOR_PARTITION:
+                raise
+        return self.ends(topic)
 
     def expire(self, topic: str) -> None:
         """Removes its records, as their retention's end would."""

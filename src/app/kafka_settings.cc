@@ -1,9 +1,11 @@
 #include "app/kafka_settings.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 #include "app/url.h"
 #include "formats/debezium/text.h"
@@ -111,14 +113,23 @@ kafka::Options with_url(kafka::Options options, const std::string& url) {
   return options;
 }
 
-// Two pipelines that took each other for workers would each get only some of the topics.
+// Two pipelines that took each other for workers would each get only some of the topics. So a sink that is
+// another one on each machine has the machine's name too.
 std::string group_of(const Config& config) {
   const auto& url = config.sink_url;
   const auto scheme = scheme_of(url);
-  const auto place =
-      scheme == "file" || scheme == "iceberg"
-          ? std::filesystem::weakly_canonical(std::filesystem::absolute(folder_of(url) / "")).string()
-          : without_passwords(url, "");
+  const bool is_folder = scheme == "file" || scheme == "iceberg";
+  auto place =
+      is_folder ? std::filesystem::weakly_canonical(std::filesystem::absolute(folder_of(url) / "")).string()
+                : without_passwords(url, "");
+  constexpr std::array local_marks{"localhost", "127.0.0.", "[::1]", ":///", "@/", "%2F"};
+  if (is_folder || std::ranges::any_of(local_marks, [&](const char* mark) {
+        return absl::StrContainsIgnoreCase(place, mark);
+      })) {
+    utsname machine{};
+    uname(&machine);
+    place += machine.nodename;
+  }
   const auto sink = fmt::format("{} {} {} {}", place, config.settings.selection.space.value_or(""),
                                 config.kafka_sink.client.prefix, config.settings.changelog);
   return fmt::format("logwake.{}.{:08x}", config.settings.name,

@@ -13,8 +13,9 @@ namespace logwake {
 
 bool goes_on_in_place(const Context& context, const Layout& before, const Layout& after) {
   const bool only_follows = after.definition->goes_by_names && !context.settings.copy;
-  return is_seamless(before, after) ||
-         (only_follows && (after.form.only_appends() || keeps_rows(before, after)));
+  const bool keeps_old = after.form.compacts() ? spells_keys_alike(before, after)
+                                               : after.form.only_appends() || keeps_rows(before, after);
+  return is_seamless(before, after) || (only_follows && keeps_old);
 }
 
 void Alterations::apply(const Alteration& alteration, Step& step) {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/lanes.h"
 #include "core/nearest.h"
 #include "engine/ledger.h"
 #include "engine/roster.h"
@@ -37,6 +38,7 @@ class Checker {
                    });
     if (source_ready && state_) attempt([&] { require_same_pipeline(*source_, *state_, settings_); });
     if (state_) attempt([&] { require_same_format(*state_); });
+    if (state_ && settings_.start_at == Lanes::beginning) attempt([&] { require_same_rows(*state_); });
     if (source_ready && !state_ && settings_.start_at) attempt([&] { source_->locate(*settings_.start_at); });
     if (source_ready) check_names();
     if (source_ready && sink_ready) attempt([&] { check_for_feedback(); });
@@ -102,6 +104,16 @@ class Checker {
       throw Error{Remedy::intervene, fmt::format("the pipeline '{}' writes another format", settings_.name),
                   fmt::format("set sink.format: {}, or write the new one under another name",
                               form.debezium ? with_schemas : "json")};
+    }
+  }
+
+  // A lane that holds all of its log cannot go back for what other settings would have kept.
+  void require_same_rows(const State& state) const {
+    for (const auto& table : state.tables | std::views::values) {
+      const TableName& name = table.source.name;
+      if (table.name() != destination(name, settings_.selection, sink_->limits()) ||
+          table.layout.options != settings_.selection.options(name))
+        throw needs_copy(table.name().text() + " was written under another name or other options", settings_);
     }
   }
 

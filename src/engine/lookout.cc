@@ -179,18 +179,22 @@ void Lookout::accommodate(Table& table, const Definition& told, Step& step) cons
   const auto chosen = [&](const Definition& found) {
     return under_options(found, table.source.name, table.layout.options, table.layout.form);
   };
+  const auto other_key = [&] {
+    return needs_copy(table.source.name.text() + " has rows with another key than before",
+                      context_->settings);
+  };
   auto definition = chosen(renumbered(told, *known));
   if (table.layout.used || !definition) {
     const auto both = merged(*known, told);
-    if (!both)
-      throw needs_copy(table.source.name.text() + " has rows with another key than before",
-                       context_->settings);
+    if (!both) throw other_key();
     definition = chosen(*both);
   }
   if (!definition) throw Error{definition.error()};
   if (*definition == *known) return;
   require_columns_stay_out(*known, *definition, table.source.name, table.layout.options);
-  step.set_layout(table, defined(table.layout, std::move(*definition), context_->sink.limits()));
+  Layout layout = defined(table.layout, std::move(*definition), context_->sink.limits());
+  if (layout.used && layout.form.compacts() && !spells_keys_alike(table.layout, layout)) throw other_key();
+  step.set_layout(table, std::move(layout));
 }
 
 bool Lookout::redefine(Table& table, Definition definition, bool hides_changes, Step& step) {

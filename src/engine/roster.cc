@@ -25,7 +25,9 @@ TableName destination(const TableName& source, const Selection& selection, const
 Error needs_copy(std::string_view cause, const Settings& settings) {
   if (settings.is_lane) {
     return {Remedy::intervene, fmt::format("{}, and a topic has no rows to resync from", cause),
-            "to read its topic anew, run 'logwake drop --table' for it, and drop the table in the sink"};
+            "run 'logwake drop --table' for it and drop the table in the sink, to read its topic anew; if "
+            "that stops here again, have the capture send the table again, and read on from there with "
+            "source.copy: false and start_at"};
   }
   return {Remedy::intervene, fmt::format("{}, and with source.copy: false nothing can be resynced", cause),
           "set copy: true, or leave the table out, or go on from now under a new pipeline and table name"};
@@ -258,7 +260,8 @@ void Roster::resharded(const TableEvent& event, Step& step) {
 
 void Roster::rebind(Table& table, const TableEvent& event, Step& step) {
   // With no copy wanted, a stream or a changelog simply goes on, and so does a mirror whose keys stay.
-  const bool keeps_rows = table.layout.form.only_appends() || table.source.shard_key == event.table.shard_key;
+  const bool keeps_rows =
+      !table.layout.form.removes_rows() || table.source.shard_key == event.table.shard_key;
   const bool is_empty = !table.layout.used && table.source.id == event.table.id;
   const bool goes_on =
       !table.needs_copy() && (context_->settings.copy ? is_empty : keeps_rows || !table.layout.used);
@@ -329,7 +332,9 @@ void Roster::create(Table& table, const SourceTable& source, Step& step) {
   table.source = source;
   table.layout = start({});
   const auto known = form.tuples ? table.layout.schema.columns : std::vector<Column>{};
-  const auto adopted = settings.adopts(source.name, table.name())
+  // A topic that has changes already goes on, and a copy then starts with a truncate.
+  const bool goes_on = form.messages && form.changelog && settings.copy;
+  const auto adopted = goes_on || settings.adopts(source.name, table.name())
                            ? step.transaction().adopt(table.name(), known)
                            : std::nullopt;
   if (!adopted) {

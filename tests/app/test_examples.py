@@ -5,8 +5,11 @@ import pytest
 from lab import logwake
 from lab.host import ROOT
 
+# Those with Kafka run among its tests, which have a broker.
+EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if "kafka" not in path.name)
 
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").iterdir()), ids=lambda path: path.name)
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_each_example_runs(request, example, monkeypatch, tmp_path):
     text = example.read_text()
     for variable in re.findall(r"\$\{(\w+)\}", text):

@@ -32,10 +32,18 @@ class Pair:
         self._file.write_text(json.dumps(sides | settings))
 
     def start(self, *more):
+        self.source.settle()
         return logwake.Running("run", *self._pipeline, *more)
 
     def command(self, name, *more):
         return logwake.run(name, *self._pipeline, *more)
+
+    def await_copy(self, running):
+        running.wait_for_log("copied" if self.source.has_rows else "is running")
+
+    def require_rows(self):
+        if not self.source.has_rows:
+            pytest.skip("this source has no copy, and its processes do not replace each other")
 
     def count(self, table):
         return len(self.sink.rows(table))

@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 import sqlite3
+from collections import Counter, defaultdict
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
 import pymongo
+from bson import json_util
 from pyiceberg.exceptions import NoSuchTableError
 
 from lab import oracle
@@ -17,6 +19,7 @@ from lab.lake import Lake
 from lab.mongo import ReplicaSet
 from lab.postgres import Postgres, connect
 from lab.seaweed import Seaweed
+from tests.kafka.topics import Record, start_kafka
 
 
 @dataclass
@@ -50,6 +53,7 @@ def changelog_entries(rows, key):
 
 class Sink:
     commits_whole = True
+    orders_all_keys = True
 
     def settings(self):
         return {}
@@ -263,4 +267,64 @@ class MongoSink(Sink):
         self._database[table].insert_one(row if self._mode == "mirror" else entry)
 
 
-SINKS = [PostgresSink, FileSink, MongoSink, DiskLakeSink, DiskLake3Sink, S3LakeSink, S3Lake3Sink]
+class KafkaSink(Sink):
+    commits_whole = orders_all_keys = False  # Each partition is read by itself.
+    start_server = staticmethod(start_kafka)
+
+    def __init__(self, server, name, mode, key):
+        self.server = server
+        self.url = f"{server.url}/{name}"
+        self._name, self._mode, self._key = name, mode, key
+        self._read = defaultdict(lambda: ({}, Counter(), []))
+
+    def _row(self, row):
+        return json_util.loads(row) if isinstance(row, str) else row
+
+    def _entry(self, record):
+        key, value = record.key, record.value
+        key = key and (json.loads(key["id"]) if self._key == "_id" else key[self._key])
+        if value is None:
+            return Entry("d", key, None)
+        return (
+            Entry("u", key, self._row(value))
+            if self._mode == "mirror"
+            else Entry(value["op"], key, self._row(value["after"]))
+        )
+
+    def entries(self, table):
+        """In order of time between truncates, each of which counts once."""
+        offsets, truncates, entries = self._read[table]
+        for message in self.server.read(f"{self._name}.{self._name}.{table}", offsets):
+            offsets[message.partition()] = message.offset() + 1
+            record = Record.of(message)
+            if self._mode == "changelog" and record.raw_value is None and record.headers:
+                continue
+            entry = self._entry(record)
+            truncates[record.partition] += entry.op == "t"
+            if entry.op != "t" or record.partition == 0:
+                entries.append(((truncates[record.partition], entry.op != "t", record.time), entry))
+        return [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
+
+    def rows(self, table):
+        return fold(self.entries(table))
+
+    def written(self, table):
+        return len(self.entries(table))
+
+    def tamper(self, table, changed, removed, invented):
+        topic = f"{self._name}.{self._name}.{table}"
+        spelled = f'"id":"{changed}"' if self._key == "_id" else f'"{self._key}":{changed}'
+        model = next(
+            message
+            for message in self.server.read(topic)
+            if message.key().endswith(f"{spelled}}}}}".encode())
+        )
+        key_for = lambda key: (str(key).encode()).join(model.key().rsplit(str(changed).encode(), 1))  # noqa: E731
+        producer = self.server.producer()
+        producer.produce(topic, model.value().replace(f"row {changed}".encode(), b"wrong"), model.key())
+        producer.produce(topic, None, key_for(removed))
+        producer.produce(topic, model.value(), key_for(invented))
+        producer.flush()
+
+
+SINKS = [PostgresSink, FileSink, MongoSink, KafkaSink, DiskLakeSink, DiskLake3Sink, S3LakeSink, S3Lake3Sink]

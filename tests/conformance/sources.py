@@ -12,11 +12,12 @@ import psycopg
 import pymongo
 import pymysql
 
-from lab import oracle
+from lab import logwake, oracle
 from lab.mongo import Cluster, Mongod, ReplicaSet
 from lab.mysql import MariaDb, MySql
 from lab.postgres import LOGICAL, Postgres, connect
 from tests.crashes import repeating
+from tests.kafka.topics import start_kafka
 from tests.mongodb.shards import Mover
 from tests.mysql.shop import require_mariadb
 
@@ -25,10 +26,14 @@ CHUNKS = [0, 5, 25, 5000, 20_000]
 
 class Source:
     has_log = True
+    has_rows = True  # Otherwise it is all changes, and its processes share the work.
     keeps_transactions = True
 
     def settings(self):
         return {}
+
+    def settle(self):
+        """Returns once Logwake can read what has been written."""
 
     def close(self):
         """It leaves nothing that other tests would meet."""
@@ -164,7 +169,7 @@ class PostgresSource(SqlSource):
 
     def __init__(self, server, name):
         self.server = server
-        self.url = server.create_database(name)
+        self.url = self._own_url = server.create_database(name)
         self._name = name
         self._local = threading.local()
         self.run(f"CREATE SCHEMA {name}")
@@ -177,7 +182,7 @@ class PostgresSource(SqlSource):
         with suppress(AttributeError):
             if self._local.started is self.server.process and not self._local.connection.closed:
                 return self._local.connection
-        self._local.connection = connect(f"{self.url}?options=-csearch_path%3D{self._name}")
+        self._local.connection = connect(f"{self._own_url}?options=-csearch_path%3D{self._name}")
         self._local.started = self.server.process
         return self._local.connection
 
@@ -228,6 +233,37 @@ class PostgresSource(SqlSource):
 
     def close(self):
         self.server.drop_database(self._name)
+
+
+class Relay(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.broker = self.enter_context(start_kafka(folder))
+        self.postgres = self.enter_context(Postgres(LOGICAL))
+
+
+class KafkaSource(PostgresSource):
+    """Another pipeline publishes a PostgreSQL database, which stays the oracle."""
+
+    start_server = Relay
+    has_rows = keeps_transactions = False
+
+    def __init__(self, relay, name):
+        super().__init__(relay.postgres, name)
+        self.url = f"{relay.broker.url}/{name}"
+        self._capture = ["run", "--from", self._own_url, "--to", self.url]
+        self._running = None
+
+    def settle(self):
+        if self._running:
+            self._running.stop()
+        logwake.run(*self._capture, "--once").check_returncode()
+        self._running = logwake.Running(*self._capture)
+
+    def close(self):
+        if self._running:
+            self._running.stop()
+        super().close()
 
 
 class MySqlSource(SqlSource):

@@ -12,7 +12,7 @@ import pytest
 from tests.conformance.sources import ShardedSource
 
 TABLES = ["large", "small"]
-ALSO_QUICK = {"PolledSource-FileSink-changelog"}
+ALSO_QUICK = {"PolledSource-FileSink-changelog", "PostgresSource-KafkaSink-changelog"}
 
 
 def write_until(stopping, source, size, rng):
@@ -49,7 +49,9 @@ def assert_each_change_once(pair, table, before_writes, planned):
     copied = [entry.key for entry in entries if entry.op == "r" and entry.key not in moved]
     assert len(copied) == len(set(copied))
     assert len(logged) >= len(pair.source.history(table, planned)) > 100
-    assert logged == pair.source.history(table, before_writes)[-len(logged) :]
+    wanted = pair.source.history(table, before_writes)[-len(logged) :]
+    order = (lambda _: 0) if pair.sink.orders_all_keys else (lambda change: change[1])
+    assert sorted(logged, key=order) == sorted(wanted, key=order)
 
 
 def assert_each_state_once(pair, table):

@@ -5,6 +5,10 @@ import pytest
 
 from lab.host import wait_until
 from tests.conformance.rows import filled, rows
+from tests.conformance.sources import SOURCES as WITH_ROWS
+from tests.conformance.sources import KafkaSource
+
+SOURCES = [*WITH_ROWS, KafkaSource]
 
 
 def test_the_copy_and_then_each_kind_of_change_arrive(pair):
@@ -22,6 +26,7 @@ def test_the_copy_and_then_each_kind_of_change_arrive(pair):
 
 
 def test_a_finished_copy_is_not_repeated_though_no_change_followed(pair):
+    pair.require_rows()
     filled(pair)
     assert "copying" in pair.catch_up()
     assert "copying" not in pair.catch_up()
@@ -40,7 +45,7 @@ def test_an_interrupted_copy_goes_on_where_it_stopped(pair):
 def test_a_table_created_later_is_mirrored(pair):
     filled(pair)
     with pair.start() as running:
-        running.wait_for_log("copied")
+        pair.await_copy(running)
         filled(pair, "later")
         running.wait_until(lambda: pair.count("later") == 10, "the new table")
     assert pair.differences("later") == []
@@ -123,6 +128,7 @@ def test_a_reader_never_sees_part_of_a_transaction(pair):
 
 
 def test_a_newer_process_takes_over_and_the_older_one_stands_down(pair):
+    pair.require_rows()
     filled(pair)
     with pair.start() as older:
         older.wait_for_log("copied")
@@ -134,6 +140,7 @@ def test_a_newer_process_takes_over_and_the_older_one_stands_down(pair):
 
 
 def test_a_writer_frozen_in_mid_copy_commits_nothing_when_it_wakes(pair):
+    pair.require_rows()
     filled(pair, count=150_000)
     with pair.start() as older:
         older.wait_until(lambda: pair.sink.written("t") > 0, "the first piece")
@@ -148,6 +155,7 @@ def test_a_writer_frozen_in_mid_copy_commits_nothing_when_it_wakes(pair):
 
 
 def test_it_outlasts_a_restart_of_either_server(pair):
+    pair.require_rows()
     filled(pair)
     with pair.start() as running:
         running.wait_for_log("copied")

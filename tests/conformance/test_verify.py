@@ -92,7 +92,8 @@ def test_changes_that_a_stopped_pipeline_has_missed_are_differences(pair):
     assert pair.differences("u") == []
     assert pair.count("t") == 9
     if pair.mode == "changelog":
-        assert [entry.op for entry in pair.sink.entries("t")[10:]] == ["u", "d"]
+        ops = [entry.op for entry in pair.sink.entries("t")[10:]]
+        assert ops == ["u", "d"] or (ops == ["d", "u"] and not pair.sink.orders_all_keys)
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])

@@ -23,6 +23,13 @@ std::span<Item> items(Item* (*get)(const Owner*, std::size_t*), const Owner* own
 
 }  // namespace
 
+bool reaches(const Offsets& later, const Offsets& earlier) {
+  for (std::size_t partition = 0; partition < earlier.size(); ++partition) {
+    if ((partition < later.size() ? later[partition] : 0) < earlier[partition]) return false;
+  }
+  return true;
+}
+
 Admin::Event Admin::ask(const std::string& action,
                         const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send) {
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
@@ -88,16 +95,22 @@ void Admin::read_settings(TopicFacts& facts) {
   const auto answer = ask(action, std::bind_front(rd_kafka_DescribeConfigs, client_.get(), &asked, 1));
   const auto* settings = items(rd_kafka_DescribeConfigs_result_resources, answer.get()).front();
   client_.must(action, rd_kafka_ConfigResource_error(settings));
+  Properties values;
   for (const auto* entry : items(rd_kafka_ConfigResource_configs, settings)) {
-    const std::string_view name = rd_kafka_ConfigEntry_name(entry);
-    const std::string_view value =
-        rd_kafka_ConfigEntry_value(entry) != nullptr ? rd_kafka_ConfigEntry_value(entry) : "";
-    if (name == "delete.retention.ms")
-      facts.tombstone_life = std::chrono::milliseconds{number::parse<std::int64_t>(value).value_or(0)};
-    if (name != "cleanup.policy") continue;
-    facts.compacts = value.contains("compact");
-    facts.expires = value.contains("delete");
+    if (const char* value = rd_kafka_ConfigEntry_value(entry))
+      values[rd_kafka_ConfigEntry_name(entry)] = value;
   }
+  const auto time = [&](const char* name) {
+    return std::chrono::milliseconds{number::parse<std::int64_t>(values[name]).value_or(0)};
+  };
+  facts.compacts = values["cleanup.policy"].contains("compact");
+  facts.expires = values["cleanup.policy"].contains("delete");
+  facts.tombstone_life = time("delete.retention.ms");
+  if (values["retention.bytes"] == "-1") facts.record_life = std::max(time("retention.ms"), 0ms);
+}
+
+std::string Admin::instance(const std::string& prefix) {
+  return cluster_id() + " " + prefix.substr(0, prefix.find('.'));
 }
 
 TopicFacts Admin::create(const std::string& topic, std::optional<int> partitions,

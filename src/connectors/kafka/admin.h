@@ -14,6 +14,9 @@ namespace logwake::kafka {
 // For each partition of a topic, the offset of the next record.
 using Offsets = std::vector<std::int64_t>;
 
+// Whether no partition is behind. One that is left out is at 0.
+bool reaches(const Offsets& later, const Offsets& earlier);
+
 // Topics by name, each with how many partitions it has.
 using Topics = std::map<std::string, int>;
 
@@ -24,6 +27,7 @@ struct TopicFacts {
   bool compacts = false;
   bool expires = false;
   std::chrono::milliseconds tombstone_life{};
+  std::chrono::milliseconds record_life{};  // At the least. Zero where their size can end it sooner.
 };
 
 // `committed` is as far as a reader of committed records can get now.
@@ -36,7 +40,9 @@ class Admin {
 
   const Options& options() const { return options_; }
 
-  std::string cluster_id();
+  // The same for any two prefixes on one cluster of which one could take in the topics of the other.
+  std::string instance(const std::string& prefix);
+
   Topics topics();
   std::optional<TopicFacts> describe(const std::string& topic);
 
@@ -60,6 +66,7 @@ class Admin {
   Event ask(const std::string& action,
             const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send);
   std::map<std::string, Offsets> list_offsets(const Topics& topics, std::int64_t which, bool only_committed);
+  std::string cluster_id();
   void read_settings(TopicFacts& facts);
 
   Options options_;

@@ -16,13 +16,16 @@ Properties for_reading(Isolation isolation) {
           {"fetch.max.bytes", "262144"},
           {"receive.message.max.bytes", "2000000000"},
           {"queued.max.messages.kbytes", "8192"},
+          {"queued.min.messages", "5000"},
           {"fetch.queue.backoff.ms", "2"},
           {"fetch.wait.max.ms", "50"},
           {"fetch.error.backoff.ms", "100"}};
 }
 
-Options without_group(Options options) {
+Options for_one_reader(Options options) {
   options.properties.erase("group.id");
+  options.properties.erase(
+      "message.max.bytes");  // It is meant for the producer, and would bound a fetch here.
   return options;
 }
 
@@ -56,7 +59,7 @@ Message message_in(const rd_kafka_message_t& record) {
 
 Consumer::Consumer(const Options& options, const std::string& topic, Isolation isolation)
     : action_{"read the topic " + topic},
-      client_{RD_KAFKA_CONSUMER, without_group(options), for_reading(isolation)},
+      client_{RD_KAFKA_CONSUMER, for_one_reader(options), for_reading(isolation)},
       queue_{rd_kafka_queue_new(client_.get())},
       topic_{client_.topic(topic)} {}
 

@@ -19,6 +19,11 @@ class Reader {
   Reader(Admin& admin, TopicFacts topic, Offsets from, Offsets until = {},
          Isolation isolation = Isolation::committed);
 
+  // Of all that is committed now.
+  static Reader of_all(Admin& admin, const TopicFacts& topic) {
+    return {admin, topic, admin.offsets(topic, Edge::earliest), admin.offsets(topic, Edge::committed)};
+  }
+
   // Empty if nothing came in time.
   std::optional<Received> next(std::chrono::milliseconds wait);
 

@@ -48,9 +48,8 @@ Findings check(const LaneConnectors& connectors, const Settings& settings, bool 
         findings.problems.push_back(no_such_table(pattern.text(), tables));
     }
     if (tables.empty()) findings.notices.emplace_back("the source has no tables yet");
-    for (const auto& table : tables) {
-      if (looks_into_each && settings.selection.includes(table))
-        attempt([&] { look_into({connectors, settings, table}, table, findings); });
+    for (const auto& table : selected_lanes(*connectors.lanes, settings.selection) | std::views::keys) {
+      if (looks_into_each) attempt([&] { look_into({connectors, settings, table}, table, findings); });
     }
   });
   return findings;

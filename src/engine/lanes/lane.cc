@@ -2,6 +2,7 @@
 
 #include "engine/check.h"
 #include "engine/ledger.h"
+#include "engine/roster.h"
 
 namespace logwake {
 
@@ -30,6 +31,11 @@ bool Lane::can_start() const {
 std::map<TableName, std::string> selected_lanes(Lanes& lanes, const Selection& selection) {
   auto listed = lanes.list();
   std::erase_if(listed, [&](const auto& lane) { return !selection.includes(lane.first); });
+  std::map<TableName, TableName> sources;
+  for (const auto& table : listed | std::views::keys) {
+    const auto [holder, is_first] = sources.try_emplace(selection.destination(table), table);
+    if (!is_first) throw name_clash(holder->second, table, holder->first);
+  }
   return listed;
 }
 

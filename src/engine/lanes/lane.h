@@ -27,7 +27,7 @@ struct Lane {
   bool can_start() const;
 };
 
-// As `Lanes::list`.
+// As `Lanes::list`. It throws if two would have one name in the sink, which neither could see by itself.
 std::map<TableName, std::string> selected_lanes(Lanes& lanes, const Selection& selection);
 
 }  // namespace logwake

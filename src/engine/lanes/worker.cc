@@ -24,7 +24,7 @@ constexpr auto shortest_turn = 10s;
 constexpr auto longest_start = 60s;
 
 // A lane with no news still has to note, now and then, that it has missed nothing.
-constexpr auto idle_turn_interval = 10min;
+constexpr auto idle_turn_interval = 2min;
 
 // What this process knows of one lane.
 struct Runway {

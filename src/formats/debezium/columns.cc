@@ -81,10 +81,12 @@ Type type_for(const Codec& codec, Kind kind) {
 SchemaColumn column_for(const json& field, std::string_view connector) {
   const bool is_list = field.at("type") == "array";
   const json& schema = is_list ? field.at("items") : field;
-  const Meaning meaning = meaning_of(schema);
+  const bool is_mysql = connector == "mysql" || connector == "mariadb";
+  Meaning meaning = meaning_of(schema);
+  if (meaning.encoding == Encoding::geometry && !is_mysql) meaning = meaning_of(json::object());
   Codec codec{.encoding = meaning.encoding,
               .is_list = is_list,
-              .is_mysql = connector == "mysql" || connector == "mariadb",
+              .is_mysql = is_mysql,
               .size = parameter(schema, meaning.encoding == Encoding::bits ? "length" : "scale"),
               .precision = parameter(schema, "connect.decimal.precision")};
   Column column{.name = field.at("field"), .type = type_for(codec, meaning.kind)};

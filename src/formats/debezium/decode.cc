@@ -1,4 +1,5 @@
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
@@ -131,7 +132,19 @@ std::optional<Cell> scalar_of(std::string_view json, const Codec& codec, std::st
   return codec.kind == Kind::int64 ? std::optional<Cell>{number::parse<std::int64_t>(scratch)} : scratch;
 }
 
-// In the form that PostgreSQL reads.
+// As PostgreSQL spells the common ones, and in a form that it reads for the rest.
+std::string element_text(const Cell& cell, Kind kind) {
+  if (cell == Cell{}) return "NULL";
+  if (kind == Kind::boolean) return cell == Cell{true} ? "t" : "f";
+  std::string spelled;
+  kind == Kind::bytes ? text::append_hex(spelled = "\\x", std::get<std::string_view>(cell))
+                      : append_text(spelled, cell, kind);
+  const bool is_bare = !spelled.empty() && !absl::EqualsIgnoreCase(spelled, "NULL") &&
+                       spelled.find_first_of("{},\"\\ \t\n\r\v\f") == std::string::npos;
+  return is_bare ? spelled
+                 : absl::StrCat("\"", absl::StrReplaceAll(spelled, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
+}
+
 std::optional<Cell> list_of(std::string_view json, const Codec& codec, std::string& scratch) {
   thread_local JsonObjectReader reader;
   const auto elements = reader.split_array(json);
@@ -140,15 +153,7 @@ std::optional<Cell> list_of(std::string_view json, const Codec& codec, std::stri
   for (const auto& element : *elements) {
     const auto cell = scalar_of(element.value, codec, scratch);
     if (!cell) return std::nullopt;
-    list += list.empty() ? "" : ",";
-    if (cell == Cell{}) {
-      list += "NULL";
-      continue;
-    }
-    std::string spelled;
-    codec.kind == Kind::bytes ? text::append_hex(spelled = "\\x", std::get<std::string_view>(*cell))
-                              : append_text(spelled, *cell, codec.kind);
-    absl::StrAppend(&list, "\"", absl::StrReplaceAll(spelled, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
+    absl::StrAppend(&list, list.empty() ? "" : ",", element_text(*cell, codec.kind));
   }
   return scratch = "{" + list + "}";
 }

@@ -101,6 +101,16 @@ class DriverJson {
   std::string_view comma_;
 };
 
+bool has_small_long(bson::Document document) {
+  for (const auto& element : document) {
+    if (element.is_container()
+            ? has_small_long(element.document())
+            : element.type() == BSON_TYPE_INT64 && std::in_range<std::int32_t>(element.integer()))
+      return true;
+  }
+  return false;
+}
+
 void append_array(std::string& out, bson::Document elements, const auto& append_element) {
   for (char separator = '['; const auto& element : elements)
     append_element(out += std::exchange(separator, ','), element);
@@ -117,7 +127,11 @@ void append_id(std::string& out, const bson::Element& id) {
   append_string(out, DriverJson{false, ","}.value(id).text());
 }
 
-void append_update_description(std::string& out, bson::Document patch) {
+bool append_update_description(std::string& out, bson::Document patch) {
+  if (!patch.find("updatedFields")) {
+    out += "null";
+    return false;
+  }
   append_array(out += R"({"removedFields":)", patch.child("removedFields"),
                [](std::string& json, const bson::Element& name) { append_string(json, name.string()); });
   append_string(out += R"(,"updatedFields":)",
@@ -128,6 +142,7 @@ void append_update_description(std::string& out, bson::Document patch) {
                                  R"(,"size":)", cut.document().at("newSize").integer(), "}");
                });
   out += '}';
+  return patch.child("disambiguatedPaths").empty() && !has_small_long(patch.child("updatedFields"));
 }
 
 std::optional<bson::Builder> parse_document(std::string_view json) {

@@ -11,7 +11,9 @@ namespace logwake::debezium {
 
 void append_document(std::string& out, bson::Document document);
 void append_id(std::string& out, const bson::Element& id);
-void append_update_description(std::string& out, bson::Document patch);
+
+// False if that leaves out a part of it, or which of its integers are longs.
+bool append_update_description(std::string& out, bson::Document patch);
 
 // These are empty if the JSON is no such thing. An id comes as a document of that one field.
 std::optional<bson::Builder> parse_document(std::string_view json);

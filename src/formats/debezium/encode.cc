@@ -18,9 +18,6 @@
 namespace logwake::debezium {
 namespace {
 
-constexpr std::int64_t first_plain_day = -719'162;  // The years 1 to 9999.
-constexpr std::int64_t last_plain_day = 2'932'896;
-
 Fit exact_if(bool condition) { return condition ? Fit::exact : Fit::lossy; }
 
 Fit put_integer(std::string& out, std::optional<std::int64_t> value) {
@@ -107,7 +104,7 @@ Fit put_bits(std::string& out, const Cell& cell, const Codec& codec) {
   append_text(digits, cell, codec.kind);
   if (codec.is_mysql) digits = fmt::format("{:b}", number::parse<std::uint64_t>(digits).value_or(0));
   auto packed = packed_bits(digits);
-  if (codec.is_mysql) packed.resize(static_cast<std::size_t>(codec.size + 7) / 8);
+  if (codec.is_mysql) packed.resize(std::max(packed.size(), static_cast<std::size_t>(codec.size + 7) / 8));
   put_bytes(out, packed);
   return exact_if(codec.is_mysql || bit_digits(packed, codec.size) == digits);
 }
@@ -140,7 +137,9 @@ Fit put_scalar(std::string& out, const Cell& cell, const Codec& codec) {
   const auto* held = std::get_if<std::string_view>(&cell);
   const auto text = held != nullptr ? *held : "";
   switch (codec.encoding) {
-    case boolean: out += cell == Cell{true} || text == "1" ? "true" : "false"; return Fit::exact;
+    case boolean:
+      out += cell == Cell{true} || text == "1" ? "true" : "false";
+      return exact_if(held == nullptr || text.size() == 1);
     case int16:
     case int32:
     case int64:
@@ -174,30 +173,19 @@ Fit put_scalar(std::string& out, const Cell& cell, const Codec& codec) {
   }
 }
 
-// In an array's text, only PostgreSQL's own spelling of any other year would do.
-bool has_plain_year(const Cell& cell, Kind kind) {
-  if (kind != Kind::date && kind != Kind::timestamp && kind != Kind::instant) return true;
-  const auto* value = std::get_if<std::int64_t>(&cell);
-  const auto day =
-      value == nullptr ? last_plain_day : *value / (kind == Kind::date ? 1 : calendar::microseconds_a_day);
-  return day > first_plain_day && day < last_plain_day;
-}
-
 Fit put_list(std::string& out, std::string_view text, const Codec& codec) {
   const auto elements = list::elements(text);
   if (!elements) return Fit::none;
-  bool is_exact = true;
   std::string scratch;
+  const auto start = out.size();
   out += '[';
   for (const auto* separator = ""; const auto& element : *elements) {
     out += std::exchange(separator, ",");
     const auto cell = element ? parse_cell(*element, codec.kind, scratch) : std::nullopt;
-    const Fit fit = cell ? put_scalar(out, *cell, codec) : Fit::none;
-    if (fit == Fit::none) out += "null";
-    is_exact = is_exact && (!element || (cell && fit == Fit::exact && has_plain_year(*cell, codec.kind)));
+    if (!cell || put_scalar(out, *cell, codec) == Fit::none) out += "null";
   }
   out += ']';
-  return exact_if(is_exact);
+  return exact_if(decode(std::string_view{out}.substr(start), codec, scratch) == Cell{text});
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ std::optional<std::string> unscaled_bytes(std::string_view plain, int scale) {
   std::string bytes(static_cast<std::size_t>(BN_num_bytes(target)) + 1, '\0');
   BN_signed_bn2bin(target, reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
   // The first byte is only needed if the second does not show the sign.
-  if (bytes.size() > 1 && (bytes[0] < 0) == (bytes[1] < 0)) bytes.erase(0, 1);
+  if (bytes.size() > 1 && ((bytes[0] ^ bytes[1]) & 0x80) == 0) bytes.erase(0, 1);
   return bytes;
 }
 

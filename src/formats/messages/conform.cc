@@ -16,11 +16,11 @@ Conformer::Conformer(const Definition& from, const Definition& to) : from_{from}
   }
 }
 
-std::string Conformer::operator()(std::string_view row) {
+std::string Conformer::operator()(std::string_view row, const tuple::Slot& missing) {
   tuple::split(row, slots_);
   std::string conformed;
   for (const auto& [column, place] : std::views::zip(to_.columns, places_)) {
-    tuple::Slot slot = place ? slots_[*place] : Cell{};
+    tuple::Slot slot = place ? slots_[*place] : missing;
     if (place && slot && slot != Cell{} && from_.columns[*place].type != column.type) {
       slot = recast(*slot, from_.columns[*place].type, column.type, scratch_);
       if (!slot) {

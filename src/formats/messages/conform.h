@@ -10,13 +10,13 @@
 
 namespace logwake {
 
-// Puts tuples into other columns, by name. One that they lack is NULL.
+// Puts tuples into other columns, by name.
 class Conformer {
  public:
   Conformer(const Definition& from, const Definition& to);
 
-  // It throws if a type cannot hold a value.
-  std::string operator()(std::string_view row);
+  // `missing` is for a column that the row lacks. It throws if a type cannot hold a value.
+  std::string operator()(std::string_view row, const tuple::Slot& missing = Cell{});
 
  private:
   const Definition& from_;

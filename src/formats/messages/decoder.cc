@@ -44,12 +44,16 @@ Op op_named(std::string_view json) {
 // Without the whole old row, PostgreSQL's connector fills a delete with defaults and zeros.
 bool only_stands_in(JsonMembers row, const Dialect& dialect) {
   if (dialect.stand_ins.empty() || dialect.description.key.empty()) return false;
-  return std::ranges::all_of(std::views::zip(dialect.heading->columns, dialect.stand_ins),
-                             [&](const auto& entry) {
-                               const auto& [column, stand_in] = entry;
-                               const auto json = row.find(column.name);
-                               return column.key || !is_given(json) || json == stand_in || json == R"("")";
-                             });
+  std::array<std::string, 2> scratch;
+  for (const auto& [column, codec, stand_in] :
+       std::views::zip(dialect.heading->columns, dialect.codecs, dialect.stand_ins)) {
+    const auto json = row.find(column.name);
+    if (column.key || !is_given(json) || json == R"("")") continue;
+    if (stand_in.empty() ||
+        debezium::decode(json, codec, scratch[0]) != debezium::decode(stand_in, codec, scratch[1]))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -218,7 +222,9 @@ std::optional<Cell> MessageDecoder::cell(std::string_view json, std::size_t colu
   const Kind kind = dialect.heading->columns[column].type.kind;
   const bool may_be_odd =
       kind == Kind::date || kind == Kind::time || kind == Kind::timestamp || kind == Kind::instant;
-  const auto value = parse_json_cell(json, kind, scratch_);
+  const bool is_beyond_day = kind == Kind::time && json.starts_with("\"24") &&
+                             dialect.heading->columns[column].origin.system == "mysql";
+  const auto value = is_beyond_day ? std::nullopt : parse_json_cell(json, kind, scratch_);
   return value || !may_be_odd ? value : parse_json_cell(json, Kind::text, scratch_);
 }
 

@@ -38,7 +38,7 @@ class MessageDecoder {
   };
 
   // Debezium's tombstones do not tell their connector, and take that of the message before.
-  explicit MessageDecoder(std::string connector = {}) : connector_{std::move(connector)} {}
+  explicit MessageDecoder(std::string connector = "unknown") : connector_{std::move(connector)} {}
 
   // The change is valid until the next call. It throws at a message that it cannot read.
   Decoded decode(const Message& message);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "formats/bson/from_json.h"
 #include "formats/cell_text.h"
 #include "formats/text.h"
 
@@ -21,6 +22,12 @@ constexpr int deepest_json = 90;  // libbson reads 100.
 constexpr auto exact_parts = std::to_array<std::pair<const char*, Exact::Values Exact::*>>(
     {{"key", &Exact::key}, {"before", &Exact::before}, {"after", &Exact::after}, {"patch", &Exact::patch}});
 
+bool is_canonical_decimal(const bson::Element& element) {
+  bson::Builder again;
+  return bson::add_decimal128(again, element.name(), element.decimal()) &&
+         again.view().first().bytes() == element.bytes();
+}
+
 bool survives_json(bson::Document document, int depth) {
   for (const auto& element : document) {
     if (element.name().starts_with('$') || !text::is_clean(element.name())) return false;
@@ -32,7 +39,7 @@ bool survives_json(bson::Document document, int depth) {
         break;
       case BSON_TYPE_UTF8: survives = text::is_clean(element.string()); break;
       case BSON_TYPE_DOUBLE: survives = std::isnormal(element.real()) || element.real() == 0; break;
-      case BSON_TYPE_DECIMAL128: survives = element.decimal().find_first_of("EN") == std::string::npos; break;
+      case BSON_TYPE_DECIMAL128: survives = is_canonical_decimal(element); break;
       case BSON_TYPE_BINARY: survives = !element.binary().bytes.empty(); break;
       case BSON_TYPE_INT32:
       case BSON_TYPE_INT64:

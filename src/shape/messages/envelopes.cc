@@ -16,11 +16,15 @@ using debezium::Flavour;
 
 // For documents, what StructWriter is for tuples.
 struct StringWriter {
+  bool by_id_alone;
+
+  static void require_distinct(const Exact::Values& /*lost*/, const TableName& /*table*/) {}
   static std::vector<std::string> key_fields() { return {debezium::field("string", false, "id")}; }
   static std::vector<std::string> fields(bool /*all_optional*/) { return {}; }
 
-  static void key(std::string& out, std::string_view bytes, Exact::Values& exact) {
-    const bson::Document key{bytes};
+  void key(std::string& out, std::string_view bytes, Exact::Values& exact) const {
+    const std::string id = by_id_alone ? bson::id_key_of(bytes) : "";
+    const bson::Document key{by_id_alone ? std::string_view{id} : bytes};
     debezium::append_id(out += R"({"id":)", key.first());
     out += '}';
     bson::is_id_alone(key) ? exact.add_if_lost(key) : exact.add(key);
@@ -85,6 +89,7 @@ class Envelopes {
     key_.clear();
     value_.clear();
     if (!change.key.empty()) writer_.key(key_, change.key, exact.key);
+    if (layout_.form.compacts()) writer_.require_distinct(exact.key, layout_.schema.table);
     message_.role = role_of(layout_, change);
     bool suits_schema = true;
     if (layout_.form.changelog) {
@@ -131,8 +136,9 @@ class Envelopes {
     if (layout_.definition) return suits_schema;
     value_ += R"(,"updateDescription":)";
     if (change.patch) {
-      debezium::append_update_description(value_, bson::Document{*change.patch});
-      exact.patch.add_if_lost(bson::Document{*change.patch});
+      const bson::Document patch{*change.patch};
+      debezium::append_update_description(value_, patch) ? exact.patch.add_if_lost(patch)
+                                                         : exact.patch.add(patch);
     } else {
       value_ += "null";
     }
@@ -178,8 +184,9 @@ class Envelopes {
 
 void write_envelopes(const Layout& layout, std::span<const Change> changes, const Format& format,
                      MessageBuilder& out) {
-  layout.definition ? Envelopes{layout, StructWriter{*layout.definition}, format, out}.write(changes)
-                    : Envelopes{layout, StringWriter{}, format, out}.write(changes);
+  layout.definition
+      ? Envelopes{layout, StructWriter{*layout.definition}, format, out}.write(changes)
+      : Envelopes{layout, StringWriter{.by_id_alone = layout.form.compacts()}, format, out}.write(changes);
 }
 
 }  // namespace logwake

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include <absl/strings/ascii.h>
+
 #include "formats/messages/description.h"
 #include "formats/messages/exact.h"
 #include "formats/text.h"
@@ -18,7 +20,7 @@ bool is_changed_in_line(const Cell& cell, Kind kind, bool may_be_unclean) {
   if (text == nullptr) return false;
   if (kind == Kind::json)
     return *text == "null" || text->find_first_of("\n\r") != std::string_view::npos ||
-           text->starts_with(' ') || text->ends_with(' ');
+           absl::StripAsciiWhitespace(*text) != *text;
   return kind == Kind::list || (may_be_unclean && kind == Kind::text && !text::is_clean(*text));
 }
 

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
+#include "core/error.h"
 #include "formats/debezium/schemas.h"
 #include "formats/debezium/text.h"
+#include "formats/number.h"
 #include "formats/tuple.h"
 
 namespace logwake {
@@ -60,6 +64,21 @@ bool StructWriter::write(std::string& out, std::string_view tuple, const std::ve
   return suits_schema;
 }
 
+void StructWriter::require_distinct(const Exact::Values& lost, const TableName& table) const {
+  for (const auto& member : key_) {
+    const auto value = lost.find(member.column->name);
+    const auto encoding = member.codec.encoding;
+    if (value == lost.end() || encoding == debezium::Encoding::wrapped_int64 ||
+        (encoding == debezium::Encoding::variable_decimal && number::parts(value->second.value_or(""))))
+      continue;
+    throw Error{
+        Remedy::intervene,
+        fmt::format(R"(Debezium's format cannot tell the value {} of the key column "{}" of {} from another)",
+                    value->second.value_or(""), value->first, table.text()),
+        "mirror the table with sink.format: json, or as a changelog"};
+  }
+}
+
 bool StructWriter::stand_in(std::string& out, std::string_view key) const {
   std::vector<tuple::Slot> cells;
   tuple::split(key, cells);
@@ -77,14 +96,13 @@ bool StructWriter::stand_in(std::string& out, std::string_view key) const {
 }
 
 bool encodes_alike(const Definition& before, const Definition& after) {
-  return StructWriter{before}.key_fields() == StructWriter{after}.key_fields() &&
-         std::ranges::all_of(after.columns, [&](const Column& column) {
-           const Column* was = before.find(column.id);
-           if (was == nullptr || !after.wants(column.id)) return true;
-           const auto old = debezium::Codec::of(*was);
-           const auto now = debezium::Codec::of(column);
-           return old.encoding == now.encoding && old.size == now.size;
-         });
+  return std::ranges::all_of(after.columns, [&](const Column& column) {
+    const Column* was = before.find(column.id);
+    if (was == nullptr || !after.wants(column.id)) return true;
+    const auto old = debezium::Codec::of(*was);
+    const auto now = debezium::Codec::of(column);
+    return old.encoding == now.encoding && old.size == now.size;
+  });
 }
 
 }  // namespace logwake

@@ -22,6 +22,9 @@ class StructWriter {
     write(out, tuple, key_, exact);
   }
 
+  // Throws if another key could have the same bytes as one that lost these values.
+  void require_distinct(const Exact::Values& lost, const TableName& table) const;
+
   // False if a required column is null in it.
   bool row(std::string& out, std::string_view tuple, Exact::Values& exact) const {
     return write(out, tuple, columns_, exact);
@@ -45,7 +48,7 @@ class StructWriter {
   std::vector<Member> key_;
 };
 
-// Whether rows and keys that were written under the first would be the same under the second.
+// Whether the values that were written under the first would be the same under the second.
 bool encodes_alike(const Definition& before, const Definition& after);
 
 }  // namespace logwake

@@ -120,10 +120,11 @@ bool Aligned::add(std::span<const Change> logged, const Heading& heading, const 
 bool Aligned::add_told(std::vector<Change> logged, const Definition& told, const Definition& definition) {
   if (!is_told_alike(definition, told)) {
     Conformer conform{told, definition};
-    const auto kept = [&](std::string_view row) { return keep(conform(row)); };
+    // A tombstone tells only the columns of its key, and nothing of the rest.
+    const auto in_old_rows = told.key.size() == told.columns.size() ? std::nullopt : tuple::Slot{Cell{}};
     for (auto& change : logged) {
-      change.document = change.document.transform(kept);
-      change.before = change.before.transform(kept);
+      change.document = change.document.transform([&](auto row) { return keep(conform(row)); });
+      change.before = change.before.transform([&](auto row) { return keep(conform(row, in_old_rows)); });
     }
   }
   Heading heading{.columns = definition.columns};

@@ -8,6 +8,7 @@
 #include "shape/messages/structs.h"
 #include "shape/names.h"
 #include "shape/tuples/hold.h"
+#include "shape/tuples/objects.h"
 
 namespace logwake {
 namespace {
@@ -148,7 +149,8 @@ bool is_seamless(const Layout& before, const Layout& after) {
   if (old.key != now.key || (old.enforces_key() && !now.enforces_key()) ||
       (!whole && !keeps_rows(before, after)))
     return false;
-  if (!std::ranges::includes(now.parts, old.parts) || (after.form.debezium && !encodes_alike(old, now)))
+  if (!std::ranges::includes(now.parts, old.parts) || (after.form.debezium && !encodes_alike(old, now)) ||
+      !spells_keys_alike(before, after))
     return false;
   const auto is_tested_alike = [&](int id) { return old.find(id)->has_type_of(*now.find(id)); };
   if (old.tested != now.tested || !std::ranges::all_of(now.tested, is_tested_alike)) return false;
@@ -171,6 +173,15 @@ bool is_seamless(const Layout& before, const Layout& after) {
     return old.wants(column.id) && is_spelled_alike(*was, column) &&
            (was->name == column.name || (!whole && !pins_differ));
   });
+}
+
+bool spells_keys_alike(const Layout& before, const Layout& after) {
+  if (!after.form.messages) return true;
+  const auto spelling = [](const Layout& layout) {
+    return layout.form.schemas ? StructWriter{*layout.definition}.key_fields()
+                               : ObjectWriter{layout}.key_names();
+  };
+  return spelling(before) == spelling(after);
 }
 
 bool keeps_rows(const Layout& before, const Layout& after) {

@@ -20,6 +20,9 @@ Layout rebound(Layout layout, const Definition& other);
 // change.
 bool is_seamless(const Layout& before, const Layout& after);
 
+// Whether a row's message keeps the bytes of its key, which are what Kafka goes by.
+bool spells_keys_alike(const Layout& before, const Layout& after);
+
 // Whether a mirror table's rows can stay in it through the alteration, with their key and their values.
 bool keeps_rows(const Layout& before, const Layout& after);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/debezium/text.h"
+#include "formats/messages/description.h"
 
 namespace logwake::kafka {
 namespace {
@@ -15,6 +16,14 @@ std::string Cluster::topic_of(const TableName& table) const {
   return debezium::topic_name(options.client.prefix, table);
 }
 
+std::optional<Error> Cluster::unfit_settings(const std::string& topic) {
+  const auto facts = options.mirrors ? admin.describe(topic) : std::nullopt;
+  if (!facts || (facts->compacts && !facts->expires)) return std::nullopt;
+  return Error{Remedy::intervene,
+               fmt::format("the topic {} deletes old records, which a mirror has to keep", topic),
+               "set its cleanup.policy to compact, or write elsewhere with sink.topic_prefix"};
+}
+
 std::optional<Error> Cluster::refusal(const TableName& table, bool adopt) {
   const auto topic = topic_of(table);
   if (topic.size() > longest_topic_name) {
@@ -23,13 +32,14 @@ std::optional<Error> Cluster::refusal(const TableName& table, bool adopt) {
                              longest_topic_name),
                  "give the table a shorter one with as:"};
   }
-  const auto facts = options.mirrors ? admin.describe(topic) : std::nullopt;
-  if (facts && (!facts->compacts || facts->expires)) {
-    return Error{Remedy::intervene,
-                 fmt::format("the topic {} deletes old records, which a mirror has to keep", topic),
-                 "set its cleanup.policy to compact, or write elsewhere with sink.topic_prefix"};
-  }
-  if (!facts || adopt || !has_records(*facts)) return std::nullopt;
+  const auto facts = admin.describe(topic);
+  if (!facts) return std::nullopt;
+  if (auto problem = unfit_settings(topic)) return problem;
+  const auto description = first_description(*facts);
+  if (!options.mirrors && description && !description->empty() && !Description::parse(*description).changelog)
+    return Error{Remedy::intervene, fmt::format("the topic {} holds a mirror", topic),
+                 "give --mode mirror, or set sink.topic_prefix"};
+  if (!options.mirrors || adopt || !description) return std::nullopt;
   return Error{
       Remedy::intervene,
       fmt::format("the topic {} holds records that this pipeline did not put there", topic),
@@ -37,10 +47,21 @@ std::optional<Error> Cluster::refusal(const TableName& table, bool adopt) {
                   table.text())};
 }
 
-bool Cluster::has_records(const TopicFacts& topic) {
-  return Reader{admin, topic, admin.offsets(topic, Edge::earliest), admin.offsets(topic, Edge::committed)}
-      .take()
-      .has_value();
+std::optional<std::string> Cluster::first_description(const TopicFacts& topic) {
+  return Reader::of_all(admin, topic).take().transform([](const Received& first) {
+    return std::string{first.message.description};
+  });
+}
+
+void Cluster::require_keys_in_place(const TopicFacts& topic) {
+  for (auto reader = Reader::of_all(admin, topic); const auto received = reader.take();) {
+    if (partition_for(received->message, static_cast<std::size_t>(topic.partitions)) == received->partition())
+      continue;
+    throw Error{
+        Remedy::intervene,
+        fmt::format("the topic {} has keys in other partitions than Java's client would choose", topic.name),
+        "delete it, or set sink.topic_prefix"};
+  }
 }
 
 void Cluster::commit(const Progress& records) {

@@ -30,9 +30,16 @@ struct Cluster {
 
   std::string topic_of(const TableName& table) const;
 
+  std::optional<Error> unfit_settings(const std::string& topic);
+
   // Why a table that has no topic of this pipeline's yet cannot have its own.
   std::optional<Error> refusal(const TableName& table, bool adopt);
-  bool has_records(const TopicFacts& topic);
+
+  // That of its first record. Nothing if it has no record.
+  std::optional<std::string> first_description(const TopicFacts& topic);
+
+  // A record in another partition than its key's could never be replaced.
+  void require_keys_in_place(const TopicFacts& topic);
 
   // Commits changes to the journal, and whatever else has been sent since the transaction began.
   void commit(const Progress& records);

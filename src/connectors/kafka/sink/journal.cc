@@ -9,7 +9,7 @@
 
 namespace logwake::kafka {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kept, table, id, compacts, ends, records, last_barrier)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kept, table, id, compacts, starts, ends, records, last_barrier)
 
 namespace {
 
@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 using nlohmann::json;
 
 constexpr int journal_version = 1;
-constexpr auto presence_lasts = 6s;
+constexpr auto presence_lasts = 10s;
 constexpr std::size_t longest_plain_name = 200;
 
 std::string journal_topic(const std::string& pipeline) {
@@ -48,6 +48,15 @@ std::optional<Kept> Journal::View::kept(const std::string& topic) const {
 }
 
 StoredProgress Journal::View::progress() const {
+  const auto version_in = [](const json& record) { return record.at("format").get<int>(); };
+  const int version =
+      records.contains(sink_key) ? unless_damaged(value(sink_key), version_in) : journal_version;
+  if (version != journal_version) {
+    throw Error{Remedy::intervene,
+                fmt::format("the stored progress in Kafka has format {}, and this Logwake reads format {}",
+                            version, journal_version),
+                "use the version of Logwake that wrote it, or a later one"};
+  }
   StoredProgress stored{.owner = value(owner_key)};
   stored.running = !stored.owner.empty() && std::chrono::system_clock::now() - owner_seen < presence_lasts;
   for (const auto& [record, text] : records) {
@@ -145,18 +154,14 @@ std::string Journal::presence_record(const std::string& process, bool is_running
   return process + (is_running ? " runs" : " has ended");
 }
 
-void Journal::require_readable(const View& view, const std::string& prefix) {
-  if (view.value(sink_key).empty()) return;
-  const auto [version, stored] = unless_damaged(view.value(sink_key), [](const json& record) {
-    return std::pair{record.at("format").get<int>(), record.value("prefix", "")};
-  });
-  if (version != journal_version) {
-    throw Error{Remedy::intervene,
-                fmt::format("the stored progress in Kafka has format {}, and this Logwake reads format {}",
-                            version, journal_version),
-                "use the version of Logwake that wrote it, or a later one"};
-  }
-  if (stored == prefix || view.progress().entries.empty()) return;
+void Journal::require_prefix(const std::string& prefix) {
+  const std::scoped_lock lock{mutex_};
+  catch_up();
+  const auto any_topic = view_.records.lower_bound(topic_prefix);
+  if (any_topic == view_.records.end()) return;
+  const auto stored =
+      unless_damaged(view_.value(sink_key), [](const json& record) { return record.value("prefix", ""); });
+  if (stored == prefix) return;
   throw Error{Remedy::intervene,
               fmt::format("the pipeline's topics start with '{}', and not with '{}'", stored, prefix),
               fmt::format("set sink.topic_prefix: {}, or write the new topics under another name", stored)};

@@ -16,7 +16,8 @@ struct Kept {
   std::string table;
   std::string id;
   bool compacts = false;
-  Offsets ends;  // One for each partition that it had at first. Later ones stay empty, or keys would move.
+  Offsets starts;  // No record before these counts, as its last truncate ends here.
+  Offsets ends;    // One for each partition that it had at first. Later ones stay empty, or keys would move.
   std::int64_t records = 0;
   std::int64_t last_barrier = 0;
 
@@ -65,8 +66,8 @@ class Journal {
   static std::string sink_record(const std::string& prefix);
   static std::string presence_record(const std::string& process, bool is_running);
 
-  // Throws if the pipeline has a later format, or other topics.
-  static void require_readable(const View& view, const std::string& prefix);
+  // Throws if the pipeline has other topics.
+  void require_prefix(const std::string& prefix);
 
  private:
   void catch_up();

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "connectors/kafka/consumer.h"
+#include "formats/messages/exact.h"
 #include "formats/number.h"
 
 namespace logwake::kafka {
@@ -17,7 +18,7 @@ constexpr std::chrono::milliseconds default_transaction_timeout = 15min;
 
 // librdkafka's own bound would refuse a larger record, and does not count headers.
 constexpr std::size_t max_queued_bytes = 32 << 20;
-constexpr std::size_t bytes_a_record = 1024;
+constexpr std::size_t bytes_a_record = 512;
 
 // The brokers judge a record's size, since they go by what it compresses to.
 Properties for_writing(const std::string& transactional_id) {
@@ -39,11 +40,11 @@ std::chrono::milliseconds transaction_timeout(const Options& options) {
 
 }  // namespace
 
-std::size_t Producer::Destination::partition_for(const Message& message) const {
+std::size_t partition_for(const Message& message, std::size_t partitions) {
   if (!message.key) return 0;
   return static_cast<std::size_t>(
-      rd_kafka_msg_partitioner_murmur2(handle.get(), message.key->begin(), message.key->size(),
-                                       static_cast<std::int32_t>(ends.size()), nullptr, nullptr));
+      rd_kafka_msg_partitioner_murmur2(nullptr, message.key->begin(), message.key->size(),
+                                       static_cast<std::int32_t>(partitions), nullptr, nullptr));
 }
 
 Producer::Producer(const Options& options, const std::string& transactional_id)
@@ -95,23 +96,36 @@ void Producer::send(Destination& to, std::size_t partition, const Message& messa
       {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &to.ends.at(partition)}},
       {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
   });
-  const Outcome outcome{rd_kafka_produceva(client_.get(), parts.data(), parts.size())};
-  if (outcome) {
-    rd_kafka_poll(client_.get(), 0);
-    fail(client_.failure(fmt::format("write to the topic {}", rd_kafka_topic_name(to.handle.get())),
-                         rd_kafka_error_code(outcome.get()), rd_kafka_error_string(outcome.get())));
+  const auto produce = [&] { return Outcome{rd_kafka_produceva(client_.get(), parts.data(), parts.size())}; };
+  auto outcome = produce();
+  if (rd_kafka_error_code(outcome.get()) == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+    flush();
+    outcome = produce();
   }
+  if (outcome) fail_to_send(to, std::move(outcome));
   std::ignore = headers.release();  // NOLINT(bugprone-unused-return-value): the record has them now.
-  client_.queued_bytes +=
-      bytes_a_record + message.key.value_or("").size() + (has_value ? message.value.size() : 0);
+  ++client_.queued;
+  client_.queued_bytes += bytes_a_record + message.key.value_or("").size() + message.value.size() +
+                          message.description.size() + message.header(exact_header).size();
   if (client_.queued_bytes > max_queued_bytes)
     await([&] { return client_.queued_bytes < max_queued_bytes * 3 / 4; }, patience);
+}
+
+// Once a transaction has failed, only an attempt to begin another tells why.
+void Producer::fail_to_send(const Destination& to, Outcome outcome) {
+  rd_kafka_poll(client_.get(), 0);
+  const auto code = rd_kafka_error_code(outcome.get());
+  if (open_since_ && (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL)) {
+    if (Outcome cause{rd_kafka_begin_transaction(client_.get())}) outcome = std::move(cause);
+  }
+  fail(client_.failure(fmt::format("write to the topic {}", rd_kafka_topic_name(to.handle.get())),
+                       rd_kafka_error_code(outcome.get()), rd_kafka_error_string(outcome.get())));
 }
 
 void Producer::on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* record, void* client) {
   auto& sender = static_cast<Sender&>(*static_cast<Client*>(client));
   auto& end = *static_cast<std::int64_t*>(record->_private);
-  sender.queued_bytes -= bytes_a_record + record->key_len + record->len;
+  sender.queued_bytes -= sender.queued_bytes / sender.queued--;
   ++sender.delivered;
   const bool is_purged =
       record->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE || record->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
@@ -156,16 +170,16 @@ void Producer::commit() {
 }
 
 // The first record that was refused is the cause of whatever fails after it.
-void Producer::fail(const Error& error) const {
-  const Error& cause = client_.refusal ? *client_.refusal : error;
-  const auto age = open_since_.transform([](auto since) { return std::chrono::steady_clock::now() - since; });
-  if (cause.remedy() != Remedy::retry || age < transaction_timeout_) throw Error{cause};
-  throw Error{
-      Remedy::retry,
-      fmt::format(
-          "a transaction took more than Kafka's {} ms; if that repeats, raise transaction.timeout.ms in "
-          "sink.properties and the brokers' transaction.max.timeout.ms",
-          transaction_timeout_.count())};
+void Producer::fail(const Error& error) {
+  auto& cause = client_.refusal ? *client_.refusal : client_.refusal.emplace(error);
+  if (cause.remedy() == Remedy::retry && open_since_ &&
+      std::chrono::steady_clock::now() - *open_since_ > transaction_timeout_) {
+    cause = {Remedy::intervene,
+             fmt::format("a transaction took more than the {} ms that Kafka gives it",
+                         transaction_timeout_.count()),
+             "raise transaction.timeout.ms in sink.properties, and the brokers' transaction.max.timeout.ms"};
+  }
+  throw Error{cause};
 }
 
 }  // namespace logwake::kafka

@@ -10,15 +10,15 @@
 
 namespace logwake::kafka {
 
+// As the Java client would choose. Records with no key all go to the first, which keeps their order.
+std::size_t partition_for(const Message& message, std::size_t partitions);
+
 // For one thread at a time. After an error it is of no more use.
 class Producer {
  public:
   struct Destination {
     TopicHandle handle;
     Offsets ends;  // After the last record that each partition has taken. There is one for each that is used.
-
-    // As the Java client would choose. Records with no key all go to the first, which keeps their order.
-    std::size_t partition_for(const Message& message) const;
   };
 
   // With a transactional id, it ends every earlier producer that had it, and their open transactions.
@@ -37,14 +37,18 @@ class Producer {
   void flush(std::chrono::milliseconds longest_silence = patience);
   void commit();
 
+  const std::optional<Error>& failure() const { return client_.refusal; }
+
  private:
   static void on_delivery(rd_kafka_t* handle, const rd_kafka_message_t* record, void* client);
   void await(const std::function<bool()>& is_done, std::chrono::milliseconds longest_silence);
-  [[noreturn]] void fail(const Error& error) const;
+  [[noreturn]] void fail_to_send(const Destination& to, Outcome outcome);
+  [[noreturn]] void fail(const Error& error);
 
   struct Sender : Client {
     using Client::Client;
-    std::size_t queued_bytes = 0;
+    std::size_t queued = 0;
+    std::size_t queued_bytes = 0;  // Each delivery takes the average off it.
     std::int64_t delivered = 0;
     std::optional<Error> refusal;
   };

@@ -23,6 +23,7 @@ class KafkaSink final : public Sink {
   const Limits& limits() const override { return limits_; }
 
   std::vector<Error> check(std::span<const Target> targets) override {
+    if (!targets.empty()) cluster().journal.require_prefix(options_.client.prefix);
     const auto view = cluster().journal.read();
     std::vector<Error> problems;
     std::map<std::string, std::string> tables;
@@ -31,17 +32,15 @@ class KafkaSink final : public Sink {
       const auto [holder, is_first] = tables.try_emplace(topic, table.text());
       if (holder->second != table.text())
         problems.push_back(topic_clash(holder->second, table.text(), topic));
-      if (const auto problem = cluster().refusal(table, adopt || view.kept(topic)))
+      // Reading each topic at each start would take long, and only a mirror's settings can go wrong later.
+      const bool is_ours = view.kept(topic).has_value();
+      if (const auto problem = is_ours ? cluster().unfit_settings(topic) : cluster().refusal(table, adopt))
         problems.push_back(*problem);
     }
     return problems;
   }
 
-  StoredProgress progress() override {
-    const auto view = cluster().journal.read();
-    Journal::require_readable(view, options_.client.prefix);
-    return view.progress();
-  }
+  StoredProgress progress() override { return cluster().journal.read().progress(); }
 
   // The first look keeps a process that has been replaced from fencing its successor. The second counts.
   StoredProgress recover(const Claim& claim) override {
@@ -52,6 +51,7 @@ class KafkaSink final : public Sink {
     };
     require_claim();
     Cluster& own = cluster();
+    own.journal.require_prefix(options_.client.prefix);
     own.journal.create();
     own.producer.emplace(options_.client, own.journal.topic());
     auto stored = require_claim();
@@ -70,23 +70,23 @@ class KafkaSink final : public Sink {
 
   std::unique_ptr<Transaction> begin() override { return begin_transaction(cluster()); }
 
-  std::string instance() override { return cluster().admin.cluster_id() + " " + options_.client.prefix; }
+  std::string instance() override { return cluster().admin.instance(options_.client.prefix); }
 
   Occupancy inspect(const TableName& table) override {
+    cluster().journal.require_prefix(options_.client.prefix);
     const auto topic = cluster().topic_of(table);
     const auto kept = cluster().journal.kept(topic);
     const auto facts = cluster().admin.describe(topic);
     if (!kept || !facts || facts->id != kept->id) return Occupancy::absent;
     const auto latest = cluster().admin.offsets(*facts, Edge::latest);
-    if (!std::ranges::all_of(std::views::zip_transform(std::ranges::greater_equal{}, latest, kept->ends),
-                             std::identity{})) {
+    if (!reaches(latest, kept->ends)) {
       throw Error{Remedy::intervene, fmt::format("the topic {} has lost records that were committed", topic),
                   "delete it, and Logwake will copy its table afresh"};
     }
     if (latest.size() > kept->ends.size())
       log::warn(fmt::format("only the first {} partitions of {} are written, so that no key moves",
                             kept->ends.size(), topic));
-    return facts->expires && std::ranges::max(cluster().admin.offsets(*facts, Edge::earliest)) > 0
+    return facts->expires && !reaches(kept->starts, cluster().admin.offsets(*facts, Edge::earliest))
                ? Occupancy::trimmed
                : Occupancy::filled;
   }

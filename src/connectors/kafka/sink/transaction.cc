@@ -21,7 +21,8 @@ class KafkaTransaction final : public LineTransaction {
   std::optional<std::vector<Column>> adopt(const TableName& table,
                                            std::span<const Column> /*known*/) override {
     const auto facts = cluster_.admin.describe(cluster_.topic_of(table));
-    if (!facts || !cluster_.has_records(*facts)) return std::nullopt;
+    if (!facts || !cluster_.first_description(*facts)) return std::nullopt;
+    if (cluster_.options.mirrors) cluster_.require_keys_in_place(*facts);
     start(table, true);
     return std::vector<Column>{};
   }
@@ -33,7 +34,7 @@ class KafkaTransaction final : public LineTransaction {
     auto& destination = producer.destination(topic, kept.ends);
     for (MessageReader reader{schema, rows}; const Message* message = reader.next(); ++kept.records) {
       if (message->role != Message::Role::truncate) {
-        producer.send(destination, destination.partition_for(*message), *message);
+        producer.send(destination, partition_for(*message, kept.ends.size()), *message);
       } else if (cluster_.options.mirrors) {
         sweep(cluster_.admin, producer, {.name = topic, .partitions = static_cast<int>(kept.ends.size())},
               destination);
@@ -62,7 +63,9 @@ class KafkaTransaction final : public LineTransaction {
   Producer& take_turn() {
     if (!turn_.owns_lock()) {
       turn_ = std::unique_lock{cluster_.turn};
-      if (std::exchange(cluster_.in_doubt, true)) throw Error{Remedy::retry, "another write to Kafka failed"};
+      if (std::exchange(cluster_.in_doubt, true))
+        throw cluster_.producer.value().failure().value_or(
+            Error{Remedy::retry, "another write to Kafka failed"});
       cluster_.producer.value().begin();
     }
     return cluster_.producer.value();
@@ -78,10 +81,9 @@ class KafkaTransaction final : public LineTransaction {
     const auto settings = cluster_.options.mirrors ? Properties{{"cleanup.policy", "compact"}}
                                                    : Properties{{"cleanup.policy", "delete"}};
     const auto facts = cluster_.admin.create(topic, cluster_.options.partitions, settings);
-    cluster_.topics[topic] = {.table = table.text(),
-                              .id = facts.id,
-                              .compacts = facts.compacts,
-                              .ends = cluster_.admin.offsets(facts, Edge::latest)};
+    const auto ends = cluster_.admin.offsets(facts, Edge::latest);
+    cluster_.topics[topic] = {
+        .table = table.text(), .id = facts.id, .compacts = facts.compacts, .starts = ends, .ends = ends};
     written_.insert(topic);
   }
 
@@ -93,6 +95,8 @@ class KafkaTransaction final : public LineTransaction {
     if (kept.compacts) truncate.key = key_of_nothing;
     for (std::size_t partition = 0; partition < kept.ends.size(); ++partition)
       take_turn().send(destination, partition, truncate);
+    take_turn().flush();
+    kept.starts = destination.ends;
   }
 
   Cluster& cluster_;

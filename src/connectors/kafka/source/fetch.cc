@@ -42,10 +42,7 @@ class Pass {
         decoder_{topic.decoder()} {}
 
   Answers run() && {
-    Admin& admin = topic_.admin;
-    for (Reader reader{admin, topic_.facts, admin.offsets(topic_.facts, Edge::earliest),
-                       admin.offsets(topic_.facts, Edge::committed)};
-         const auto received = reader.take();) {
+    for (auto reader = Reader::of_all(topic_.admin, topic_.facts); const auto received = reader.take();) {
       try {
         if (topic_.is_news(received->message)) meet(received->message);
       } catch (
@@ -58,6 +55,8 @@ class Pass {
  private:
   void meet(const Message& message) {
     auto [change, dialect] = decoder_.decode(message);
+    if (change.op == Op::truncate)
+      std::ranges::for_each(answers_, [](auto& answer) { answer.second.is_gone = true; });
     if (change.op == Op::truncate || (dialect->heading == nullptr) != (definition_ == nullptr)) return;
     std::optional<std::string> row{change.document};
     std::string key{change.key};

@@ -10,6 +10,7 @@
 
 #include "connectors/kafka/source/group.h"
 #include "connectors/kafka/source/source.h"
+#include "core/random_id.h"
 #include "formats/debezium/text.h"
 
 namespace logwake::kafka {
@@ -50,8 +51,16 @@ class TopicLanes final : public Lanes {
     const auto own = prefix();
     std::erase_if(topics, [&](const auto& topic) { return own.empty() || !table_in(topic.first, own); });
     std::map<TableName, std::string> lanes;
-    for (const auto& [topic, offsets] : admin_.offsets(topics, Edge::committed))
-      lanes[table_in(topic, own).value_or(TableName{})] = absl::StrJoin(offsets, ",");
+    std::map<std::string, Offsets> ends;
+    try {
+      ends = admin_.offsets(topics, Edge::committed);
+    } catch (const Error& error) {
+      // One partition with no leader must not hold up the other topics, so each counts as having grown.
+      if (error.remedy() != Remedy::retry) throw;
+    }
+    for (const auto& topic : topics | std::views::keys)
+      lanes[table_in(topic, own).value_or(TableName{})] =
+          ends.empty() ? random_id() : absl::StrJoin(ends[topic], ",");
     return lanes;
   }
 

@@ -19,16 +19,6 @@ using Halves = std::pair<std::string_view, std::string_view>;
 
 constexpr std::int64_t most_partitions = 1'000'000;
 
-std::int64_t offset_in(const Offsets& offsets, std::size_t partition) {
-  return partition < offsets.size() ? offsets[partition] : 0;
-}
-
-bool reaches(const Offsets& later, const Offsets& earlier) {
-  return std::ranges::all_of(std::views::iota(0UZ, earlier.size()), [&](auto partition) {
-    return offset_in(later, partition) >= earlier[partition];
-  });
-}
-
 Error late_start(const TopicFacts& topic, std::string_view wanted) {
   return {
       Remedy::intervene,
@@ -109,11 +99,13 @@ TopicPosition position_named(Admin& admin, const TopicFacts& topic, const std::s
     throw Error{Remedy::reconfigure, fmt::format("'{}' is no place in a topic", start),
                 "give start_at a time with its zone, such as 2026-01-05T10:00:00Z, or 'earliest'"};
   }
+  const bool may_be_gone = has_expired && std::chrono::sys_time{std::chrono::milliseconds{*time}} <
+                                              std::chrono::system_clock::now() - topic.record_life;
   Offsets offsets = admin.offsets(topic, Edge::committed);
   for (const auto& [offset, found, first] :
        std::views::zip(offsets, admin.offsets_at(topic, *time), earliest)) {
-    if (has_expired && first > 0 && found == first) throw late_start(topic, start);
     if (found >= 0) offset = found;
+    if (may_be_gone && first > 0 && offset == first) throw late_start(topic, start);
   }
   return TopicPosition::now(topic, offsets);
 }

@@ -35,7 +35,7 @@ class KafkaSource final : public Source {
 
   std::vector<Error> check() override { return {}; }
   Catalog* catalog() const override { return catalog_.get(); }
-  std::string instance() override { return topic_.admin.cluster_id() + " " + prefix_; }
+  std::string instance() override { return topic_.admin.instance(prefix_); }
   std::string identity() override {
     return fmt::format("the topic {} with the id {}", topic_.facts.name, topic_.facts.id);
   }

@@ -89,6 +89,13 @@ class Stream final : public Log {
       add_truncate(message, change);
       return;
     }
+    const bool is_scattered = !message.key && message.description.empty() && topic_.facts.partitions > 1;
+    if (is_scattered && change.before) {
+      throw Error{
+          Remedy::intervene,
+          "it changes a row that has no key, and Debezium spreads those over the partitions in no order",
+          "give the table a key, or its topic a single partition"};
+    }
     if (dialect != dialect_) switch_to(std::move(dialect), position);
     (batch_ ? *batch_ : batch_.emplace(topic_.table)).append(change);
     bytes_ += change.document.value_or("").size() + change.before.value_or("").size() +

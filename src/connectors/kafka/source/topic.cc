@@ -29,6 +29,7 @@ std::shared_ptr<const Dialect> latest_dialect(const Topic& topic) {
   const Offsets until = topic.admin.offsets(topic.facts, Edge::committed);
   MessageDecoder decoder;
   std::shared_ptr<const Dialect> found;
+  std::shared_ptr<const Dialect> in_part;  // Debezium's tombstones have only a key, and its truncates none.
   std::int64_t found_time = -1;
   std::optional<Error> fault;
   Offsets from = until;
@@ -37,22 +38,26 @@ std::shared_ptr<const Dialect> latest_dialect(const Topic& topic) {
                            [&](auto first, auto end) { return std::max(first, end - span); });
     for (Reader reader{topic.admin, topic.facts, from, until}; const auto received = reader.take();) {
       const Message& message = received->message;
-      // Debezium's tombstones and truncates do not tell the key's place among the columns.
-      if (received->time() < found_time ||
-          (message.description.empty() && message.role == Message::Role::tombstone))
-        continue;
+      const bool is_foreign_tombstone =
+          message.description.empty() && message.role == Message::Role::tombstone;
+      if (received->time() < found_time || (is_foreign_tombstone && !topic.is_news(message))) continue;
       try {
         auto [change, dialect] = decoder.decode(message);
-        if (message.description.empty() && change.op == Op::truncate) continue;
-        found = std::move(dialect);
-        found_time = received->time();
+        const bool tells_all =
+            !is_foreign_tombstone && (!message.description.empty() || change.op != Op::truncate);
+        if (tells_all) found_time = received->time();
+        (tells_all ? found : in_part) = std::move(dialect);
       } catch (const Error& error) {
         fault = topic.at_record(*received, error);
       }
     }
   }
   if (!found && fault) throw Error{*fault};
-  return found;
+  // The key of a document looks like that of a row with this one column.
+  const bool may_be_document = in_part && in_part->heading &&
+                               in_part->description.key == std::vector<std::string>{"id"} &&
+                               in_part->description.columns.front().type.kind == Kind::text;
+  return found || may_be_document ? found : in_part;
 }
 
 }  // namespace logwake::kafka

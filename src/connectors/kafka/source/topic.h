@@ -16,7 +16,9 @@ struct Topic {
   SourceTable table;
   std::shared_ptr<const Dialect> dialect;  // Of one of its last records. Null if it has none.
 
-  MessageDecoder decoder() const { return MessageDecoder{dialect ? dialect->connector : ""}; }
+  MessageDecoder decoder() const {
+    return dialect && !dialect->connector.empty() ? MessageDecoder{dialect->connector} : MessageDecoder{};
+  }
 
   // Tells where a record is that could not be read.
   Error at_record(const Received& received, const Error& error) const;

@@ -1,11 +1,13 @@
 #include "connectors/mysql/source/continuity.h"
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "connectors/mysql/binlog/events.h"
 #include "connectors/mysql/source/dump.h"
 #include "connectors/mysql/sql.h"
 
@@ -42,6 +44,31 @@ bool has_replicated(Server& server, const GtidSet& gtids) {
              gtids.domains().at(entry.first).server == entry.second.server;
     });
   });
+}
+
+// Debezium's offsets point at a transaction's second event.
+Place start_of_transaction(Server& server, Place place) {
+  using enum EventType;
+  const auto for_each_event = [&](const Place& from, const auto& goes_on) {
+    for (auto dump = Dump::of_file(server, from); const auto bytes = dump.next();) {
+      if (!goes_on(Event::decode(*bytes, false), bytes->size())) return;
+    }
+  };
+  bool is_inside = false;
+  for_each_event(place, [&](const Event& event, std::size_t /*size*/) {
+    is_inside = event.holds_rows() ||
+                std::ranges::contains(std::array{query, table_map, rows_query, annotate_rows, payload, xid},
+                                      event.type);
+    return !is_inside && (event.type == rotate || event.type == format) && event.end <= place.offset;
+  });
+  if (!is_inside) return place;
+  for_each_event({.file = place.file}, [&, inside = place.offset](const Event& event, std::size_t size) {
+    if (event.end > inside) return false;
+    if (std::ranges::contains(std::array{gtid, anonymous_gtid, tagged_gtid, mariadb_gtid}, event.type))
+      place.offset = event.end - size;
+    return true;
+  });
+  return place;
 }
 
 }  // namespace
@@ -94,15 +121,15 @@ BinlogPosition continuing(Server& server, Head& head, BinlogPosition position) {
 
 BinlogPosition position_named(Server& server, Head& head, const std::string& start) {
   const auto bad = [&](std::string_view why) {
-    return Error{
-        Remedy::reconfigure, fmt::format("source.start_at is '{}', {}", start, why),
-        "give the GTIDs that are done, or FILE:OFFSET where a transaction starts, within the binlog"};
+    return Error{Remedy::reconfigure, fmt::format("source.start_at is '{}', {}", start, why),
+                 "give the GTIDs that are done, or FILE:OFFSET where an event starts, within the binlog"};
   };
   auto position = BinlogPosition::try_parse(start);
   if (!position) throw bad("which is no position");
   try {
     position = continuing(server, head, *position);
-    if (position->place) position->place = with_origin(server, *position->place);
+    if (position->place)
+      position->place = with_origin(server, start_of_transaction(server, *position->place));
     if (position->place && !position->gtids && server.is_mariadb()) {
       const auto gtids =
           server.lease()->value(fmt::format("SELECT CONCAT(BINLOG_GTID_POS({}, {}), ',')",

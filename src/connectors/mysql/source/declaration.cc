@@ -30,6 +30,8 @@ Declaration declaration_of(const ColumnFacts& column) {
   std::string_view preset = column.default_text;
   const bool is_quoted = absl::ConsumePrefix(&preset, "'") && absl::ConsumeSuffix(&preset, "'");
   declaration.preset = is_quoted ? without_escapes(preset) : text::cleaned(column.default_text);
+  const bool is_binary = column.data_type.ends_with("binary");
+  if (is_binary && !is_quoted && preset.starts_with("0x")) declaration.preset->front() = '\\';
   return declaration;
 }
 
