@@ -19,6 +19,7 @@ struct Config {
   std::optional<std::string> state_file;
   std::optional<std::string> publication;
   std::optional<std::chrono::milliseconds> commit_interval;
+  std::optional<int> workers;
   mongodb::PollOptions poll;
   bool polls = false;
   Polling polling;

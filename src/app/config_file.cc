@@ -128,7 +128,7 @@ void read_source(const Setting& setting, Config& config) {
   keys.insert({
       {"url", [&](const Setting& value) { config.source_url = value.text(); }},
       {"read", set_by(config, &Config::set_read)},
-      {"workers", [&](const Setting& value) { config.settings.workers = value.integer(1, max_workers); }},
+      {"workers", [&](const Setting& value) { config.workers = value.integer(1, max_workers); }},
       {"publication", [&](const Setting& value) { config.publication = value.name(); }},
       {"poll", [&](const Setting& value) { read_polling(value, config); }},
       {"pipeline", [&](const Setting& value) { read_stages(value, config); }},

@@ -121,7 +121,7 @@ SinkMaker choose_sink(Config& config) {
   if (config.unless_iceberg && !is_iceberg) throw Error{*config.unless_iceberg};
   if (auto stream = choose_stream(config)) return stream;
   if (config.unless_stream) throw Error{*config.unless_stream};
-  const auto with = [](auto make, auto place) -> SinkMaker {
+  const auto with = [](auto make, const auto& place) -> SinkMaker {
     return [make, place](const std::string& name, const TableName& /*lane*/) { return make(place, name); };
   };
   if (is_iceberg) return with(iceberg::make_sink, iceberg_options(config));
@@ -229,7 +229,10 @@ Connectors choose_connectors(Config& config) {
   if (config.unless_kafka_source) throw Error{*config.unless_kafka_source};
   Connectors connectors{.source = choose_source(config)};
   connectors.sink = std::bind_front(choose_sink(config), config.settings.name, TableName{});
-  choose_mode(config, connectors.sink()->limits());
+  const Limits limits = connectors.sink()->limits();
+  choose_mode(config, limits);
+  // Kafka takes one piece at a time, so more workers would only wait, each with a piece in memory.
+  config.settings.workers = config.workers.value_or(limits.holds_messages ? 2 : Settings{}.workers);
   return connectors;
 }
 
@@ -245,6 +248,7 @@ std::optional<LaneConnectors> choose_lanes(Config& config) {
   LaneConnectors connectors{.sink = choose_sink(config)};
   config.unless_mirror_stream.reset();
   choose_mode(config, connectors.sink(name, {})->limits());
+  config.settings.workers = config.workers.value_or(Settings{}.workers);
   connectors.lanes = kafka::open_lanes(options, name);
   if (config.sink_url != "-") connectors.group = group_of(config);
   return connectors;

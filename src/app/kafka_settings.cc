@@ -38,9 +38,9 @@ void located(const Setting& setting, const auto& action) {
 }
 
 void read_properties(const Setting& setting, kafka::Options& options) {
-  for (const auto& [name, value] : setting.entries()) {
-    const auto text = value.name();
-    located(value, [&] { set_property(options, name, text); });
+  for (const auto& entry : setting.entries()) {
+    const auto text = entry.second.name();
+    located(entry.second, [&] { set_property(options, entry.first, text); });
   }
 }
 

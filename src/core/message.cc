@@ -37,29 +37,29 @@ void MessageBuilder::add(const Message& message, const Framing& framing) {
   rows_.end_row();
 }
 
-const Message* MessageReader::next() {
-  if (row_ == size_) return nullptr;
+bool MessageReader::next() {
+  if (row_ == size_) return false;
   const auto at = [this, row = row_++](std::size_t part) {
     const Cell cell = rows_.at(row, part);
     const auto* text = std::get_if<std::string_view>(&cell);
     return text != nullptr ? std::optional{*text} : std::nullopt;
   };
   message_.value = at(line_part).value_or("");
-  if (is_plain_) return &message_;
+  if (is_plain_) return true;
 
   for (std::size_t i = 0; i < shared_.size(); ++i)
     shared_[i] = at(first_shared_part + i).value_or(shared_[i]);
-  const auto [description, key_opening, opening, closing] = shared_;
+  const auto& [description, key_opening, opening, closing] = shared_;
   message_.role = static_cast<Message::Role>(at(role_part).value_or("0").front() - '0');
   message_.description = description;
-  message_.key = at(key_part).transform(
-      [&](auto key) { return std::string_view{key_.assign(key_opening).append(key)}; });
+  message_.key = at(key_part);
+  if (message_.key) message_.key = key_.assign(key_opening).append(*message_.key);
   if (message_.role != Message::Role::tombstone)
     message_.value = value_.assign(opening).append(message_.value).append(closing);
   message_.headers.clear();
   for (auto headers = at(headers_part).value_or(""); !headers.empty();)
     message_.headers.push_back({.name = take_until_nul(headers), .value = take_until_nul(headers)});
-  return &message_;
+  return true;
 }
 
 }  // namespace logwake

@@ -60,8 +60,11 @@ class MessageReader {
   MessageReader(const Schema& schema, const Rows& rows)
       : rows_{rows}, is_plain_{schema.columns.size() == 1} {}
 
-  // With its framing, and valid until the next call. Null after the last.
-  const Message* next();
+  // False after the last.
+  bool next();
+
+  // With its framing.
+  const Message& message() const { return message_; }
 
  private:
   const Rows& rows_;

@@ -58,6 +58,10 @@ class Sink:
     def settings(self):
         return {}
 
+    def in_order(self, changes):
+        """Pairs of an operation and a key, sorted by key if this sink keeps only each key's order."""
+        return changes if self.orders_all_keys else sorted(changes, key=lambda change: str(change[1]))
+
     def is_locked(self):
         """Whether a frozen process keeps every other from writing."""
         return False

@@ -50,8 +50,7 @@ def assert_each_change_once(pair, table, before_writes, planned):
     assert len(copied) == len(set(copied))
     assert len(logged) >= len(pair.source.history(table, planned)) > 100
     wanted = pair.source.history(table, before_writes)[-len(logged) :]
-    order = (lambda _: 0) if pair.sink.orders_all_keys else (lambda change: change[1])
-    assert sorted(logged, key=order) == sorted(wanted, key=order)
+    assert pair.sink.in_order(logged) == pair.sink.in_order(wanted)
 
 
 def assert_each_state_once(pair, table):

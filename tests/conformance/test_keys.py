@@ -54,5 +54,6 @@ def test_the_old_key_goes_and_the_whole_row_arrives_under_the_new_one(pair):
     for table, (_, _, _, changes) in CASES.items():
         assert pair.differences(table) == [], table
         if pair.mode == "changelog":
-            assert [(entry.op, entry.key) for entry in pair.sink.entries(table)[2:]] == changes
+            found = [(entry.op, entry.key) for entry in pair.sink.entries(table)[2:]]
+            assert pair.sink.in_order(found) == pair.sink.in_order(changes)
     assert pair.command("verify").returncode == 0

@@ -92,8 +92,8 @@ def test_changes_that_a_stopped_pipeline_has_missed_are_differences(pair):
     assert pair.differences("u") == []
     assert pair.count("t") == 9
     if pair.mode == "changelog":
-        ops = [entry.op for entry in pair.sink.entries("t")[10:]]
-        assert ops == ["u", "d"] or (ops == ["d", "u"] and not pair.sink.orders_all_keys)
+        changes = [(entry.op, entry.key) for entry in pair.sink.entries("t")[10:]]
+        assert pair.sink.in_order(changes) == [("u", 1), ("d", 2)]
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])

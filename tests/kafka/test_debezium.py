@@ -148,7 +148,8 @@ def sql_tables(run, types, lossy, keys):
         columns.create_table("lossy", lossy),
     )
     run(
-        "CREATE TABLE pair (n int NOT NULL, b varchar(9), a int, w varchar(9) NOT NULL DEFAULT 'w', d date NOT NULL, PRIMARY KEY (a, b))",
+        """CREATE TABLE pair (n int NOT NULL, b varchar(9), a int, w varchar(9) NOT NULL DEFAULT 'w',
+                              d date NOT NULL, PRIMARY KEY (a, b))""",
         "CREATE TABLE bag (a int)",
         "CREATE TABLE emptied (id int PRIMARY KEY)",
         "CREATE TABLE last (id int PRIMARY KEY)",
@@ -306,7 +307,8 @@ def test_a_live_cut_over_from_debezium_on_mysql_leaves_no_gap(shop_on, shared_se
         handed_over = sum(broker.ends(side.topic("t")))
         with successor.running() as running:
             running.wait_until(lambda: sum(broker.ends(side.topic("t"))) > handed_over + 200, "its records")
-    successor.catch_up()
+    successor.configure()
+    assert "cop" not in successor.catch_up()
 
     # The same bytes for a key from both, and so one partition. What Debezium sent after its stored offset
     # comes again, and nothing is missing.

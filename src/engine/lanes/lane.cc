@@ -6,8 +6,8 @@
 
 namespace logwake {
 
-Lane::Lane(const LaneConnectors& whole, const Settings& of_whole, const TableName& table)
-    : settings{of_whole} {
+Lane::Lane(const LaneConnectors& whole, Settings of_whole, const TableName& table)
+    : settings{std::move(of_whole)} {
   settings.name += ":" + table.text();
   settings.is_lane = true;
   if (std::exchange(settings.copy, false)) settings.start_at = Lanes::beginning;

@@ -18,7 +18,7 @@ struct LaneConnectors {
 };
 
 struct Lane {
-  Lane(const LaneConnectors& whole, const Settings& of_whole, const TableName& table);
+  Lane(const LaneConnectors& whole, Settings of_whole, const TableName& table);
 
   Settings settings;
   Connectors connectors;

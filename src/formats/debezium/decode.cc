@@ -54,7 +54,7 @@ std::optional<std::string> shape_text(std::string_view json, const Codec& codec)
 }
 
 std::optional<std::string> bits_text(std::string_view json, const Codec& codec) {
-  const auto digits =
+  auto digits =
       from_base64(json).transform([&](const auto& packed) { return bit_digits(packed, codec.size); });
   if (!digits || !codec.is_mysql) return digits;
   std::uint64_t value = 0;

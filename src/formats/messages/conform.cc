@@ -22,7 +22,7 @@ std::string Conformer::operator()(std::string_view row, const tuple::Slot& missi
   for (const auto& [column, place] : std::views::zip(to_.columns, places_)) {
     tuple::Slot slot = place ? slots_[*place] : missing;
     if (place && slot && slot != Cell{} && from_.columns[*place].type != column.type) {
-      slot = recast(*slot, from_.columns[*place].type, column.type, scratch_);
+      slot = recast(slot.value_or(Cell{}), from_.columns[*place].type, column.type, scratch_);
       if (!slot) {
         throw Error{Remedy::intervene,
                     fmt::format(R"(the column "{}" is {}, and cannot hold a value that it had as {})",

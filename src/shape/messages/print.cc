@@ -90,8 +90,7 @@ class MessagePrinter {
 void print_messages(const Layout& layout, const Rows& rows, Depth depth,
                     const std::function<void(Print&)>& take) {
   MessagePrinter printer{layout, depth, take};
-  for (MessageReader reader{layout.schema, rows}; const Message* message = reader.next();)
-    printer.read(*message);
+  for (MessageReader reader{layout.schema, rows}; reader.next();) printer.read(reader.message());
 }
 
 std::optional<std::string> source_key_of_message(const Layout& layout, std::string_view key) {

@@ -107,8 +107,9 @@ class OutputTransaction final : public LineTransaction {
   void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
     constexpr std::size_t printed_at_once = 1 << 20;
     std::string text;
-    for (MessageReader reader{schema, rows}; const Message* message = reader.next();) {
-      text.append(message->value).push_back('\n');
+    for (MessageReader reader{schema, rows}; reader.next();) {
+      const Message& message = reader.message();
+      text.append(message.value).push_back('\n');
       if (text.size() > printed_at_once) print_lines(std::exchange(text, {}));
     }
     print_lines(text);

@@ -76,11 +76,12 @@ class FileTransaction final : public LineTransaction {
 
   void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
     const auto name = schema.table.text();
-    for (MessageReader reader{schema, rows}; const Message* message = reader.next();) {
+    for (MessageReader reader{schema, rows}; reader.next();) {
+      const Message& message = reader.message();
       auto& [text, lines] = held_[name];
-      text.append(message->value).push_back('\n');
+      text.append(message.value).push_back('\n');
       ++lines;
-      held_bytes_ += message->value.size();
+      held_bytes_ += message.value.size();
       if (held_bytes_ > max_held_bytes) flush();
     }
   }

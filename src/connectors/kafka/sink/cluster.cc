@@ -65,7 +65,7 @@ void Cluster::require_keys_in_place(const TopicFacts& topic) {
 }
 
 void Cluster::commit(const Progress& records) {
-  auto& destination = producer.value().destination(journal.topic(), {0});
+  auto& destination = producer->destination(journal.topic(), {0});
   for (const auto& [key, value] : records) {
     producer->send(destination, 0,
                    {.role = value ? Message::Role::row : Message::Role::tombstone,

@@ -24,7 +24,7 @@ struct Cluster {
 
   // There is one transactional producer, so transactions take turns.
   std::mutex turn;
-  std::optional<Producer> producer;
+  std::unique_ptr<Producer> producer;  // Null until the pipeline is recovered.
   std::map<std::string, Kept> topics;
   bool in_doubt = false;  // One has begun and not committed, so no other may.
 

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::milliseconds default_transaction_timeout = 15min;
 
 // librdkafka's own bound would refuse a larger record, and does not count headers.
-constexpr std::size_t max_queued_bytes = 32 << 20;
+constexpr std::size_t max_queued_bytes = 8 << 20;
 constexpr std::size_t bytes_a_record = 512;
 
 // The brokers judge a record's size, since they go by what it compresses to.

@@ -53,7 +53,7 @@ class KafkaSink final : public Sink {
     Cluster& own = cluster();
     own.journal.require_prefix(options_.client.prefix);
     own.journal.create();
-    own.producer.emplace(options_.client, own.journal.topic());
+    own.producer = std::make_unique<Producer>(options_.client, own.journal.topic());
     auto stored = require_claim();
     own.journal.become_owner();
     own.producer->begin();
@@ -114,7 +114,7 @@ class KafkaSink final : public Sink {
     Cluster& own = cluster();
     presence_ = {};
     if (own.journal.read().value(Journal::owner_key).empty()) return false;
-    own.producer.emplace(options_.client, own.journal.topic());
+    own.producer = std::make_unique<Producer>(options_.client, own.journal.topic());
     Progress removals{{Journal::presence_key, std::nullopt}};
     for (const auto view = own.journal.read(); const auto& key : view.records | std::views::keys)
       removals[key];

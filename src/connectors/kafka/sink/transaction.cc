@@ -32,14 +32,15 @@ class KafkaTransaction final : public LineTransaction {
     const auto topic = *written_.insert(cluster_.topic_of(schema.table)).first;
     Kept& kept = cluster_.topics.at(topic);
     auto& destination = producer.destination(topic, kept.ends);
-    for (MessageReader reader{schema, rows}; const Message* message = reader.next(); ++kept.records) {
-      if (message->role != Message::Role::truncate) {
-        producer.send(destination, partition_for(*message, kept.ends.size()), *message);
+    for (MessageReader reader{schema, rows}; reader.next(); ++kept.records) {
+      const Message& message = reader.message();
+      if (message.role != Message::Role::truncate) {
+        producer.send(destination, partition_for(message, kept.ends.size()), message);
       } else if (cluster_.options.mirrors) {
         sweep(cluster_.admin, producer, {.name = topic, .partitions = static_cast<int>(kept.ends.size())},
               destination);
       } else {
-        send_to_all(*message, kept, destination);
+        send_to_all(message, kept, destination);
       }
     }
   }
@@ -64,11 +65,10 @@ class KafkaTransaction final : public LineTransaction {
     if (!turn_.owns_lock()) {
       turn_ = std::unique_lock{cluster_.turn};
       if (std::exchange(cluster_.in_doubt, true))
-        throw cluster_.producer.value().failure().value_or(
-            Error{Remedy::retry, "another write to Kafka failed"});
-      cluster_.producer.value().begin();
+        throw cluster_.producer->failure().value_or(Error{Remedy::retry, "another write to Kafka failed"});
+      cluster_.producer->begin();
     }
-    return cluster_.producer.value();
+    return *cluster_.producer;
   }
 
   void start(const TableName& table, bool adopt) {

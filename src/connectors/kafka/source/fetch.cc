@@ -45,8 +45,8 @@ class Pass {
     for (auto reader = Reader::of_all(topic_.admin, topic_.facts); const auto received = reader.take();) {
       try {
         if (topic_.is_news(received->message)) meet(received->message);
-      } catch (
-          const Error&) {  // NOLINT(bugprone-empty-catch): the stream stops at it, if it ever gets there.
+      } catch (const Error&) {
+        continue;  // The stream stops at it, if it ever gets there.
       }
     }
     return std::move(answers_);

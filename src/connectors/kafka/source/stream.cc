@@ -34,8 +34,10 @@ class Stream final : public Log {
     } catch (const Error& error) {
       fault_ = error;
     }
-    if (goal_ && position_.includes({.offsets = goal_->offsets}))
-      position_.level_at = std::exchange(goal_, std::nullopt)->level_at;
+    if (goal_ && reaches(position_.offsets, goal_->offsets)) {
+      position_.level_at = goal_->level_at;
+      goal_.reset();
+    }
     close_batch();
     bytes_ = 0;
     if (std::exchange(handed_over_, position_.text()) == handed_over_) return std::nullopt;

@@ -7,6 +7,38 @@
 #include "connectors/kafka/reader.h"
 
 namespace logwake::kafka {
+namespace {
+
+struct Sample {
+  MessageDecoder decoder;
+  std::shared_ptr<const Dialect> whole;  // Of the latest record that tells it all.
+  std::int64_t time = -1;
+  std::shared_ptr<const Dialect> in_part;  // Debezium's tombstones have only a key, and its truncates none.
+  std::optional<Error> fault;
+
+  void add(const Topic& topic, const Received& received) {
+    const Message& message = received.message;
+    const bool is_own = !message.description.empty();
+    if (received.time() < time || (!is_own && !topic.is_news(message))) return;
+    try {
+      auto [change, dialect] = decoder.decode(message);
+      const bool tells_all =
+          is_own || (message.role != Message::Role::tombstone && change.op != Op::truncate);
+      if (tells_all) time = received.time();
+      (tells_all ? whole : in_part) = std::move(dialect);
+    } catch (const Error& error) {
+      fault = topic.at_record(received, error);
+    }
+  }
+};
+
+// The key of a document looks like that of a row with this one column.
+bool may_be_of_document(const Dialect& dialect) {
+  const auto& columns = dialect.description.columns;
+  return columns.size() == 1 && columns.front().name == "id" && columns.front().type.kind == Kind::text;
+}
+
+}  // namespace
 
 Error Topic::at_record(const Received& received, const Error& error) const {
   return {
@@ -27,37 +59,17 @@ bool Topic::is_news(const Message& message) const {
 std::shared_ptr<const Dialect> latest_dialect(const Topic& topic) {
   const Offsets earliest = topic.admin.offsets(topic.facts, Edge::earliest);
   const Offsets until = topic.admin.offsets(topic.facts, Edge::committed);
-  MessageDecoder decoder;
-  std::shared_ptr<const Dialect> found;
-  std::shared_ptr<const Dialect> in_part;  // Debezium's tombstones have only a key, and its truncates none.
-  std::int64_t found_time = -1;
-  std::optional<Error> fault;
+  Sample sample;
   Offsets from = until;
-  for (std::int64_t span = 8; !found && !fault && from != earliest; span *= 32) {
+  for (std::int64_t span = 8; !sample.whole && !sample.fault && from != earliest; span *= 32) {
     std::ranges::transform(earliest, until, from.begin(),
                            [&](auto first, auto end) { return std::max(first, end - span); });
-    for (Reader reader{topic.admin, topic.facts, from, until}; const auto received = reader.take();) {
-      const Message& message = received->message;
-      const bool is_foreign_tombstone =
-          message.description.empty() && message.role == Message::Role::tombstone;
-      if (received->time() < found_time || (is_foreign_tombstone && !topic.is_news(message))) continue;
-      try {
-        auto [change, dialect] = decoder.decode(message);
-        const bool tells_all =
-            !is_foreign_tombstone && (!message.description.empty() || change.op != Op::truncate);
-        if (tells_all) found_time = received->time();
-        (tells_all ? found : in_part) = std::move(dialect);
-      } catch (const Error& error) {
-        fault = topic.at_record(*received, error);
-      }
-    }
+    for (Reader reader{topic.admin, topic.facts, from, until}; const auto received = reader.take();)
+      sample.add(topic, *received);
   }
-  if (!found && fault) throw Error{*fault};
-  // The key of a document looks like that of a row with this one column.
-  const bool may_be_document = in_part && in_part->heading &&
-                               in_part->description.key == std::vector<std::string>{"id"} &&
-                               in_part->description.columns.front().type.kind == Kind::text;
-  return found || may_be_document ? found : in_part;
+  if (sample.whole) return sample.whole;
+  if (sample.fault) throw Error{*sample.fault};
+  return sample.in_part && !may_be_of_document(*sample.in_part) ? sample.in_part : nullptr;
 }
 
 }  // namespace logwake::kafka
