@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -69,7 +70,11 @@ class Kafka(Server):
         (folder / "settings").write_text("".join(f"{key}={value}\n" for key, value in chosen.items()))
         self._options = ["-Xmx1G", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         self._options += ["-XX:TieredStopAtLevel=1"] if quick_start else []
-        self._client = {"bootstrap.servers": self.address, "log_level": 0, "enable.metrics.push": False}
+        self._client: dict[str, Any] = {
+            "bootstrap.servers": self.address,
+            "log_level": 0,
+            "enable.metrics.push": False,
+        }
         self._client |= {"reconnect.backoff.max.ms": 100, "fetch.wait.max.ms": 10}
         self.start()
 

@@ -434,7 +434,8 @@ def test_progress_that_lacks_declarations_goes_on_with_no_resync(capture):
     capture.run("CREATE TABLE t (id serial PRIMARY KEY, v int NOT NULL)", "INSERT INTO t VALUES (1, 1)")
     capture.catch_up()
     later_members = r',?"declaration":\{[^}]*\}|,"(debezium|messages|schemas)":false'
-    stripped = "UPDATE _logwake.progress SET value = replace(regexp_replace(value, %s, '', 'g'), '{,', '{') WHERE value ~ %s"
+    stripped = """UPDATE _logwake.progress
+                  SET value = replace(regexp_replace(value, %s, '', 'g'), '{,', '{') WHERE value ~ %s"""
     assert capture.sink.execute(stripped, [later_members] * 2).rowcount == 1
     capture.run("INSERT INTO t VALUES (2, 2)")
     assert "resyncing" not in capture.catch_up()
