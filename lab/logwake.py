@@ -14,7 +14,13 @@ PROGRAM = os.environ.get("LOGWAKE_PROGRAM", str(ROOT / "build" / "logwake"))
 
 
 def run(*arguments: str, seconds: float = 120) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, timeout=seconds, check=False)
+    try:
+        return subprocess.run(
+            [PROGRAM, *arguments], capture_output=True, text=True, timeout=seconds, check=False
+        )
+    except subprocess.TimeoutExpired as error:
+        error.add_note((error.stderr or b"").decode(errors="replace")[:4000])
+        raise
 
 
 class Running:

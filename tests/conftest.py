@@ -17,6 +17,11 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("runs with --long")
+
+
 @pytest.fixture
 def long(request):
     return request.config.getoption("--long")

@@ -62,8 +62,9 @@ struct Heading {
   std::vector<Column> columns;
   std::string part;        // The partition that the rows lie in, when the log first mentions it.
   bool respelled = false;  // They hold a value that the source spells differently by now.
-  std::shared_ptr<const Definition>
-      definition;  // Where the log tells all of it, and there is no catalog to ask.
+
+  // Where the log tells all of it, and there is no catalog to ask.
+  std::shared_ptr<const Definition> definition;
 };
 
 // A table to read, in the columns that the pipeline knows it by. They may have been renamed since.

@@ -6,7 +6,7 @@
 
 namespace logwake {
 
-// What the sinks of lines share: there are no columns to alter, and nothing is ever taken back.
+// What the sinks of lines and messages share: there are no columns to alter, and nothing is ever taken back.
 class LineTransaction : public Transaction {
  public:
   void alter(const Schema& /*before*/, const Schema& /*after*/) final {}

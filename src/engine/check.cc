@@ -79,10 +79,9 @@ class Checker {
       if (!pattern.is_name()) {
         findings_.notices.push_back(fmt::format("no table matches '{}' yet", pattern.text()));
       } else if (!state_ || !state_->found_names.contains(pattern.text())) {
-        findings_.problems.push_back(no_such_table(
-            pattern.text(), {std::from_range, catalog_ | std::views::transform([](const auto& found) {
-                                                return found.table.name;
-                                              })}));
+        const auto names =
+            catalog_ | std::views::transform([](const auto& found) { return found.table.name; });
+        findings_.problems.push_back(no_such_table(pattern.text(), {std::from_range, names}));
       }
     }
     if (catalog_.empty()) findings_.notices.emplace_back("the source database has no tables yet");

@@ -22,17 +22,20 @@ struct Form {
   bool tuples = false;     // Rows of a SQL table, and not documents.
   bool documents = false;  // Two columns of BSON, which `documents.h` describes.
   bool messages = false;   // Its lines have keys and headers.
-  bool debezium = false;   // They are in that format,
-  bool schemas = false;    // and each has its schema.
+  bool debezium = false;   // Its lines are in that format.
+  bool schemas = false;    // Each of those has its schema.
 
-  bool is_framed() const { return messages || debezium; }              // It has the columns of `message.h`.
-  bool has_marks() const { return lines && !messages && !changelog; }  // For its deletes and truncates.
-  bool compacts() const {
-    return messages && !changelog;
-  }  // A message takes the place of those with its key.
   bool whole() const { return lines || documents; }
   bool only_appends() const { return changelog || lines; }
+
+  // It has the columns of `message.h`.
+  bool is_framed() const { return messages || debezium; }
+  // Its deletes and truncates are lines with a mark.
+  bool has_marks() const { return lines && !messages && !changelog; }
+  // A message takes the place of those with its key.
+  bool compacts() const { return messages && !changelog; }
   bool removes_rows() const { return !only_appends() || compacts(); }
+
   bool operator==(const Form&) const = default;
 };
 

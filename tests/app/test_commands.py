@@ -85,7 +85,7 @@ def test_a_terminal_shows_a_bar_with_rate_and_time_left(mirror):
         ([], "no command"),
         (["mirror"], "mirror"),
         (["run", "--to", SINK], "no source"),
-        (["run", "--from", SOURCE, "--to", "kafka://host"], "no sink for 'kafka:'"),
+        (["run", "--from", SOURCE, "--to", "redis://host"], "no sink for 'redis:'"),
         (["run", "--from", SOURCE, "--to", "file://host/folder"], "names no folder"),
         (["run", "--from", SOURCE, "--to", SINK, "--state", "state"], "--state is for standard output"),
         (["verify", "--from", SOURCE], "keeps no rows"),

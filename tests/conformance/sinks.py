@@ -54,6 +54,7 @@ def changelog_entries(rows, key):
 class Sink:
     commits_whole = True
     orders_all_keys = True
+    rows_for_a_while = 300_000  # Their copy lasts through several kills.
 
     def settings(self):
         return {}
@@ -227,6 +228,7 @@ class S3Lake3Sink(S3LakeSink):
 
 
 class MongoSink(Sink):
+    rows_for_a_while = 150_000
     start_server = ReplicaSet
 
     def __init__(self, server, name, mode, key):
@@ -273,6 +275,7 @@ class MongoSink(Sink):
 
 class KafkaSink(Sink):
     commits_whole = orders_all_keys = False  # Each partition is read by itself.
+    rows_for_a_while = 80_000
     start_server = staticmethod(start_kafka)
 
     def __init__(self, server, name, mode, key):

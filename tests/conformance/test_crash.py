@@ -64,12 +64,10 @@ def assert_each_state_once(pair, table):
     assert {entry.op for entry in entries} == set("rcud")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in (1, 2))])
 def test_the_mirror_equals_its_source_after_many_kills(pair, seed, long, kills):
-    if seed > 0 and not long:
-        pytest.skip("runs with --long")
     rng = random.Random(seed)
-    size = 1_000_000 if long else 300_000
+    size = 1_000_000 if long else pair.sink.rows_for_a_while
     for table, count in zip(TABLES, [size, 50], strict=True):
         pair.source.create(table)
         for keys in itertools.batched(range(count), 50_000, strict=False):

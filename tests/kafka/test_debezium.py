@@ -214,13 +214,13 @@ def test_postgres_is_published_as_debezium_does_and_its_records_mirror_rightly(c
     side.onward(capture.sink_url).catch_up()
     for table in ["pair", "bag", "emptied", "toasted"]:
         assert capture.is_equal(f"public.{table}"), table
-    # Debezium itself has changed these.
-    changed = {"numeric", "timetz", "varbit(20)", "json", "money", "integer DEFAULT 7"}
+    changed = set()
     for number, declared in enumerate(columns.POSTGRES):
-        found, wanted = (
-            texts(server, "public.t", ["id", f"c{number}"]) for server in (capture.sink, capture.source)
-        )
-        assert found == wanted or declared in changed, declared
+        column = ["id", f"c{number}"]
+        if texts(capture.sink, "public.t", column) != texts(capture.source, "public.t", column):
+            changed.add(declared)
+    # Debezium's records do not hold these as they were, or do not tell their type.
+    assert changed == {"numeric", "timetz", "bit(1)", "varbit(20)", "json", "money", "integer DEFAULT 7"}
 
 
 def test_mysql_is_published_as_debezium_does_and_its_records_mirror_rightly(

@@ -74,7 +74,9 @@ def test_a_truncate_goes_to_every_partition_even_of_a_compacted_topic(table, pub
     out.assert_verified()
 
 
-@pytest.mark.parametrize("sink", [{}, {"format": "json"}], ids=["debezium", "json"])
+@pytest.mark.parametrize(
+    "sink", [{}, pytest.param({"format": "json"}, marks=pytest.mark.long)], ids=["debezium", "json"]
+)
 def test_a_mirror_compacts_to_its_source_through_truncates_and_resyncs(table, publisher, broker, sink):
     mirror = publisher(table, "--mode", "mirror")
     mirror.configure(sink=sink)

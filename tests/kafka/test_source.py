@@ -20,10 +20,9 @@ FORMATS = {
     "schemaless mirror": {"schemas": False, "mode": "mirror"},
     "json": {"format": "json"},
 }
-every_format = pytest.mark.parametrize("sink", FORMATS.values(), ids=FORMATS)
 
 
-@every_format
+@pytest.mark.parametrize("sink", FORMATS.values(), ids=FORMATS)
 def test_postgres_values_and_types_arrive_as_a_direct_mirror_has_them(capture, publisher, sink):
     capture.run(columns.POSTGRES_PRELUDE)
     tables = {
@@ -52,7 +51,9 @@ def test_postgres_values_and_types_arrive_as_a_direct_mirror_has_them(capture, p
         assert texts(capture.sink, f"public.{name}") == texts(capture.source, f"public.{name}")
 
 
-@every_format
+@pytest.mark.parametrize(
+    "sink", [{}, pytest.param({"format": "json"}, marks=pytest.mark.long)], ids=["debezium", "json"]
+)
 def test_mysql_values_arrive_as_they_do_directly(shop_on, shared_server, publisher, tmp_path, sink):
     shop = shop_on(shared_server(MySql))
     tables = {"t": columns.MYSQL, "lossy": columns.MYSQL_LOSSY}

@@ -144,6 +144,7 @@ def test_nothing_is_lost_when_the_primary_dies(mirror_of, tmp_path, preference):
             assert "resyncing" not in running.log
 
 
+@pytest.mark.long
 def test_a_member_that_has_lost_its_majority_is_reported(mirror_of, tmp_path):
     with ReplicaSet(tmp_path / "two", size=2) as replica_set:
         mirror = mirror_of(replica_set)

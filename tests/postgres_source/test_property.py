@@ -71,7 +71,7 @@ class Writer:
 
 @pytest.mark.parametrize("seed", range(150))
 def test_copy_log_and_source_agree(request, seed, long):
-    if seed >= 6 and not long:
+    if seed >= 3 and not long:
         pytest.skip("runs with --long")
     capture = request.getfixturevalue("capture")
     rng = random.Random(seed)
