@@ -1,4 +1,4 @@
-"""Prints a Markdown table of Logwake beside its limit or peer, with peak memory."""
+"""Prints a Markdown table of Logwake beside its peer and its limit, with peak memory."""
 
 import argparse
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench import (
     backlog,
+    chart,
     copy,
     from_mysql,
     from_postgres,
@@ -17,7 +18,8 @@ from bench import (
     to_kafka,
     to_mongodb,
 )
-from bench.rig import Result, Rig
+from bench.result import HEADING, Result
+from bench.rig import Rig
 from lab.mongo import ReplicaSet
 from lab.postgres import LOGICAL, Postgres, connect
 
@@ -26,13 +28,6 @@ POSTGRES_SETTINGS = ["max_wal_size=16GB", "shared_buffers=1GB", "checkpoint_time
 POSTGRES_SETTINGS += ["wal_retrieve_retry_interval=10ms"]  # So that a subscription starts at once.
 POSTGRES_SETTINGS += ["fsync=on"]
 MONGO_ARGUMENTS = ["--oplogSize", "20000"]
-
-
-def row(result: Result) -> str:
-    verdict = "" if result.met else " (missed)"
-    memory = f"{result.mebibytes:.0f} MiB" + ("" if result.mebibytes <= result.memory_limit else " (over)")
-    cells = [result.workload, result.logwake, result.reference, result.ratio, result.target + verdict, memory]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -67,9 +62,11 @@ def main() -> None:
         "--scale", type=float, default=1, help="multiplies the size of the copy and the backlog"
     )
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many runs counts")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the rates, as SVG")
     options = parser.parse_args()
 
-    print("| Workload | Logwake | Limit or peer | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|")
+    print(HEADING)
+    results = []
     with (
         tempfile.TemporaryDirectory() as folder,
         ReplicaSet(Path(folder), arguments=MONGO_ARGUMENTS) as mongo,
@@ -80,7 +77,10 @@ def main() -> None:
         rig = Rig(Path(folder), mongo, origin, postgres, warehouse, options.repeats)
         for name in options.workload or workloads:
             for result in workloads[name](rig, options.scale):
-                print(row(result), flush=True)
+                print(result.row(), flush=True)
+                results.append(result)
+                if options.chart and result.count:
+                    chart.draw(results, options.chart)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from bson import CodecOptions, Int64, Timestamp
 from bson.raw_bson import RawBSONDocument
 from pymongo import WriteConcern
 
-from bench.rig import Result, Rig, against
+from bench.result import Mark, Result
+from bench.rig import Rig
 from lab import shop
 
 DATABASE = "changed"
@@ -59,6 +60,5 @@ def measure(rig: Rig, count: int, orders: int) -> list[Result]:
     rig.forget(DATABASE)
     rig.mongo.client.drop_database(DATABASE)
 
-    return [
-        against(f"Backlog of {count:,} changes", count, runs, "plain change stream, not decoded", limits, 0.7)
-    ]
+    limit = Mark("the change stream, not decoded", limits, 0.7)
+    return [Result("MongoDB to PostgreSQL, backlog", count, runs, limit=limit)]

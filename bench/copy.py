@@ -3,11 +3,13 @@
 import shutil
 import subprocess
 
-from bench.rig import Result, Rig, against, mongodump
+from bench.result import Mark, Result
+from bench.rig import Rig, mongodump, take_lines
 from lab import shop
 from lab.host import server_program
 
 DATABASE = "copied"
+MOST_EXPORTED = 200_000
 
 
 def load_ready_rows(rig: Rig) -> float:
@@ -17,9 +19,8 @@ def load_ready_rows(rig: Rig) -> float:
         )
 
 
-def export_and_load(rig: Rig, count: int) -> float:
-    rig.warehouse.execute("CREATE TABLE exported (document jsonb)")
-    export = [
+def mongoexport(rig: Rig, count: int) -> list[str]:
+    return [
         server_program("mongoexport"),
         "--quiet",
         "-c",
@@ -27,6 +28,11 @@ def export_and_load(rig: Rig, count: int) -> float:
         f"--limit={count}",
         rig.mongo.url(DATABASE),
     ]
+
+
+def export_and_load(rig: Rig, count: int) -> float:
+    rig.warehouse.execute("CREATE TABLE exported (document jsonb)")
+    export = mongoexport(rig, count)
 
     def pipe() -> None:
         with subprocess.Popen(export, stdout=subprocess.PIPE) as exporting:
@@ -50,17 +56,26 @@ def into_postgres(rig: Rig, count: int) -> list[Result]:
         rig.warehouse.execute("TRUNCATE ready")
         runs.append(rig.catch_up(DATABASE))
         checks.append(rig.run("verify", *rig.pipeline(DATABASE)))
-    exported = min(count, 200_000)
+    exported = min(count, MOST_EXPORTED)
     peer = export_and_load(rig, exported) * count / exported
     rig.forget(DATABASE)
     rig.warehouse.execute("DROP TABLE ready, exported")
     (rig.folder / "rows").unlink()
 
-    workload = f"Copy of {count:,} documents to PostgreSQL"
     return [
-        against(workload, count, runs, "binary COPY of ready-made rows", limits, 0.8),
-        against(workload, count, runs, "mongoexport piped to COPY", [peer], None),
-        against("`verify` of that mirror", count, checks, "the copy", [run.seconds for run in runs], 0.7),
+        Result(
+            "MongoDB to PostgreSQL, copy",
+            count,
+            runs,
+            Mark("mongoexport piped to COPY", [peer]),
+            Mark("COPY of ready-made rows", limits, 0.8),
+        ),
+        Result(
+            "`verify` of that mirror",
+            count,
+            checks,
+            limit=Mark("the copy", [run.seconds for run in runs], 0.7),
+        ),
     ]
 
 
@@ -69,13 +84,13 @@ def into_files(rig: Rig, count: int) -> Result:
     dump = mongodump(url)
     runs, limits = [], []
     for _ in range(rig.repeats):
-        limits.append(rig.timed(lambda: subprocess.run(dump, stdout=subprocess.DEVNULL, check=True)))
+        limits.append(rig.to_nowhere(dump))
         runs.append(rig.run("run", "--once", "--from", url, "--to", f"file:{folder}"))
-        lines = sum(file.read_bytes().count(b"\n") for file in folder.glob("*/*.jsonl"))
-        if lines != count:
-            raise RuntimeError(f"{lines} lines hold {count} documents")
+        take_lines(folder, count)
         shutil.rmtree(folder)
-    return against(f"Copy of {count:,} documents to files", count, runs, "mongodump to nowhere", limits, 0.5)
+    exported = min(count, MOST_EXPORTED)
+    peer = Mark("mongoexport", [rig.to_nowhere(mongoexport(rig, exported)) * count / exported])
+    return Result("MongoDB to files, copy", count, runs, peer, Mark("mongodump to nowhere", limits, 0.5))
 
 
 def measure(rig: Rig, count: int) -> list[Result]:

@@ -5,11 +5,10 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
 
 from bench import debezium, to_iceberg
-from bench.rig import Result, Rig, against
+from bench.result import Mark, Result
+from bench.rig import Rig, take_lines
 from lab.debezium import for_mysql
 from lab.host import LOOPBACK, server_program
 from lab.lake import Lake
@@ -85,29 +84,27 @@ def client(server: MySql, program: str, *arguments: str) -> list[str]:
 def into_iceberg(rig: Rig, count: int, changes: int) -> list[Result]:
     with shop(rig, count) as server:
         url = server.url("shop")
-        limit = (
-            "mysql --quick to nowhere",
-            client(server, "mysql", "--quick", "-e", "SELECT * FROM shop.orders"),
-            0.8,
-        )
-        copy = to_iceberg.copies(rig, f"Copy of {count:,} rows, MySQL", url, "shop.orders", count, limit)
+        dump = client(server, "mysql", "--quick", "-e", "SELECT * FROM shop.orders")
+        limit = ("mysql --quick to nowhere", dump, 0.8)
+        copy = to_iceberg.copies(rig, "MySQL", url, "shop.orders", count, limit)
 
         lake = Lake.on_disk(rig.folder / "lake")
         catch_up = ["run", "--once", "--from", url, "--to", lake.url]
         rig.run(*catch_up)
-        runs, limits, ids = [], [], list(range(1, count + 1))
+        runs, peers, ids = [], [], list(range(1, count + 1))
         for _ in range(rig.repeats):
-            decode = client(
-                server, "mysqlbinlog", "--read-from-remote-server", "-v", change(server, changes, ids)
+            file = change(server, changes, ids)
+            peers.append(
+                rig.to_nowhere(client(server, "mysqlbinlog", "--read-from-remote-server", "-v", file))
             )
-            limits.append(rig.timed(partial(subprocess.run, decode, stdout=subprocess.DEVNULL, check=True)))
             runs.append(rig.run(*catch_up))
         to_iceberg.require_rows(lake, "shop.orders", server.run("SELECT count(*) FROM shop.orders")[0][0])
         shutil.rmtree(rig.folder / "lake")
-    backlog = against(
-        f"Backlog of {changes:,} changes, MySQL to Iceberg", changes, runs, "mysqlbinlog -v", limits, 1.0
-    )
-    return [copy, replace(backlog, memory_limit=to_iceberg.MEMORY_LIMIT)]
+    peer = Mark("mysqlbinlog -v", peers, 1.0)
+    return [
+        copy,
+        Result("MySQL to Iceberg, backlog", changes, runs, peer, memory_limit=to_iceberg.MEMORY_LIMIT),
+    ]
 
 
 def beside_debezium(rig: Rig, count: int) -> list[Result]:
@@ -119,13 +116,12 @@ def beside_debezium(rig: Rig, count: int) -> list[Result]:
         )
         rig.run(*catch_up)
         peer.read(count)
-        runs, ids = [], list(range(1, count + 1))
+        runs, peers, ids = [], [], list(range(1, count + 1))
         for _ in range(rig.repeats):
             change(server, count, ids)
-            runs.append((rig.run(*catch_up), peer.read(count)))
-    lines = sum(file.read_bytes().count(b"\n") for file in folder.glob("*/*.jsonl"))
-    if lines != (1 + rig.repeats) * count:
-        raise RuntimeError(f"{lines} lines hold {count} rows and {rig.repeats} times as many changes")
+            runs.append(rig.run(*catch_up))
+            peers.append(peer.read(count))
+    take_lines(folder, (1 + rig.repeats) * count)
     shutil.rmtree(folder)
     shutil.rmtree(rig.folder / "debezium")
-    return [debezium.compared(f"Backlog of {count:,} changes, MySQL to files", count, runs, 5.0)]
+    return [Result("MySQL to files, backlog", count, runs, debezium.as_peer(peers, 5.0))]

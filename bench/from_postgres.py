@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bench import debezium, orders
-from bench.rig import Result, Rig, Run, against
+from bench.result import Mark, Result
+from bench.rig import Rig, take_lines
 from lab import logwake
 from lab.debezium import for_postgres
 from lab.host import server_program, wait_until
@@ -27,18 +28,41 @@ def require_equal(source: Connection, sink: Connection) -> None:
         raise RuntimeError("the copy differs from its source")
 
 
-def pipe_copy(rig: Rig) -> None:
-    def psql(server: Postgres, direction: str) -> list[str]:
-        return [
-            server_program("psql"),
-            "-Xq",
-            server.url(DATABASE),
-            "-c",
-            f"COPY orders {direction} (FORMAT binary)",
-        ]
+def psql_copy(server: Postgres, direction: str) -> list[str]:
+    return [
+        server_program("psql"),
+        "-Xq",
+        server.url(DATABASE),
+        "-c",
+        f"COPY orders {direction} (FORMAT binary)",
+    ]
 
-    with subprocess.Popen(psql(rig.origin, "TO STDOUT"), stdout=subprocess.PIPE) as reading:
-        subprocess.run(psql(rig.postgres, "FROM STDIN"), stdin=reading.stdout, check=True)
+
+def pipe_copy(rig: Rig) -> None:
+    with subprocess.Popen(psql_copy(rig.origin, "TO STDOUT"), stdout=subprocess.PIPE) as reading:
+        subprocess.run(psql_copy(rig.postgres, "FROM STDIN"), stdin=reading.stdout, check=True)
+
+
+def copy_to_nowhere(rig: Rig) -> Mark:
+    return Mark(
+        "COPY to nowhere", [rig.to_nowhere(psql_copy(rig.origin, "TO STDOUT")) for _ in range(rig.repeats)]
+    )
+
+
+class Decoding:
+    """Times the server's decoding of what has changed since, with nothing sent anywhere."""
+
+    def __init__(self, rig: Rig, source: Connection):
+        self._rig, self._source = rig, source
+        self._times: list[float] = []
+        self.mark = Mark("decoding inside the server", self._times)
+        source.execute("CREATE PUBLICATION inside FOR TABLE orders")
+        source.execute("SELECT pg_create_logical_replication_slot('inside', 'pgoutput', true)")
+
+    def catch_up(self) -> None:
+        query = """SELECT count(*) FROM pg_logical_slot_get_binary_changes(
+            'inside', NULL, NULL, 'proto_version', '1', 'publication_names', 'inside')"""
+        self._times.append(self._rig.timed(lambda: self._source.execute(query)))
 
 
 def pipeline(rig: Rig, sink: str | None = None) -> list[str]:
@@ -46,26 +70,23 @@ def pipeline(rig: Rig, sink: str | None = None) -> list[str]:
 
 
 def copy(rig: Rig, count: int) -> list[Result]:
-    runs, limits = [], []
+    runs, peers = [], []
     with database(rig.origin) as source:
         orders.load(source, count)
         for _ in range(rig.repeats):
             with database(rig.postgres) as sink:
                 sink.execute(orders.TABLE)
-                limits.append(rig.timed(lambda: pipe_copy(rig)))
+                peers.append(rig.timed(lambda: pipe_copy(rig)))
             with database(rig.postgres) as sink:
                 runs.append(rig.run("run", "--once", *pipeline(rig)))
                 require_equal(source, sink)
                 logwake.run("drop", *pipeline(rig)).check_returncode()
-    return [
-        against(
-            f"Copy of {count:,} rows, PostgreSQL to PostgreSQL", count, runs, "piped binary COPY", limits, 1.0
-        )
-    ]
+        limit = copy_to_nowhere(rig)
+    return [Result("PostgreSQL to PostgreSQL, copy", count, runs, Mark("a piped COPY", peers, 1.0), limit)]
 
 
 def backlog(rig: Rig, count: int, loaded: int) -> list[Result]:
-    runs, limits = [], []
+    runs, peers = [], []
     with (
         database(rig.origin) as source,
         database(rig.postgres) as sink,
@@ -91,46 +112,45 @@ def backlog(rig: Rig, count: int, loaded: int) -> list[Result]:
             3600,
         )
         rig.run("run", "--once", *pipeline(rig))
+        decoding = Decoding(rig, source)
         for _ in range(rig.repeats):
             native.execute("ALTER SUBSCRIPTION native DISABLE")
             orders.change(source, count, loaded)
             for connection in (source, sink, native):
                 connection.execute("VACUUM ANALYZE orders")
-            limits.append(rig.timed(subscribe))
+            decoding.catch_up()
+            peers.append(rig.timed(subscribe))
             runs.append(rig.run("run", "--once", *pipeline(rig)))
         require_equal(source, sink)
         native.execute("DROP SUBSCRIPTION native")
-    return [
-        against(
-            f"Backlog of {count:,} changes, PostgreSQL to PostgreSQL",
-            count,
-            runs,
-            "native subscription",
-            limits,
-            1.0,
-        )
-    ]
+    peer = Mark("a subscription", peers, 1.0)
+    return [Result("PostgreSQL to PostgreSQL, backlog", count, runs, peer, decoding.mark)]
 
 
 def beside_debezium(rig: Rig, count: int) -> list[Result]:
+    """The copies are single runs."""
     folder = rig.folder / "lines"
-    copies: list[tuple[Run, Run]] = []
-    backlogs: list[tuple[Run, Run]] = []
-    for _ in range(rig.repeats):
-        with database(rig.origin) as source:
-            orders.load(source, count)
-            peer = debezium.Debezium(rig.folder / "debezium", for_postgres(rig.origin.port, DATABASE))
-            for runs in (copies, backlogs):
-                if runs is backlogs:
-                    orders.change(source, count, count)
-                runs.append((rig.run("run", "--once", *pipeline(rig, f"file:{folder}")), peer.read(count)))
-        lines = sum(file.read_bytes().count(b"\n") for file in folder.glob("*/*.jsonl"))
-        if lines != 2 * count:
-            raise RuntimeError(f"{lines} lines hold {count} rows and as many changes")
-        shutil.rmtree(folder)
-        shutil.rmtree(rig.folder / "debezium")
-
+    catch_up = ["run", "--once", *pipeline(rig, f"file:{folder}")]
+    with database(rig.origin) as source:
+        orders.load(source, count)
+        peer = debezium.Debezium(rig.folder / "debezium", for_postgres(rig.origin.port, DATABASE))
+        copy = Result(
+            "PostgreSQL to files, copy",
+            count,
+            [rig.run(*catch_up)],
+            debezium.as_peer([peer.read(count)], 3.0),
+            copy_to_nowhere(rig),
+        )
+        runs, peers, decoding = [], [], Decoding(rig, source)
+        for _ in range(rig.repeats):
+            orders.change(source, count, count)
+            decoding.catch_up()
+            runs.append(rig.run(*catch_up))
+            peers.append(peer.read(count))
+    take_lines(folder, (1 + rig.repeats) * count)
+    shutil.rmtree(folder)
+    shutil.rmtree(rig.folder / "debezium")
     return [
-        debezium.compared(f"Copy of {count:,} rows, PostgreSQL to files", count, copies, 3.0),
-        debezium.compared(f"Backlog of {count:,} changes, PostgreSQL to files", count, backlogs, 3.0),
+        copy,
+        Result("PostgreSQL to files, backlog", count, runs, debezium.as_peer(peers, 3.0), decoding.mark),
     ]

@@ -6,11 +6,12 @@ import random
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from statistics import median, quantiles
+from statistics import quantiles
 
 from pymongo import UpdateOne
 
-from bench.rig import Result, Rig
+from bench.result import Mark, Result, Run
+from bench.rig import Rig
 from lab import logwake, mongo, shop
 
 DATABASE = "live"
@@ -43,7 +44,7 @@ def write_steadily(url: str, count: int) -> list[float]:
 
 
 def delays(rig: Rig, count: int, visible_from: Callable[[int], list[int]]) -> list[float]:
-    """Each change's delay in milliseconds. A writer that falls behind counts against it too."""
+    """Each change's delay in seconds. A writer that falls behind counts against it too."""
     seen: dict[int, float] = {}
     first_unseen = 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -56,7 +57,7 @@ def delays(rig: Rig, count: int, visible_from: Callable[[int], list[int]]) -> li
                 seen.setdefault(tick, time.monotonic())
             while first_unseen in seen:
                 first_unseen += 1
-        return [(seen[tick] - due) * 1000 for tick, due in enumerate(writing.result())]
+        return [seen[tick] - due for tick, due in enumerate(writing.result())]
 
 
 def measure(rig: Rig, seconds: int) -> list[Result]:
@@ -95,14 +96,13 @@ def measure(rig: Rig, seconds: int) -> list[Result]:
     rig.forget(DATABASE)
 
     slowest, floor = (quantiles(times, n=100)[98] for times in (mirrored, streamed))
+    path = f"MongoDB to PostgreSQL, p99 delay at {RATE:,} changes a second"
     return [
         Result(
-            f"Delay at {RATE:,} changes a second",
-            f"p99 {slowest:.0f} ms, median {median(mirrored):.0f} ms",
-            f"a bare change stream client: p99 {floor:.0f} ms",
-            f"{slowest / floor:.1f}x",
-            "p99 100 ms",
-            slowest <= 100,
-            peak,
+            path,
+            None,
+            [Run(slowest, peak)],
+            limit=Mark("a bare change stream client", [floor]),
+            most_seconds=0.1,
         )
     ]

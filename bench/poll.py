@@ -1,9 +1,9 @@
 """A reconciling pass, which has to find three changes among many documents."""
 
 import shutil
-import subprocess
 
-from bench.rig import Result, Rig, against, mongodump
+from bench.result import Mark, Result
+from bench.rig import Rig, mongodump, take_lines
 from lab import shop
 
 DATABASE = "polled"
@@ -25,38 +25,17 @@ def reconcile(rig: Rig, count: int) -> list[Result]:
         f"file:{folder}",
     ]
 
-    def take_lines() -> int:
-        files = list(folder.glob("*/*.jsonl"))
-        lines = sum(file.read_bytes().count(b"\n") for file in files)
-        for file in files:
-            file.unlink()
-        return lines
-
     first = rig.run(*pipeline)
-    if take_lines() != count:
-        raise RuntimeError("the copy is not whole")
-    runs, limits = [], []
-    for turn in range(rig.repeats):
-        orders.delete_one({})
-        orders.update_one({}, {"$set": {"turn": turn}})
-        orders.insert_one({"_id": turn})
-        limits.append(
-            rig.timed(lambda: subprocess.run(mongodump(url), stdout=subprocess.DEVNULL, check=True))
-        )
-        runs.append(rig.run(*pipeline))
-        if (lines := take_lines()) != 3:
-            raise RuntimeError(f"{lines} lines tell of three changes")
+    take_lines(folder, count)
+    orders.delete_one({})
+    orders.update_one({}, {"$set": {"changed": True}})
+    orders.insert_one({"_id": 0})
+    limit = Mark("mongodump to nowhere", [rig.to_nowhere(mongodump(url))])
+    second = rig.run(*pipeline)
+    take_lines(folder, 3)
     shutil.rmtree(folder)
     rig.mongo.client.drop_database(DATABASE)
-    reference = "mongodump to nowhere"
     return [
-        against(
-            f"Polled copy of {count:,} documents to files, and a pass",
-            count,
-            [first],
-            reference,
-            limits,
-            None,
-        ),
-        against("A restart and a reconciling pass over them", count, runs, reference, limits, None),
+        Result("MongoDB polled to files, copy and a pass", count, [first], limit=limit),
+        Result("MongoDB polled to files, a restart and a pass", count, [second], limit=limit),
     ]

@@ -1,9 +1,7 @@
 """SQL over a collection: an aggregate that reads all of it, and a lookup."""
 
-import subprocess
-from statistics import median
-
-from bench.rig import Result, Rig, against, mongodump
+from bench.result import Mark, Result
+from bench.rig import Rig, mongodump
 from lab import logwake, shop
 
 DATABASE = "queried"
@@ -22,22 +20,12 @@ def measure(rig: Rig, count: int) -> list[Result]:
 
     scans, dumps, lookups = [], [], []
     for _ in range(rig.repeats):
-        dumps.append(rig.timed(lambda: subprocess.run(mongodump(url), stdout=subprocess.DEVNULL, check=True)))
+        dumps.append(rig.to_nowhere(mongodump(url)))
         scans.append(rig.run("query", "--from", url, AGGREGATE))
         lookups.append(rig.run("query", "--from", url, lookup))
     rig.mongo.client.drop_database(DATABASE)
 
-    seconds = median(run.seconds for run in lookups)
-    peak = max(run.mebibytes for run in lookups)
     return [
-        against(f"Aggregate over {count:,} documents", count, scans, "mongodump to nowhere", dumps, 1.0),
-        Result(
-            "Lookup by `_id` among them, with start-up",
-            f"{seconds:.2f} s",
-            "",
-            "",
-            "0.5 s",
-            seconds <= 0.5,
-            peak,
-        ),
+        Result("`query`, an aggregate", count, scans, limit=Mark("mongodump to nowhere", dumps, 1.0)),
+        Result("`query`, a lookup by `_id`", None, lookups, most_seconds=0.5),
     ]

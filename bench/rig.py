@@ -1,34 +1,17 @@
 """The servers of a run, and a timed Logwake between them."""
 
 import os
+import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
+from bench.result import Run
 from lab import logwake
 from lab.host import server_program
 from lab.mongo import ReplicaSet
 from lab.postgres import Connection, Postgres
-
-
-@dataclass
-class Result:
-    workload: str
-    logwake: str
-    reference: str
-    ratio: str
-    target: str
-    met: bool
-    mebibytes: float
-    memory_limit: float = 300
-
-
-@dataclass
-class Run:
-    seconds: float
-    mebibytes: float
 
 
 @dataclass
@@ -55,6 +38,9 @@ class Rig:
         start = time.perf_counter()
         action()
         return time.perf_counter() - start
+
+    def to_nowhere(self, command: list[str]) -> float:
+        return self.timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
 
     def catch_up(self, database: str) -> Run:
         return self.run("run", *self.pipeline(database), "--once")
@@ -93,25 +79,15 @@ class Rig:
         ]
 
 
+def take_lines(folder: Path, wanted: int) -> None:
+    """Removes the files, as their reader would."""
+    files = list(folder.glob("*/*.jsonl"))
+    lines = sum(file.read_bytes().count(b"\n") for file in files)
+    if lines != wanted:
+        raise RuntimeError(f"the files hold {lines} lines, and not {wanted}")
+    for file in files:
+        file.unlink()
+
+
 def mongodump(url: str) -> list[str]:
     return [server_program("mongodump"), "--quiet", "--archive", "-c", "orders", url]
-
-
-def per_second(count: int, seconds: float) -> str:
-    return f"{count / seconds / 1000:,.0f}k/s"
-
-
-def against(
-    workload: str, count: int, runs: list[Run], reference: str, limits: list[float], target: float | None
-) -> Result:
-    """The medians of both sides, each given in seconds for `count` rows."""
-    seconds, limit = median(run.seconds for run in runs), median(limits)
-    return Result(
-        workload,
-        per_second(count, seconds),
-        f"{reference}: {per_second(count, limit)}",
-        f"{limit / seconds:.2f}x",
-        f"{target}x" if target else "",
-        limit / seconds >= (target or 0),
-        max(run.mebibytes for run in runs),
-    )

@@ -3,18 +3,15 @@
 import json
 import random
 import shutil
-import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 from bench import orders
-from bench.from_postgres import DATABASE, database, pipeline
-from bench.rig import Result, Rig, against, mongodump
+from bench.from_postgres import DATABASE, database, pipeline, psql_copy
+from bench.result import Mark, Result, Run
+from bench.rig import Rig, mongodump
 from lab import logwake, shop
-from lab.host import server_program
 from lab.lake import Lake
 from lab.postgres import Connection
 
@@ -32,30 +29,30 @@ def count_orders(source: Connection) -> int:
 
 
 def copies(
-    rig: Rig, name: str, url: str, table: str, count: int, limit: tuple[str, list[str], float]
+    rig: Rig, source: str, url: str, table: str, count: int, limit: tuple[str, list[str], float]
 ) -> Result:
     reference, dump, target = limit
     runs, limits = [], []
     for _ in range(rig.repeats):
         lake = Lake.on_disk(rig.folder / "lake")
-        limits.append(rig.timed(lambda: subprocess.run(dump, stdout=subprocess.DEVNULL, check=True)))
+        limits.append(rig.to_nowhere(dump))
         runs.append(rig.run("run", "--once", "--from", url, "--to", lake.url))
         require_rows(lake, table, count)
         logwake.run("drop", "--from", url, "--to", lake.url).check_returncode()
         shutil.rmtree(rig.folder / "lake")
-    return replace(
-        against(f"{name} to Iceberg", count, runs, reference, limits, target), memory_limit=MEMORY_LIMIT
+    return Result(
+        f"{source} to Iceberg, copy", count, runs, None, Mark(reference, limits, target), MEMORY_LIMIT
     )
 
 
 def from_postgres(rig: Rig, count: int, changes: int) -> list[Result]:
     url = rig.origin.url(DATABASE)
-    dump = [server_program("psql"), "-Xq", url, "-c", "COPY orders TO STDOUT (FORMAT binary)"]
+    dump = psql_copy(rig.origin, "TO STDOUT")
     with database(rig.origin) as source:
         orders.load(source, count)
-        limit = ("binary COPY to nowhere", dump, 0.6)
+        limit = ("COPY to nowhere", dump, 0.6)
         return [
-            copies(rig, f"Copy of {count:,} rows, PostgreSQL", url, TABLE, count, limit),
+            copies(rig, "PostgreSQL", url, TABLE, count, limit),
             backlog(rig, source, changes, count),
         ]
 
@@ -64,7 +61,7 @@ def from_mongodb(rig: Rig, count: int) -> list[Result]:
     shop.load(rig.mongo.client.shop, count)
     url = rig.mongo.url("shop")
     limit = ("mongodump to nowhere", mongodump(url), 0.4)
-    result = copies(rig, f"Copy of {count:,} documents", url, "shop.orders", count, limit)
+    result = copies(rig, "MongoDB", url, "shop.orders", count, limit)
     rig.mongo.client.drop_database("shop")
     return [result]
 
@@ -89,8 +86,14 @@ def backlog(rig: Rig, source: Connection, count: int, loaded: int) -> Result:
     require_rows(lake, TABLE, count_orders(source))
     for folder in ("lake", "files"):
         shutil.rmtree(rig.folder / folder)
-    workload = f"Backlog of {count:,} changes to {loaded:,} rows in Iceberg"
-    return replace(against(workload, count, runs, "Logwake to files", limits, 0.8), memory_limit=MEMORY_LIMIT)
+    return Result(
+        "PostgreSQL to Iceberg, backlog",
+        count,
+        runs,
+        None,
+        Mark("Logwake to files", limits, 0.8),
+        MEMORY_LIMIT,
+    )
 
 
 def read_by_pyiceberg(lake: Lake) -> float:
@@ -108,9 +111,9 @@ def reads(state: str, lake: Lake, fresh: Lake, mebibytes: float) -> list[Result]
     results = []
     for name, read in readers.items():
         turns = [(read(lake), read(fresh)) for _ in range(6)][1:]
-        own, limit = (median(seconds) for seconds in zip(*turns, strict=True))
-        cells = f"{own:.2f} s, {files}", f"a fresh copy: {limit:.2f} s", f"{own / limit:.2f}x", "at most 1.5x"
-        results.append(Result(f"{name} reads {state}", *cells, own <= 1.5 * limit, mebibytes, MEMORY_LIMIT))
+        runs = [Run(own, mebibytes) for own, _ in turns]
+        limit = Mark("a fresh copy", [other for _, other in turns], 1 / 1.5)
+        results.append(Result(f"{name} reads {state} ({files})", None, runs, None, limit, MEMORY_LIMIT))
     return results
 
 
@@ -134,11 +137,11 @@ def churn(rig: Rig, count: int, commits: int) -> list[Result]:
             mebibytes = running.peak_mebibytes()
             running.stop()
         rig.run("run", "--once", *pipeline(rig, fresh.url))
-        results = reads(f"{count:,} rows straight after {commits:,} commits", lake, fresh, mebibytes)
+        results = reads(f"Iceberg after {commits:,} commits", lake, fresh, mebibytes)
         with logwake.Running(*command) as running:
             running.wait_until(lambda: lake.total(TABLE, "delete-files") == 0, "the table to be tidied")
         rig.run("verify", *command[1:])
-        results += reads("them once the table is quiet", lake, fresh, mebibytes)
+        results += reads("it once it is quiet", lake, fresh, mebibytes)
     for folder in ("lake", "fresh"):
         shutil.rmtree(rig.folder / folder)
     return results

@@ -5,7 +5,8 @@ import shutil
 
 from bench import orders
 from bench.from_postgres import DATABASE, database, pipeline, require_equal
-from bench.rig import Result, Rig, Run, against
+from bench.result import Mark, Result, Run
+from bench.rig import Rig
 from lab.kafka import Kafka
 
 FORMATS: dict[str, dict[str, object]] = {
@@ -38,28 +39,23 @@ def backlog(rig: Rig, count: int) -> list[Result]:
         require_equal(source, sink)
     shutil.rmtree(folder)
 
-    files = [run.seconds for run in runs["files"]]
+    files = Mark("Logwake to files", [run.seconds for run in runs["files"]], 0.7)
     first = next(iter(FORMATS))
-    changes = f"Backlog of {count:,} changes"
     return [
-        against(
-            f"Copy of {count:,} rows, PostgreSQL to Kafka",
+        Result(
+            "PostgreSQL to Kafka, copy",
             count,
             [copies[first]],
-            "into files",
-            [copies["files"].seconds],
-            None,
+            limit=Mark(files.name, [copies["files"].seconds]),
         ),
         *(
-            against(f"{changes}, PostgreSQL to Kafka, {name}", count, runs[name], "into files", files, 0.7)
+            Result(f"PostgreSQL to Kafka, backlog, {name}", count, runs[name], limit=files)
             for name in FORMATS
         ),
-        against(
-            f"{changes}, Kafka to PostgreSQL",
+        Result(
+            "Kafka to PostgreSQL, backlog",
             count,
             runs["onward"],
-            "into Kafka",
-            [run.seconds for run in runs[first]],
-            None,
+            limit=Mark("Logwake to Kafka", [run.seconds for run in runs[first]]),
         ),
     ]

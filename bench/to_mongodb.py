@@ -2,7 +2,8 @@
 
 import subprocess
 
-from bench.rig import Result, Rig, against, mongodump
+from bench.result import Mark, Result
+from bench.rig import Rig, mongodump
 from lab import shop
 from lab.host import server_program
 from lab.mongo import ReplicaSet
@@ -38,6 +39,14 @@ def copy(rig: Rig, count: int) -> list[Result]:
                 )
             )
             count_and_clear()
+    limit = Mark("mongodump to nowhere", [rig.to_nowhere(mongodump(source_url))])
     rig.mongo.client.drop_database(DATABASE)
-    workload = f"Copy of {count:,} documents to MongoDB"
-    return [against(workload, count, runs, "mongodump piped to mongorestore", peers, 1.0)]
+    return [
+        Result(
+            "MongoDB to MongoDB, copy",
+            count,
+            runs,
+            Mark("mongodump piped to mongorestore", peers, 1.0),
+            limit,
+        )
+    ]

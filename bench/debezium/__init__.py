@@ -4,7 +4,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench.rig import Result, Run, against
+from bench.result import Mark, Run
 from lab import debezium
 from lab.host import peak_mebibytes, server_program
 from lab.java import class_path
@@ -24,17 +24,8 @@ SETTINGS = {
 }
 
 
-def compared(workload: str, count: int, runs: list[tuple[Run, Run]], target: float) -> Result:
-    """Each pair is a run of Logwake and one of Debezium."""
-    result = against(
-        workload, count, [own for own, _ in runs], "Debezium", [other.seconds for _, other in runs], target
-    )
-    memory = max(other.mebibytes for _, other in runs)
-    result.reference += f" in {memory:.0f} MiB"
-    result.ratio += f" in {result.mebibytes / memory:.2f}x the memory"
-    result.target += " in 0.2x"
-    result.met &= result.mebibytes <= memory / 5
-    return result
+def as_peer(runs: list[Run], target: float) -> Mark:
+    return Mark("Debezium", [run.seconds for run in runs], target, max(run.mebibytes for run in runs))
 
 
 class Debezium:
