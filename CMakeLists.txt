@@ -26,6 +26,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(PostgreSQL REQUIRED)
+find_package(prometheus-cpp REQUIRED)
 find_library(RDKAFKA rdkafka REQUIRED)
 find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
@@ -67,23 +68,30 @@ function(logwake_folder name folder)
 endfunction()
 
 logwake_folder(core src/core Arrow::arrow_shared fmt::fmt spdlog::spdlog absl::strings absl::time
-               absl::flat_hash_map absl::flat_hash_set absl::synchronization absl::random_random)
+               absl::flat_hash_map absl::flat_hash_set absl::synchronization absl::random_random
+               nlohmann_json::nlohmann_json)
 logwake_folder(formats src/formats core mongo::bson_shared simdjson::simdjson ${XXHASH} ICU::uc
-               OpenSSL::Crypto nlohmann_json::nlohmann_json)
+               OpenSSL::Crypto)
 # bson_t is over-aligned, which a pointer to it need not know.
 target_compile_options(formats PUBLIC -Wno-ignored-attributes)
 logwake_folder(shape src/shape formats)
 logwake_folder(sql src/sql shape ${DUCKDB})
-logwake_folder(engine src/engine sql SQLite3::SQLite3 nlohmann_json::nlohmann_json)
+logwake_folder(engine src/engine sql SQLite3::SQLite3)
 logwake_folder(mongodb src/connectors/mongodb formats mongo::mongoc_shared)
-logwake_folder(postgres src/connectors/postgres formats PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json)
-logwake_folder(mysql src/connectors/mysql formats ${MARIADB} ZLIB::ZLIB ${ZSTD} nlohmann_json::nlohmann_json)
-logwake_folder(files src/connectors/files core nlohmann_json::nlohmann_json)
+logwake_folder(postgres src/connectors/postgres formats PostgreSQL::PostgreSQL)
+logwake_folder(mysql src/connectors/mysql formats ${MARIADB} ZLIB::ZLIB ${ZSTD})
+logwake_folder(files src/connectors/files core)
 logwake_folder(iceberg src/connectors/iceberg formats Parquet::parquet_shared CURL::libcurl SQLite3::SQLite3
-               roaring::roaring Snappy::snappy OpenSSL::Crypto nlohmann_json::nlohmann_json)
+               roaring::roaring Snappy::snappy OpenSSL::Crypto)
 logwake_folder(kafka src/connectors/kafka formats ${RDKAFKA})
 logwake_folder(app src/app engine files iceberg kafka mongodb mysql postgres CLI11::CLI11 indicators::indicators
-               yaml-cpp::yaml-cpp)
+               yaml-cpp::yaml-cpp prometheus-cpp::core)
+
+# The status page is part of the program, as one string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/app/monitor/page.html)
+file(READ src/app/monitor/page.html page)
+file(CONFIGURE OUTPUT embedded/page.html.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+target_include_directories(app PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 
 add_executable(logwake src/app/main.cc)
 target_link_libraries(logwake PRIVATE app)

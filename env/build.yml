@@ -34,6 +34,7 @@ dependencies:
   - cmake=4.4.4=hff7ac6b_0
   - compiler-rt22=22.1.5=hb700be7_1
   - compiler-rt22_linux-64=22.1.5=hffcefe0_1
+  - cpp-httplib=0.43.2=h3b75817_0
   - croaring=4.7.0=hecca717_0
   - cyrus-sasl=2.1.28=hac629b4_1
   - fmt=12.1.0=h76c4fd7_1

@@ -4,6 +4,7 @@ dependencies:
   - _openmp_mutex=4.5=20_gnu
   - _python_abi3_support=1.0=hd8ed1ab_3
   - annotated-types=0.8.0=pyhd8ed1ab_0
+  - attrs=26.1.0=pyhcf101f3_0
   - aws-c-auth=0.10.4=hb7a77c6_1
   - aws-c-cal=0.9.14=h2aa3ae6_4
   - aws-c-common=0.14.2=hb03c661_0
@@ -25,6 +26,8 @@ dependencies:
   - backports.zstd=1.8.0=py313h8f72f4d_0
   - boto3=1.43.107=pyhd8ed1ab_0
   - botocore=1.43.107=pyhd8ed1ab_0
+  - brotli=1.2.1=h505cf86_0
+  - brotli-bin=1.2.1=h9908984_0
   - brotli-python=1.2.1=py313h2fc2bef_0
   - bzip2=1.0.8=hda65f42_10
   - c-ares=1.34.8=hebe6cf0_2
@@ -35,14 +38,19 @@ dependencies:
   - charset-normalizer=3.5.2=h1114479_0
   - click=8.5.0=pyh5ded981_0
   - colorama=0.4.6=pyhd8ed1ab_1
+  - contourpy=1.4.0=py313h2551ef2_1
   - cpython=3.13.16=py313hd8ed1ab_102
+  - cycler=0.12.1=pyhcf101f3_2
   - cyrus-sasl=2.1.28=hac629b4_1
   - dnspython=2.8.0=pyhcf101f3_0
   - exceptiongroup=1.3.1=pyhd8ed1ab_0
   - execnet=2.1.2=pyhd8ed1ab_0
+  - fonttools=4.67.0=py313h6cd9899_0
+  - freetype=2.14.3=ha770c72_2
   - fsspec=2026.9.0=pyhd8ed1ab_0
   - gflags=2.3.1=h54a6638_0
   - glog=0.7.1=hb7133d2_1
+  - h11=0.16.0=pyhcf101f3_1
   - h2=4.4.1=pyhcf101f3_0
   - hpack=4.2.0=pyhd8ed1ab_0
   - hyperframe=6.1.0=pyhd8ed1ab_0
@@ -50,8 +58,11 @@ dependencies:
   - iniconfig=2.3.1=pyhd8ed1ab_0
   - jmespath=1.1.0=pyhcf101f3_1
   - keyutils=1.6.3=h7cc23a3_1
+  - kiwisolver=1.5.1=py313h2551ef2_3
   - krb5=1.22.2=hbc21106_2
+  - lcms2=2.19.1=h9073bf1_3
   - ld_impl_linux-64=2.46.1=default_hbd61a6d_103
+  - lerc=4.2.0=hdb68285_0
   - libabseil=20260526.0=cxx17_h0dc7533_3
   - libarrow=25.0.0=hcc2f0d9_4_cpu
   - libarrow-acero=25.0.0=h635bf11_4_cpu
@@ -65,11 +76,14 @@ dependencies:
   - libcblas=3.11.0=11_h0358290_openblas
   - libcrc32c=1.1.2=h9c3ff4c_0
   - libcurl=8.21.0=hcf29cc6_1
+  - libdeflate=1.25=hd45a770_1
   - libedit=3.1.20260512=pl5321h373387f_0
   - libev=4.33=h280c20c_3
   - libevent=2.1.12=h5348a74_2
   - libexpat=2.8.5=hd2095e1_0
   - libffi=3.7.0=h81df57d_1
+  - libfreetype=2.14.3=ha770c72_2
+  - libfreetype6=2.14.3=h5e6c136_2
   - libgcc=16.2.0=ha9f2e26_7
   - libgcc-ng=16.2.0=h69a702a_7
   - libgfortran=16.2.0=h69a702a_7
@@ -79,6 +93,7 @@ dependencies:
   - libgoogle-cloud-storage=3.8.0=hdbdcf42_0
   - libgrpc=1.82.1=h284dbb2_1
   - libiconv=1.18=h0cb94f2_3
+  - libjpeg-turbo=3.2.0=hb03c661_1
   - liblapack=3.11.0=11_h47877c9_openblas
   - liblzma=5.8.3=hb03c661_1
   - libmpdec=4.0.0=hb03c661_2
@@ -88,6 +103,7 @@ dependencies:
   - libopentelemetry-cpp=1.27.0=h3133023_1
   - libopentelemetry-cpp-headers=1.27.0=ha770c72_1
   - libparquet=25.0.0=h7376487_4_cpu
+  - libpng=1.6.59=h922cc85_0
   - libpq=16.15=hb2dfd55_0
   - libprotobuf=7.35.1=h622638d_3
   - libpython=3.13.16=hd51c5da_102_cp313
@@ -98,31 +114,41 @@ dependencies:
   - libstdcxx=16.2.0=h934c35e_7
   - libstdcxx-ng=16.2.0=hdf11a46_7
   - libthrift=0.22.0=h7d032f7_2
+  - libtiff=4.7.2=hcc2c06a_1
   - libutf8proc=2.11.3=hfe17d71_0
   - libuuid=2.42.4=hcfc3c73_0
+  - libwebp-base=1.6.0=hd42ef1d_1
+  - libxcb=1.17.0=hb83e432_2
   - libxcrypt=4.4.38=h280c20c_0
   - libxml2=2.15.4=ha7a5771_1
   - libxml2-16=2.15.4=hbdfff7e_1
   - libzlib=1.3.2=h25fd6f3_3
   - lz4-c=1.10.0=hee9eb32_2
   - markdown-it-py=4.2.0=pyhd8ed1ab_0
+  - matplotlib-base=3.10.9=py313h683a580_0
   - mdurl=0.1.2=pyhd8ed1ab_1
   - mmh3=5.2.1=py313h7033f15_0
+  - munkres=1.1.4=pyhd8ed1ab_1
   - mypy=1.20.0=py313h07c4f96_0
   - mypy_extensions=1.1.0=pyha770c72_0
   - ncurses=6.6=hdb14827_1
   - nlohmann_json=3.12.0=h54a6638_2
   - numpy=2.5.4=py313hb5f73ae_0
+  - openjpeg=2.5.4=heb1ab33_2
   - openssl=3.6.5=h781a0a9_0
   - orc=2.3.1=h443056b_0
+  - outcome=1.3.0.post0=pyhd8ed1ab_1
   - packaging=26.3=pyhc364b38_0
   - pathspec=1.1.1=pyhd8ed1ab_0
+  - pillow=12.3.0=py313h3b26573_4
   - pip=26.2.1=pyh145f28c_0
   - pluggy=1.7.0=pyh5ded981_0
   - prometheus-cpp=1.3.0=ha5d0236_0
+  - prometheus_client=0.26.0=pyhd8ed1ab_0
   - psutil=7.2.2=py313hd42f317_3
   - psycopg=3.2.3=py313h8957e5f_0
   - psycopg-c=3.2.3=py313h92e1b36_0
+  - pthread-stubs=0.4=h7cc23a3_1004
   - pyarrow=25.0.0=py313h78bf25f_0
   - pyarrow-core=25.0.0=py313h98bfbea_0_cpu
   - pycparser=3.11=pyh5ded981_0
@@ -143,6 +169,7 @@ dependencies:
   - python-gil=3.13.16=h4df99d1_102
   - python-librt=0.8.1=py313h54dd161_0
   - python_abi=3.13=9_cp313
+  - qhull=2020.2=h434a139_5
   - re2=2025.11.05=h94463f1_2
   - readline=8.3=hd6e31c0_1
   - requests=2.34.2=pyhcf101f3_0
@@ -152,6 +179,8 @@ dependencies:
   - ruff=0.16.9=hbcb56a7_0
   - s2n=1.7.5=h7e3ee7f_1
   - s3transfer=0.19.2=pyhd8ed1ab_0
+  - selenium=4.51.0=pyh5ded981_0
+  - selenium-manager=4.51.0=hf19af3b_0
   - six=1.17.0=pyhe01879c_1
   - snappy=1.2.2=h34e00bb_2
   - sniffio=1.3.1=pyhd8ed1ab_2
@@ -161,12 +190,19 @@ dependencies:
   - tenacity=9.2.1=pyh5ded981_0
   - tk=8.6.13=noxft_h1df4ec4_4
   - tomli=2.5.0=pyh5ded981_0
+  - trio=0.33.0=py313hede83a7_0
+  - trio-websocket=0.12.2=pyh29332c3_0
   - types-pymysql=1.1.0.20251220=pyhd8ed1ab_0
   - typing-extensions=4.16.0=h69aa097_0
   - typing-inspection=0.4.4=pyhcf101f3_0
   - typing_extensions=4.16.0=pyhcf101f3_0
   - tzdata=2026c=h151e31d_0
   - urllib3=2.8.0=pyhd8ed1ab_0
+  - websocket-client=1.9.2=pyh5ded981_1
+  - wsproto=1.3.2=pyhd8ed1ab_0
+  - xorg-libxau=1.0.12=h7cc23a3_2
+  - xorg-libxdmcp=1.1.5=h7cc23a3_2
   - zlib=1.3.2=h25fd6f3_3
+  - zlib-ng=2.3.3=hce19668_1
   - zstandard=0.25.0=py313hd42f317_4
   - zstd=1.5.7=hb78ec9c_7

@@ -6,6 +6,7 @@ import re
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,6 +33,15 @@ def peak_mebibytes(process_id: int) -> float:
     """Zero once the process is ending."""
     found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process_id}/status").read_text())
     return int(found[1]) / 1024 if found else 0
+
+
+def open_sockets(process_id: int) -> int:
+    """Zero if one closes while they are counted."""
+    with suppress(OSError):
+        return sum(
+            str(file.readlink()).startswith("socket:") for file in Path(f"/proc/{process_id}/fd").iterdir()
+        )
+    return 0
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:

@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 
 #include "app/config_file.h"
+#include "core/log.h"
 #include "formats/number.h"
 
 namespace logwake {
@@ -22,6 +23,19 @@ struct Flags {
   std::vector<std::string> adopt;
   bool once = false;
 };
+
+// It takes effect at once, so that it holds for an error in a later flag too.
+void add_log_flag(CLI::App& command) {
+  command
+      .add_option_function<std::string>(
+          "--log-format",
+          [](const std::string& format) {
+            if (format == "json") log::use_json();
+          },
+          "Of the messages on standard error (default: text)")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case))
+      ->trigger_on_parse();
+}
 
 void add_pipeline_flags(CLI::App& command, Flags& flags) {
   command.add_option("-c,--config", flags.file, "The pipeline, in YAML or JSON; flags override it")
@@ -47,6 +61,7 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       ->type_name("NAME");
   command.add_option("--state", flags.state, "Where to keep progress when writing to standard output")
       ->type_name("FILE");
+  add_log_flag(command);
 }
 
 void add_query_flags(CLI::App& command, Flags& flags, QueryRequest& query) {
@@ -87,6 +102,7 @@ void add_query_flags(CLI::App& command, Flags& flags, QueryRequest& query) {
   command.add_flag_callback(
       "--no-pushdown", [&options] { options.pushdown = false; }, "Send MongoDB no filter, limit or count");
   command.add_flag("--explain", options.explain, "Show what would be sent to MongoDB, and run nothing");
+  add_log_flag(command);
 }
 
 Config combine(const Flags& flags) {
@@ -130,6 +146,13 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv) 
                   "Make a table that holds other rows equal to its source; may be repeated")
       ->type_name("TABLE")
       ->allow_extra_args(false);
+  run->add_flag("--standby", invocation.standby,
+                "Wait while another process runs the pipeline, and take over when it falls silent");
+  run->add_option_function<std::string>(
+         "--listen",
+         [&](const std::string& address) { invocation.listen = monitor::Address::parse(address); },
+         "Serve a status page, metrics and health checks (default host: 127.0.0.1)")
+      ->type_name("[HOST:]PORT");
   add(Command::check, "check", "List every set-up problem with its fix; writes nothing");
   add(Command::status, "status", "Show the phase, rows and lag of each table")
       ->add_flag("--json", invocation.json, "Print JSON");

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "app/config.h"
+#include "app/monitor/server.h"
 #include "app/query.h"
 
 namespace logwake {
@@ -15,6 +16,8 @@ struct Invocation {
   Config config;
   bool json = false;
   bool repair = false;
+  bool standby = false;
+  std::optional<monitor::Address> listen;
   std::vector<std::string> tables;  // To resync.
   QueryRequest query;
 };

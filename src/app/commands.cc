@@ -10,16 +10,20 @@
 #include "app/connectors.h"
 #include "app/display.h"
 #include "app/init.h"
+#include "app/json_report.h"
 #include "app/report.h"
 #include "app/signals.h"
 #include "core/log.h"
 #include "engine/check.h"
 #include "engine/drop.h"
 #include "engine/lanes/commands.h"
+#include "engine/lanes/probes.h"
 #include "engine/lanes/worker.h"
 #include "engine/ledger.h"
 #include "engine/pipeline.h"
+#include "engine/probe.h"
 #include "engine/requests.h"
+#include "engine/standby.h"
 
 namespace logwake {
 namespace {
@@ -53,20 +57,67 @@ int check_command(const Findings& findings, const Settings& settings) {
   return done;
 }
 
-int run_command(const Findings& findings, const Config& config, const std::stop_token& stop,
-                const std::function<void(Meter&)>& run) {
-  if (const int status = report(findings); status != done) return status;
+// How `run` goes over one kind of source.
+struct Run {
+  std::function<Findings()> check;
+  std::function<void(const Findings&, Meter&)> work;
+  monitor::Monitor::Look look;
+};
+
+int run_command(const Run& run, const Invocation& invocation, const std::stop_token& stop) {
+  const Config& config = invocation.config;
   Meter meter;
+  std::optional<monitor::Monitor> monitor;
+  std::optional<monitor::Server> server;
+  if (invocation.listen)
+    server.emplace(*invocation.listen, monitor.emplace(config.settings.name, meter, run.look));
+  const Findings findings = run.check();
+  if (const int status = report(findings); status != done) return status;
   {
     // Bars would get in among lines that go to the same terminal.
     const auto display = show_progress(meter, config.sink_url != "-" || isatty(STDOUT_FILENO) == 0);
-    run(meter);
+    run.work(findings, meter);
   }
   const auto reading = meter.read();
   log::info(fmt::format(
       "{} after {} changes{}", stop.stop_requested() ? "stopped" : "caught up", reading.changes,
       reading.misfits == 0 ? "" : fmt::format("; {} values went to __raw columns", reading.misfits)));
   return done;
+}
+
+int run_over_one_log(const Connectors& connectors, const Invocation& invocation,
+                     const std::stop_token& stop) {
+  const auto& settings = invocation.config.settings;
+  if (invocation.standby && invocation.config.sink_url == "-")
+    throw Error{Remedy::reconfigure, "standard output cannot be taken over",
+                "remove --standby, or name a sink with --to"};
+  Probe probe{connectors, settings};
+  return run_command({.check = [&] { return check(connectors, settings); },
+                      .work =
+                          [&](const Findings& findings, Meter& meter) {
+                            (invocation.standby ? stand_by : run_pipeline)(connectors, settings,
+                                                                           findings.owner, meter, stop);
+                          },
+                      .look =
+                          [&](const Reading& reading) {
+                            return probe.look(reading.lag().value_or(std::chrono::milliseconds{}));
+                          }},
+                     invocation, stop);
+}
+
+int run_over_lanes(const LaneConnectors& connectors, const Invocation& invocation,
+                   const std::stop_token& stop) {
+  const auto& settings = invocation.config.settings;
+  if (invocation.standby)
+    throw Error{Remedy::reconfigure,
+                "processes that read Kafka share the work, and take over from each other",
+                "remove --standby, and start several"};
+  LaneProbes probes{connectors, settings};
+  return run_command({.check = [&] { return check(connectors, settings, false); },
+                      .work = [&](const Findings& /*findings*/,
+                                  Meter& meter) { run_lanes(connectors, settings, meter, stop); },
+                      .look = std::bind_front(&LaneProbes::look, &probes)},
+                     invocation, stop);
 }
 
 // A command that looks at a pipeline need not be told again how it was written.
@@ -89,7 +140,8 @@ int status_command(const Status& status, const Invocation& invocation) {
   const auto& settings = invocation.config.settings;
   if (status.source_problem)
     log::warn(fmt::format("the lag is not known: {}", status.source_problem->what()));
-  fmt::print("{}", invocation.json ? as_json(status, settings.name) : as_text(status, settings.name));
+  fmt::print("{}",
+             invocation.json ? printed(status_json(status, settings.name)) : as_text(status, settings.name));
   return done;
 }
 
@@ -100,7 +152,7 @@ int verify_command(const Connectors& connectors, const Invocation& invocation, c
     log::warn("stopped before the comparison ended, so nothing is proved");
     return done;
   }
-  fmt::print("{}", invocation.json ? as_json(verification) : as_text(verification));
+  fmt::print("{}", invocation.json ? printed(verification_json(verification)) : as_text(verification));
   return verification.is_equal() ? done : differences;
 }
 
@@ -132,12 +184,7 @@ int execute_over_one_log(Invocation& invocation, const std::stop_token& stop) {
                             invocation.command))
     follow_stored(invocation.command, connectors, config);
   switch (invocation.command) {
-    case Command::run: {
-      const auto findings = check(connectors, settings);
-      return run_command(findings, config, stop, [&](Meter& meter) {
-        run_pipeline(connectors, settings, findings.owner, meter, stop);
-      });
-    }
+    case Command::run: return run_over_one_log(connectors, invocation, stop);
     case Command::check: return check_command(check(connectors, settings), settings);
     case Command::status: return status_command(read_status(connectors, settings), invocation);
     case Command::verify: return verify_command(connectors, invocation, stop);
@@ -153,9 +200,7 @@ int execute_over_lanes(const LaneConnectors& connectors, const Invocation& invoc
   const Config& config = invocation.config;
   const auto& settings = config.settings;
   switch (invocation.command) {
-    case Command::run:
-      return run_command(check(connectors, settings, false), config, stop,
-                         [&](Meter& meter) { run_lanes(connectors, settings, meter, stop); });
+    case Command::run: return run_over_lanes(connectors, invocation, stop);
     case Command::check: return check_command(check(connectors, settings, true), settings);
     case Command::status: return status_command(read_status(connectors, settings), invocation);
     case Command::init: fmt::print("{}", draft_config(config, *connectors.lanes)); return done;

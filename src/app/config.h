@@ -20,6 +20,7 @@ struct Config {
   std::optional<std::string> publication;
   std::optional<std::chrono::milliseconds> commit_interval;
   std::optional<int> workers;
+  std::optional<int> max_rows_per_second;
   mongodb::PollOptions poll;
   bool polls = false;
   Polling polling;

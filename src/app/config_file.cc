@@ -16,6 +16,7 @@ namespace logwake {
 namespace {
 
 constexpr int max_workers = 64;
+constexpr int highest_rate = 1'000'000'000;
 constexpr std::array pinnable{Kind::boolean, Kind::int32,   Kind::int64,   Kind::float64,
                               Kind::decimal, Kind::numeric, Kind::text,    Kind::bytes,
                               Kind::uuid,    Kind::date,    Kind::instant, Kind::json};
@@ -129,6 +130,8 @@ void read_source(const Setting& setting, Config& config) {
       {"url", [&](const Setting& value) { config.source_url = value.text(); }},
       {"read", set_by(config, &Config::set_read)},
       {"workers", [&](const Setting& value) { config.workers = value.integer(1, max_workers); }},
+      {"max_rows_per_second",
+       [&](const Setting& value) { config.max_rows_per_second = value.integer(1, highest_rate); }},
       {"publication", [&](const Setting& value) { config.publication = value.name(); }},
       {"poll", [&](const Setting& value) { read_polling(value, config); }},
       {"pipeline", [&](const Setting& value) { read_stages(value, config); }},

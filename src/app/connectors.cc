@@ -19,6 +19,7 @@
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/sink/sink.h"
 #include "connectors/postgres/source/source.h"
+#include "engine/throttle.h"
 #include "formats/debezium/text.h"
 
 namespace logwake {
@@ -145,6 +146,9 @@ void choose_mode(Config& config, const Limits& limits) {
 void require_fit_for_topics(const Config& config) {
   const auto& settings = config.settings;
   if (config.unless_mongodb_source) throw Error{*config.unless_mongodb_source};
+  if (config.max_rows_per_second)
+    throw Error{Remedy::reconfigure, "source.max_rows_per_second slows a copy, and a topic has none",
+                "remove it"};
   if (settings.snapshot)
     throw Error{Remedy::reconfigure, "a topic is only a log", "remove --read; --once stops at its end"};
   if (!settings.adopt.empty()) {
@@ -233,6 +237,8 @@ Connectors choose_connectors(Config& config) {
   choose_mode(config, limits);
   // Kafka takes one piece at a time, so more workers would only wait, each with a piece in memory.
   config.settings.workers = config.workers.value_or(limits.holds_messages ? 2 : Settings{}.workers);
+  if (config.max_rows_per_second)
+    connectors.source = throttled(connectors.source, *config.max_rows_per_second, config.settings.workers);
   return connectors;
 }
 

@@ -69,9 +69,9 @@ std::string describe_copy(const History& history, const TableName& table) {
 
 std::string describe_log(const History& history) {
   const auto& reading = history.latest();
-  auto text =
-      fmt::format("{} changes applied, {}/s, lag {}", count(reading.changes),
-                  count(history.changes_a_second()), absl::FormatDuration(absl::FromChrono(reading.lag)));
+  auto text = fmt::format("{} changes applied, {}/s, lag {}", count(reading.changes),
+                          count(history.changes_a_second()),
+                          absl::FormatDuration(absl::FromChrono(reading.lag().value_or(0ms))));
   if (reading.misfits > 0) text += fmt::format(", {} values kept in __raw columns", count(reading.misfits));
   return text;
 }
@@ -95,7 +95,8 @@ void draw(const History& history) {
     lines.push_back(
         fmt::format("{} {} {}", log::printable(table.text()), bar(copy), describe_copy(history, table)));
   }
-  lines.push_back(reading.running ? describe_log(history) : "connecting");
+  const auto* idle = reading.activity == Activity::standing_by ? "standing by" : "connecting";
+  lines.push_back(reading.activity == Activity::running ? describe_log(history) : idle);
   log::footer(std::move(lines));
 }
 
@@ -110,7 +111,7 @@ void write_lines(const History& history, std::int64_t changes_before) {
 
 std::jthread show_progress(const Meter& meter, bool bars_allowed) {
   return std::jthread{[&meter, bars_allowed](const std::stop_token& stop) {
-    const bool terminal = bars_allowed && isatty(STDERR_FILENO) != 0;
+    const bool terminal = bars_allowed && !log::uses_json() && isatty(STDERR_FILENO) != 0;
     History history;
     auto next_log = Clock::now() + log_interval;
     std::int64_t changes_logged = 0;

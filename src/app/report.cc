@@ -6,14 +6,12 @@
 #include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "core/log.h"
 
 namespace logwake {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Grid = std::vector<std::vector<std::string>>;
 
 // The first `words` columns are set to the left, and the rest to the right.
@@ -34,11 +32,6 @@ std::string aligned(const Grid& grid, std::size_t words) {
   return text;
 }
 
-std::string_view name_of(Suspect::Verdict verdict) {
-  if (verdict == Suspect::Verdict::missing) return "missing";
-  return verdict == Suspect::Verdict::extra ? "extra" : "different";
-}
-
 std::string conclusion(const Verification& verification) {
   const auto differing = std::ranges::count_if(verification.tables, &TableVerdict::differs);
   if (differing == 0) return "The sink equals its source.";
@@ -50,11 +43,27 @@ std::string conclusion(const Verification& verification) {
   return fmt::format("{} of {} tables differed.{}", differing, verification.tables.size(), excuse);
 }
 
-std::string printed(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+std::string described(const Retention& retention) {
+  const auto mebibytes = [](std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
+  std::string text;
+  if (retention.bytes)
+    text += fmt::format("\nThe source retains {:.1f} MiB of WAL for it.\n", mebibytes(*retention.bytes));
+  if (retention.spare_bytes)
+    text += fmt::format("It would keep {:.1f} MiB more.\n", mebibytes(*retention.spare_bytes));
+  if (retention.time_left) {
+    text += fmt::format(
+        "\nAt a standstill, its position would age out of the log in about {}.\n",
+        absl::FormatDuration(absl::Trunc(absl::FromChrono(*retention.time_left), absl::Minutes(1))));
+  }
+  return text;
 }
 
 }  // namespace
+
+std::string_view name_of(Suspect::Verdict verdict) {
+  if (verdict == Suspect::Verdict::missing) return "missing";
+  return verdict == Suspect::Verdict::extra ? "extra" : "different";
+}
 
 std::string count(std::int64_t value) { return fmt::to_string(fmt::group_digits(value)); }
 
@@ -77,35 +86,9 @@ std::string as_text(const Verification& verification) {
   return fmt::format("{}\n{}{}\n", aligned(grid, 1), details, conclusion(verification));
 }
 
-std::string as_json(const Verification& verification) {
-  Json tables = Json::array();
-  for (const auto& table : verification.tables) {
-    Json samples = Json::array();
-    for (const auto& [verdict, key, columns] : table.samples) {
-      const auto parsed = Json::parse(key, nullptr, false);
-      samples.push_back({{"kind", name_of(verdict)},
-                         {"key", parsed.is_discarded() ? Json(key) : parsed},
-                         {"columns", columns}});
-    }
-    tables.push_back({{"table", table.table.text()},
-                      {"compared", table.compared},
-                      {"missing", table.missing},
-                      {"extra", table.extra},
-                      {"different", table.different},
-                      {"unsettled", table.unsettled},
-                      {"repaired", table.repaired},
-                      {"samples", samples}});
-    if (!table.problem.empty()) tables.back()["problem"] = table.problem;
-  }
-  return printed({{"equal", verification.is_equal()}, {"behind", verification.behind}, {"tables", tables}});
-}
-
 std::string as_text(const Status& status, const std::string& pipeline) {
   Grid grid{{"table", "phase", "rows", "in __raw", "lag"}};
-  std::string notes;
-  if (status.retained_bytes)
-    notes = fmt::format("\nThe source retains {:.1f} MiB of WAL for it.\n",
-                        static_cast<double>(*status.retained_bytes) / (1 << 20));
+  std::string notes = described(status.retention);
   for (const auto& [source, table, phase, census, copy, obstacle, lag] : status.tables) {
     if (obstacle)
       notes += fmt::format("\nblocked: {}\n  fix: {}\n", log::printable(obstacle->what()),
@@ -124,26 +107,6 @@ std::string as_text(const Status& status, const std::string& pipeline) {
   return fmt::format("The pipeline '{}' keeps a {}{}{}{}.\n\n{}", log::printable(pipeline),
                      status.changelog ? "changelog" : "mirror", state.value_or(""),
                      status.position.empty() ? "" : ", at ", status.position, aligned(grid, 2) + notes);
-}
-
-std::string as_json(const Status& status, const std::string& pipeline) {
-  Json tables = Json::array();
-  for (const auto& [source, table, phase, census, copy, obstacle, lag] : status.tables) {
-    Json& entry =
-        tables.emplace_back(Json{{"table", table.text()}, {"source", source.text()}, {"phase", phase}});
-    entry["rows"] = census ? Json(census->rows) : Json{};
-    entry["raw_values"] = census ? Json(census->values) : Json{};
-    entry["estimated"] = census && census->estimated;
-    entry["lag_seconds"] = lag ? Json(std::chrono::duration<double>{*lag}.count()) : Json{};
-    if (obstacle) entry["blocked"] = {{"cause", obstacle->what()}, {"fix", obstacle->fix()}};
-    if (copy) entry["copy"] = {{"rows", copy->rows}, {"estimated_rows", copy->estimated_rows}};
-  }
-  return printed({{"pipeline", pipeline},
-                  {"mode", status.changelog ? "changelog" : "mirror"},
-                  {"running", status.running ? Json(*status.running) : Json{}},
-                  {"position", status.position},
-                  {"retained_bytes", status.retained_bytes ? Json(*status.retained_bytes) : Json{}},
-                  {"tables", tables}});
 }
 
 }  // namespace logwake

@@ -5,13 +5,13 @@
 #include "engine/status.h"
 #include "engine/verify.h"
 
-// What `verify` and `status` print: for people, or as JSON.
+// What `verify` and `status` print for people.
 namespace logwake {
 
 std::string as_text(const Verification& verification);
-std::string as_json(const Verification& verification);
 std::string as_text(const Status& status, const std::string& pipeline);
-std::string as_json(const Status& status, const std::string& pipeline);
+
+std::string_view name_of(Suspect::Verdict verdict);
 
 // With commas between its thousands.
 std::string count(std::int64_t value);

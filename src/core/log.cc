@@ -7,11 +7,16 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
+#include <nlohmann/json.hpp>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
 namespace logwake::log {
 namespace {
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(redact(text)).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 class Console {
  public:
@@ -20,12 +25,25 @@ class Console {
     return console;
   }
 
-  void write(spdlog::level::level_enum level, std::string_view message) {
+  void write(spdlog::level::level_enum level, std::string_view message, std::string_view fix = {}) {
     const std::scoped_lock lock{mutex_};
+    if (uses_json_) {
+      logger_->log(level, json_string(message) + (fix.empty() ? "" : R"(,"fix":)" + json_string(fix)));
+      return;
+    }
     erase_footer();
     logger_->log(level, printable(redact(message)));
+    if (!fix.empty()) logger_->log(level, "  fix: " + printable(redact(fix)));
     draw_footer();
   }
+
+  void use_json() {
+    logger_->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
+                         spdlog::pattern_time_type::utc);
+    uses_json_ = true;
+  }
+
+  bool uses_json() const { return uses_json_; }
 
   void replace_footer(std::vector<std::string> lines) {
     const std::scoped_lock lock{mutex_};
@@ -51,6 +69,7 @@ class Console {
   std::mutex mutex_;
   std::shared_ptr<spdlog::logger> logger_ = spdlog::stderr_color_st("logwake");
   std::vector<std::string> footer_;
+  bool uses_json_ = false;  // Set before any other thread logs.
 };
 
 void hide_user_password(std::string& word) {
@@ -87,14 +106,15 @@ std::string printable(std::string text) {
   return text;
 }
 
+void use_json() { Console::instance().use_json(); }
+
+bool uses_json() { return Console::instance().uses_json(); }
+
 void info(std::string_view message) { Console::instance().write(spdlog::level::info, message); }
 
 void warn(std::string_view message) { Console::instance().write(spdlog::level::warn, message); }
 
-void error(const Error& error) {
-  Console::instance().write(spdlog::level::err, error.what());
-  if (!error.fix().empty()) Console::instance().write(spdlog::level::err, "  fix: " + error.fix());
-}
+void error(const Error& error) { Console::instance().write(spdlog::level::err, error.what(), error.fix()); }
 
 void footer(std::vector<std::string> lines) { Console::instance().replace_footer(std::move(lines)); }
 

@@ -9,6 +9,10 @@
 // Messages for the user, on standard error. Every one passes through `redact`.
 namespace logwake::log {
 
+// From now on each message is a line of JSON.
+void use_json();
+bool uses_json();
+
 void info(std::string_view message);
 void warn(std::string_view message);
 void error(const Error& error);

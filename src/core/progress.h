@@ -36,9 +36,10 @@ inline void apply(const Progress& progress, Entries& entries) {
 }
 
 struct StoredProgress {
-  std::string owner;     // The process that may commit; empty if the sink does not know the pipeline.
-  bool running = false;  // Whether that process is connected now.
-  Entries entries;       // Without the requests.
+  std::string owner;      // The process that may commit; empty if the sink does not know the pipeline.
+  bool running = false;   // Whether that process is connected now.
+  std::string heartbeat;  // Changes every few seconds, unless that process is gone, frozen or cut off.
+  Entries entries;        // Without the requests.
 };
 
 // A process may take a pipeline from the owner that it found when it started, and from nobody else.

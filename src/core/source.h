@@ -105,6 +105,14 @@ struct Acquaintance {
   std::vector<SourceTable> tables;
 };
 
+// What a source can tell of the log that it keeps for a reader.
+struct Retention {
+  std::optional<std::int64_t> bytes;        // Kept for that reader's sake.
+  std::optional<std::int64_t> spare_bytes;  // How many more it would keep.
+  std::optional<std::chrono::milliseconds>
+      time_left;  // Until the position ages out, if the reader stands still.
+};
+
 // What the engine asks of a SQL source, whose log does not tell all about changes to structure.
 class Catalog {
  public:
@@ -203,6 +211,9 @@ class Source {
 
   // This reader will not ask for the log up to `position` again.
   virtual void release(const Position& position) = 0;
+
+  // `lag` is the age of the first change after `position`.
+  virtual Retention retention(const Position& /*position*/, std::chrono::milliseconds /*lag*/) { return {}; }
 };
 
 }  // namespace logwake

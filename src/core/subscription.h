@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
 
@@ -27,9 +25,6 @@ class Subscription {
   // Stops carrying the other tables. Throws Remedy::resync if somebody has removed or altered the
   // subscription.
   virtual void keep_only(const std::set<std::string>& table_ids) = 0;
-
-  // How much log the server keeps for it. Empty if it keeps none.
-  virtual std::optional<std::int64_t> retained_bytes() = 0;
 
   // False if there was nothing to remove.
   virtual bool remove() = 0;

@@ -113,6 +113,9 @@ void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time
   } catch (const StaleChunk&) {
     lock.lock();
     rewritten_.insert(&table);
+  } catch (const Error& error) {
+    context_->meter.update([&](Reading& reading) { reading.tables[table.source.name].fault = {error}; });
+    throw;
   }
 }
 

@@ -49,6 +49,7 @@ bool Follower::advance() {
       Clock::now() - last_commit_ >= context_->settings.idle_interval)
     commit();
   settle_if_due();
+  report_time();
   return !backlog;
 }
 
@@ -82,6 +83,8 @@ bool Follower::apply_waiting() {
     if (!step_) settle();
     throw;
   }
+  // The last change's time would stand still while nothing changes.
+  if (!inside_transaction_) read_as_of_ = std::chrono::system_clock::now();
   apply(stretches);
   return bytes >= max_gathered_bytes;
 }
@@ -112,7 +115,7 @@ void Follower::apply(std::span<const Stretch> stretches) {
     }
     inside_transaction_ = !stretch.end;
     read_up_to_ = stretch.end.value_or(read_up_to_);
-    if (stretch.time) last_change_ = stretch.time;
+    if (stretch.time) read_as_of_ = stretch.time;
   }
   apply_changes();
 }
@@ -170,8 +173,10 @@ void Follower::write_documents(Table& table, std::vector<Change> changes) {
 }
 
 void Follower::write(Table& table, std::vector<Change> changes) {
-  changes_ += std::ssize(changes);
-  if (!changes.empty()) write_changes(*context_, table, std::move(changes), step());
+  if (changes.empty()) return;
+  changes_[table.source.name] += std::ssize(changes);
+  has_unsettled_changes_ = context_->sink.limits().gathers_commits;
+  write_changes(*context_, table, std::move(changes), step());
 }
 
 bool Follower::is_copied(const Change& change, const Start& start) const {
@@ -187,13 +192,11 @@ void Follower::commit() {
   context_->state.position = read_up_to_;
   if (!context_->sink.limits().gathers_commits) context_->source.release(read_up_to_);
   last_commit_ = Clock::now();
+  for (const auto& [table, count] : std::exchange(changes_, {})) context_->meter.add_changes(table, count);
+}
 
-  const auto now = std::chrono::system_clock::now();
-  const auto lag = now - std::exchange(last_change_, std::nullopt).value_or(now);
-  context_->meter.update([&](Reading& reading) {
-    reading.changes += std::exchange(changes_, 0);
-    reading.lag = std::max(std::chrono::duration_cast<std::chrono::milliseconds>(lag), 0ms);
-  });
+void Follower::report_time() const {
+  if (read_as_of_ && !has_unsettled_changes_) context_->meter.reach(*read_as_of_);
 }
 
 void Follower::settle_if_due() {
@@ -203,7 +206,10 @@ void Follower::settle_if_due() {
 void Follower::settle() {
   if (!context_->sink.limits().gathers_commits) return;
   step_.reset();  // A stop can leave one unfinished.
-  if (context_->sink.settle()) context_->source.release(context_->state.position);
+  if (context_->sink.settle()) {
+    context_->source.release(context_->state.position);
+    has_unsettled_changes_ = false;
+  }
   next_settling_ = Clock::now() + context_->settings.commit_interval;
 }
 

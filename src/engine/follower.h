@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -48,6 +49,7 @@ class Follower {
   bool is_copied(const Change& change, const Start& start) const;
   void commit();
   void settle_if_due();
+  void report_time() const;
   Step& step();
 
   const Context* context_;
@@ -57,8 +59,9 @@ class Follower {
   Position read_up_to_;
   bool inside_transaction_ = false;
   std::optional<Step> step_;
-  std::int64_t changes_ = 0;
-  std::optional<std::chrono::system_clock::time_point> last_change_;
+  std::map<TableName, std::int64_t> changes_;  // Of the open step.
+  std::optional<WallTime> read_as_of_;
+  bool has_unsettled_changes_ = false;
   Clock::time_point last_commit_ = Clock::now();
   Clock::time_point next_settling_;
 };

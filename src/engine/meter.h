@@ -5,22 +5,47 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 
+#include "core/error.h"
 #include "core/table.h"
 
 namespace logwake {
+
+using WallTime = std::chrono::system_clock::time_point;
+
+enum class Activity : std::uint8_t { starting, running, retrying, standing_by };
+
+// An error that the pipeline has outlived.
+struct Fault {
+  Error error;
+  WallTime time = std::chrono::system_clock::now();
+};
 
 struct CopyReading {
   std::int64_t rows = 0;
   std::int64_t estimated_rows = 0;
 };
 
+struct TableReading {
+  std::int64_t changes = 0;
+  std::optional<Fault> fault;
+};
+
+// Its counts are this process's.
 struct Reading {
-  std::map<TableName, CopyReading> copies;  // The tables being copied now.
-  std::int64_t changes = 0;                 // Committed from the log by this process.
-  std::int64_t misfits = 0;                 // Values that this process put in a `__raw` column.
-  std::chrono::milliseconds lag{0};         // Of the last commit behind its last change.
-  bool running = false;
+  Activity activity = Activity::starting;
+  std::map<TableName, CopyReading> copies;   // The tables being copied now.
+  std::map<TableName, TableReading> tables;  // By their names in the source.
+  std::int64_t copied_rows = 0;
+  std::int64_t changes = 0;  // Committed from the log.
+  std::int64_t misfits = 0;  // Values put in a `__raw` column.
+  std::int64_t faults = 0;
+  std::optional<Fault> fault;     // The last.
+  std::optional<WallTime> as_of;  // The sink has every change made before this, as far as the log has shown.
+
+  // It grows by itself while the pipeline is stuck.
+  std::optional<std::chrono::milliseconds> lag() const;
 };
 
 // What a pipeline is doing, for another thread to show.
@@ -32,14 +57,20 @@ class Meter {
     change(reading_);
   }
 
-  Reading read() const {
-    const std::scoped_lock lock{mutex_};
-    return reading_;
-  }
+  Reading read() const;
+  void set(Activity activity);
+  void add_changes(const TableName& table, std::int64_t changes);
+  void reach(WallTime time);
+
+  // The process will try again.
+  void note(const Error& error);
 
  private:
   mutable std::mutex mutex_;
   Reading reading_;
 };
+
+// Never below zero, though the time is from another machine's clock.
+std::chrono::milliseconds age_of(WallTime time);
 
 }  // namespace logwake

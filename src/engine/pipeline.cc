@@ -77,9 +77,9 @@ class Runner {
       attempt(reads_anew, stop);
       return true;
     } catch (const Error& error) {
-      meter_.update([](Reading& reading) { reading.running = false; });
       if (error.remedy() != Remedy::retry && error.remedy() != Remedy::resync) throw;
       if (error.remedy() == Remedy::resync && !settings_.copy) throw needs_copy(error.what(), settings_);
+      meter_.note(error);
       if (Clock::now() - began > settings_.longest_back_off) back_off_ = settings_.first_back_off;
       gap_ = gap_ || error.remedy() == Remedy::resync;
       log::warn(error.remedy() == Remedy::resync
@@ -143,7 +143,7 @@ class Runner {
     if (!settings_.is_lane)
       log::info(fmt::format("pipeline '{}' is running {}", settings_.name,
                             settings_.polling ? "by polling" : "from " + origin));
-    meter_.update([](Reading& reading) { reading.running = true; });
+    meter_.set(Activity::running);
     if (settings_.polling) {
       copy_and_poll(context);
     } else {

@@ -12,7 +12,6 @@ namespace logwake {
 namespace {
 
 using namespace std::chrono_literals;
-using WallTime = std::chrono::system_clock::time_point;
 
 constexpr auto longest_look = 2s;
 
@@ -52,8 +51,7 @@ std::optional<std::chrono::milliseconds> lag_of(const Table& table, const Backlo
   const auto found = backlog.by_table.find(table.source.id);
   const auto oldest = found == backlog.by_table.end() ? backlog.others : found->second;
   if (table.detached() || !oldest) return std::nullopt;
-  const auto now = std::chrono::system_clock::now();
-  return std::chrono::duration_cast<std::chrono::milliseconds>(now - std::min(*oldest, now));
+  return age_of(*oldest);
 }
 
 std::string phase_of(const Table& table, const State& state) {
@@ -64,6 +62,8 @@ std::string phase_of(const Table& table, const State& state) {
   if (state.polls) return "polling";
   return state.position.empty() ? "copied" : "live";
 }
+
+}  // namespace
 
 Census census_of(Sink& sink, const Table& table) {
   if (sink.inspect(table.name()) == Occupancy::absent) return {};
@@ -76,59 +76,87 @@ Census census_of(Sink& sink, const Table& table) {
   return sink.count(table.name(), raw);
 }
 
-}  // namespace
+Status stored_status(const State& state) {
+  Status status{.changelog = state.changelog, .position = state.position};
+  for (const auto& table : state.tables | std::views::values) {
+    if (std::holds_alternative<Missing>(table.phase)) continue;
+    auto& entry = status.tables.emplace_back(table.source.name, table.name(), phase_of(table, state));
+    const auto* attached = std::get_if<Attached>(&table.phase);
+    if (attached != nullptr && !attached->chunks.empty())
+      entry.copy = {.rows = attached->rows_copied(), .estimated_rows = attached->estimated_rows};
+  }
+  return status;
+}
+
+std::vector<TableStatus> blocked_tables(Source& source, const State& state, Settings settings,
+                                        const Limits& limits) {
+  settings.selection = state.selection;
+  settings.changelog = state.changelog;
+  std::vector<TableStatus> blocked;
+  for (const auto& found : survey(source, settings, limits)) {
+    if (!found.blocked || !state.selection.includes(found.table.name)) continue;
+    blocked.push_back({.source = found.table.name,
+                       .table = destination(found.table.name, state.selection, limits),
+                       .phase = "blocked",
+                       .obstacle = found.obstacle});
+  }
+  return blocked;
+}
+
+void add_blocked(Status& status, std::span<const TableStatus> blocked) {
+  for (const auto& table : blocked) {
+    auto entry = std::ranges::find(status.tables, table.source, &TableStatus::source);
+    if (entry == status.tables.end()) entry = status.tables.insert(entry, table);
+    entry->phase = table.phase;
+    entry->obstacle = table.obstacle;
+    entry->lag.reset();
+  }
+  std::ranges::sort(status.tables, {}, &TableStatus::table);
+}
+
+void add_lane(Status& whole, const Status& lane) {
+  whole.running = std::max(whole.running, lane.running);
+  whole.changelog = lane.changelog;
+  whole.tables.append_range(lane.tables);
+  if (lane.source_problem) whole.source_problem = lane.source_problem;
+  if (const auto left = lane.retention.time_left)
+    whole.retention.time_left = std::min(*left, whole.retention.time_left.value_or(*left));
+}
 
 Status read_status(const Connectors& connectors, const Settings& settings) {
   const auto sink = connectors.sink();
   const auto stored = sink->progress();
   const State state = ledger::require(stored, settings.name);
-  Status status{.changelog = state.changelog, .position = state.position};
+  Status status = stored_status(state);
   if (sink->limits().keeps_rows) status.running = stored.running;
+  const auto table_of = [&](const TableStatus& entry) -> const Table& {
+    const auto tables = state.tables | std::views::values;
+    return *std::ranges::find(tables, entry.table, &Table::name);
+  };
 
-  Backlog backlog;
-  std::vector<Discovered> catalog;
-  Settings as_run = settings;
-  as_run.selection = state.selection;
-  as_run.changelog = state.changelog;
+  std::vector<TableStatus> blocked;
   try {
     const auto source = connectors.source();
     require_same_source(*source, state, settings.name);
     if (!state.position.empty()) {
-      if (auto* subscription = source->subscribe(state.id))
-        status.retained_bytes = subscription->retained_bytes();
-      catalog = survey(*source, as_run, sink->limits());
-      backlog = read_backlog(*source, state);
+      source->subscribe(state.id);
+      blocked = blocked_tables(*source, state, settings, sink->limits());
+      const Backlog backlog = read_backlog(*source, state);
+      auto longest = 0ms;
+      for (auto& entry : status.tables) {
+        entry.lag = lag_of(table_of(entry), backlog);
+        longest = std::max(longest, entry.lag.value_or(0ms));
+      }
+      status.retention = source->retention(state.position, longest);
     }
   } catch (const Error& error) {
     status.source_problem = error;
   }
-  for (const auto& table : state.tables | std::views::values) {
-    if (std::holds_alternative<Missing>(table.phase)) continue;
-    auto& entry = status.tables.emplace_back(table.source.name, table.name(), phase_of(table, state));
-    entry.lag = lag_of(table, backlog);
-    const auto* attached = std::get_if<Attached>(&table.phase);
-    if (attached != nullptr && !attached->chunks.empty()) {
-      entry.copy = {.rows = attached->rows_copied(), .estimated_rows = attached->estimated_rows};
-    }
-  }
   // Last, so that the time which counting takes does not pass for lag.
   for (auto& entry : status.tables) {
-    const auto tables = state.tables | std::views::values;
-    if (sink->limits().keeps_rows)
-      entry.census = census_of(*sink, *std::ranges::find(tables, entry.table, &Table::name));
+    if (sink->limits().keeps_rows) entry.census = census_of(*sink, table_of(entry));
   }
-  for (const auto& found : catalog) {
-    if (!found.blocked || !state.selection.includes(found.table.name)) continue;
-    auto entry = std::ranges::find(status.tables, found.table.name, &TableStatus::source);
-    if (entry == status.tables.end())
-      entry = status.tables.insert(entry,
-                                   {.source = found.table.name,
-                                    .table = destination(found.table.name, state.selection, sink->limits())});
-    entry->phase = "blocked";
-    entry->obstacle = found.obstacle;
-    entry->lag.reset();
-  }
-  std::ranges::sort(status.tables, {}, &TableStatus::table);
+  add_blocked(status, blocked);
   return status;
 }
 

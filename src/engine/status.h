@@ -8,6 +8,7 @@
 #include "core/sink.h"
 #include "engine/meter.h"
 #include "engine/settings.h"
+#include "engine/state.h"
 
 namespace logwake {
 
@@ -25,12 +26,25 @@ struct Status {
   std::optional<bool> running;  // Empty if the sink cannot tell.
   bool changelog = false;
   Position position;
-  std::optional<std::int64_t> retained_bytes;  // Of log, kept by the source for this pipeline.
+  Retention retention;
   std::vector<TableStatus> tables;
   std::optional<Error> source_problem;  // Why no lag is known.
 };
 
 // Fences nobody and writes nothing.
 Status read_status(const Connectors& connectors, const Settings& settings);
+
+// Its steps, from the cheapest: what the stored progress alone tells, the rows of a table, and what is
+// blocked.
+Status stored_status(const State& state);
+Census census_of(Sink& sink, const Table& table);
+std::vector<TableStatus> blocked_tables(Source& source, const State& state, Settings settings,
+                                        const Limits& limits);
+
+// Also puts the tables in order.
+void add_blocked(Status& status, std::span<const TableStatus> blocked);
+
+// Adds the status of a lane to that of its pipeline.
+void add_lane(Status& whole, const Status& lane);
 
 }  // namespace logwake

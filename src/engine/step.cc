@@ -86,6 +86,7 @@ void Step::write(Table& table, std::span<const Change> changes, Expect expect) {
 void Step::write(const Table& table, const Shaped& shaped, Expect expect) {
   if (shaped.rows.size() > 0) transaction_->write(table.layout.schema, shaped.rows, expect);
   misfits_ += shaped.misfits;
+  if (expect == Expect::copy) copied_rows_ += static_cast<std::int64_t>(shaped.rows.size());
 }
 
 void Step::remove(Table& table, std::span<const std::string_view> keys, std::string_view position) {
@@ -135,7 +136,10 @@ void Step::note_read(Table& table) {
 
 void Step::commit() {
   transaction_->commit(progress_);
-  context_->meter.update([&](Reading& reading) { reading.misfits += misfits_; });
+  context_->meter.update([&](Reading& reading) {
+    reading.misfits += misfits_;
+    reading.copied_rows += copied_rows_;
+  });
 }
 
 Shaped shape(const Context& context, Layout& layout, std::span<const Change> changes) {

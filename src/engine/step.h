@@ -51,6 +51,7 @@ class Step {
   std::unique_ptr<Transaction> transaction_;
   Progress progress_;
   std::int64_t misfits_ = 0;
+  std::int64_t copied_rows_ = 0;
 };
 
 // Sees rows that were read, or found to be gone, before their step commits.

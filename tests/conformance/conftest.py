@@ -10,7 +10,7 @@ from tests.conformance.sinks import SINKS
 from tests.conformance.sources import SOURCES
 
 # Between them, these have each database as a source, each sink of tables, and both modes. The rest run with
-# --long, or in a module that names them in ALSO_QUICK.
+# --long, or in a module that names them in ALSO_QUICK or in a QUICK of its own.
 QUICK = {
     "MongoSource-PostgresSink-changelog",
     "PostgresSource-DiskLake3Sink-mirror",
@@ -27,8 +27,11 @@ class Pair:
         self.configure()
         self._pipeline = ["-c", str(file), "--from", source.url, "--to", sink.url]
 
-    def configure(self, **settings):
-        sides = {"source": self.source.settings(), "sink": self.sink.settings() | {"mode": self.mode}}
+    def configure(self, source=None, **settings):
+        sides = {
+            "source": self.source.settings() | (source or {}),
+            "sink": self.sink.settings() | {"mode": self.mode},
+        }
         self._file.write_text(json.dumps(sides | settings))
 
     def start(self, *more):
@@ -83,7 +86,7 @@ def server_for(tmp_path_factory):
 def pytest_generate_tests(metafunc):
     cases = itertools.product(getattr(metafunc.module, "SOURCES", SOURCES), SINKS, ["mirror", "changelog"])
     named = {f"{case[0].__name__}-{case[1].__name__}-{case[2]}": case for case in cases}
-    quick = QUICK | getattr(metafunc.module, "ALSO_QUICK", set())
+    quick = getattr(metafunc.module, "QUICK", QUICK) | getattr(metafunc.module, "ALSO_QUICK", set())
     chosen = [name for name in named if name in quick or metafunc.config.getoption("--long")]
     metafunc.parametrize("pair", [named[name] for name in chosen], ids=chosen, indirect=True)
 

@@ -33,6 +33,10 @@ bson::Document Cursor::batch() const {
   return state().find("nextBatch") ? state().child("nextBatch") : state().child("firstBatch");
 }
 
+void Cursor::limit_next_batch(std::size_t size) {
+  if (std::cmp_less(size, batch_size_)) batch_size_ = static_cast<std::int32_t>(size);
+}
+
 void Cursor::advance(std::optional<std::chrono::milliseconds> wait) {
   auto command = bson::Builder{"getMore", id_}.add("collection", collection_).add("batchSize", batch_size_);
   if (wait) command.add("maxTimeMS", std::int64_t{wait->count()});

@@ -23,6 +23,7 @@ class Cursor {
 
   bool exhausted() const { return id_ == 0; }
   void set_batch_size(std::int32_t size) { batch_size_ = size; }
+  void limit_next_batch(std::size_t size);
 
   // `wait` is for change streams: how long the server may wait for an event.
   void advance(std::optional<std::chrono::milliseconds> wait = std::nullopt);

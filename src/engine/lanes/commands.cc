@@ -60,11 +60,7 @@ Status read_status(const LaneConnectors& connectors, const Settings& settings) {
   for (const auto& table : selected_lanes(*connectors.lanes, settings.selection) | std::views::keys) {
     const Lane lane{connectors, settings, table};
     if (!ledger::load(lane.connectors.sink()->progress())) continue;
-    const Status own = read_status(lane.connectors, lane.settings);
-    whole.running = std::max(whole.running, own.running);
-    whole.changelog = own.changelog;
-    whole.tables.append_range(own.tables);
-    if (own.source_problem) whole.source_problem = own.source_problem;
+    add_lane(whole, read_status(lane.connectors, lane.settings));
   }
   if (whole.tables.empty()) ledger::require({}, settings.name);
   return whole;

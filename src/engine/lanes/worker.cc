@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto tick = 20ms;
+constexpr auto report_interval = 200ms;
 constexpr auto listing_interval = 500ms;
 constexpr int rest_after_listing = 10;  // A large cluster is listed less often.
 constexpr auto rest_after_fault = 2s;   // By then, the share is known anew.
@@ -81,7 +82,7 @@ class Worker {
       int busy = 0;
       for (auto& [table, runway] : runways_) busy += oversee(table, runway) ? 1 : 0;
       for (const auto& table : due() | std::views::take(std::max(settings_.workers - busy, 0))) start(table);
-      report();
+      if (Clock::now() >= next_report_) report();
       const auto is_level = [&](const TableName& table) { return runways_[table].level_with.has_value(); };
       if (settings_.once && share_ && std::ranges::all_of(*share_, is_level)) return;
       pause(tick, stop);
@@ -102,15 +103,18 @@ class Worker {
         wanted.insert(table);
         runways_[table].mark = mark;
       }
+      listed_at_ = std::chrono::system_clock::now();
       next_listing_ = Clock::now() + std::clamp<Clock::duration>((Clock::now() - began) * rest_after_listing,
                                                                  listing_interval, 10 * listing_interval);
       const auto share = membership_ ? membership_->share_of(wanted) : wanted;
+      if (share) own_.set(Activity::running);
       if (!share || share == share_) return;
       log::info(fmt::format("pipeline '{}' is running {} of its {} tables here", settings_.name,
                             share->size(), wanted.size()));
       share_ = share;
     } catch (const Error& error) {
       if (error.remedy() != Remedy::retry) throw;
+      own_.note(error);
       log::warn(fmt::format("{}; trying again", error.what()));
       next_listing_ = Clock::now() + rest_after_fault;
     }
@@ -129,7 +133,8 @@ class Worker {
       return false;
     }
     const auto now = Clock::now();
-    if (!runway.working_since && runway.meter.read().running) runway.working_since = now;
+    if (!runway.working_since && runway.meter.read().activity == Activity::running)
+      runway.working_since = now;
     const auto length = std::max<Clock::duration>(shortest_turn, 3 * settings_.commit_interval);
     const bool is_overdue =
         runway.is_endless || now > runway.working_since.value_or(runway.began + longest_start) + length;
@@ -141,12 +146,13 @@ class Worker {
     runway.ended = Clock::now();
     runway.not_before = runway.began + settings_.commit_interval;
     runway.level_with.reset();
-    runway.meter.update([](Reading& reading) { reading.running = false; });
+    runway.meter.set(Activity::starting);
     try {
       runway.turn.get();
       if (!runway.stop.stop_requested()) runway.level_with = runway.mark_at_start;
     } catch (const Error& error) {
       if (error.remedy() != Remedy::retry) throw;
+      runway.meter.note(error);
       log::warn(fmt::format("{}; trying again while it is this process's", error.what()));
       runway.not_before = runway.ended + rest_after_fault;
     }
@@ -179,14 +185,21 @@ class Worker {
   }
 
   void report() {
-    Reading sum{.running = share_.has_value()};
-    for (const auto& runway : runways_ | std::views::values) {
-      const Reading own = runway.meter.read();
-      sum.changes += own.changes;
-      sum.misfits += own.misfits;
-      if (own.running) sum.lag = std::max(sum.lag, own.lag);
+    Reading sum = own_.read();
+    for (auto& [table, runway] : runways_) {
+      if (!runway.turn.valid() && runway.level_with == runway.mark) runway.meter.reach(listed_at_);
+      const Reading lane = runway.meter.read();
+      sum.tables[table] = {.changes = lane.changes, .fault = lane.fault};
+      sum.changes += lane.changes;
+      sum.misfits += lane.misfits;
+      sum.faults += lane.faults;
+      if (lane.fault && (!sum.fault || lane.fault->time > sum.fault->time)) sum.fault = lane.fault;
+      if (!share_ || !share_->contains(table)) continue;
+      if (lane.activity == Activity::retrying) sum.activity = Activity::retrying;
+      if (lane.as_of) sum.as_of = std::min(*lane.as_of, sum.as_of.value_or(WallTime::max()));
     }
-    meter_.update([&](Reading& reading) { reading = sum; });
+    meter_.update([&](Reading& reading) { reading = std::move(sum); });
+    next_report_ = Clock::now() + report_interval;
   }
 
   const LaneConnectors& connectors_;
@@ -195,7 +208,10 @@ class Worker {
   std::unique_ptr<Membership> membership_;
   std::optional<std::set<TableName>> share_;
   std::map<TableName, Runway> runways_;
+  Meter own_;  // Of the listings.
+  WallTime listed_at_;
   Clock::time_point next_listing_;
+  Clock::time_point next_report_;
 };
 
 }  // namespace

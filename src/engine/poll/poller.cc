@@ -98,8 +98,10 @@ class Poller {
           began + std::max<Clock::duration>(polling_.interval, (Clock::now() - began) * rest_after_survey);
     }
     if (const auto began = Clock::now(); began >= next_poll_) {
+      const auto asked = std::chrono::system_clock::now();
       bool has_more = false;
       for (auto& table : tables()) has_more = (is_copied(table) && tail(table)) || has_more;
+      if (!has_more) context_.meter.reach(asked);
       // A cursor with no index is slow to find nothing.
       next_poll_ = has_more ? began
                             : began + std::max<Clock::duration>(polling_.interval,

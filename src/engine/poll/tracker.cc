@@ -200,7 +200,7 @@ void Tracker::commit(Table& table, Step& step, std::size_t changes) {
   ledger::put_table(step.progress(), table);
   step.commit();
   if (has_notebook(table)) notebook(table).tidy();
-  context_->meter.update([&](Reading& reading) { reading.changes += static_cast<std::int64_t>(changes); });
+  context_->meter.add_changes(table.source.name, static_cast<std::int64_t>(changes));
 
   // A column of a new type spells its values anew.
   const auto found = known_.find(table.number);

@@ -76,13 +76,16 @@ class FileTransaction final : public LineTransaction {
 
   void write(const Schema& schema, const Rows& rows, Expect /*expect*/) override {
     const auto name = schema.table.text();
+    Held* held = nullptr;
     for (MessageReader reader{schema, rows}; reader.next();) {
       const Message& message = reader.message();
-      auto& [text, lines] = held_[name];
-      text.append(message.value).push_back('\n');
-      ++lines;
+      if (held == nullptr) held = &held_[name];
+      held->text.append(message.value).push_back('\n');
+      ++held->lines;
       held_bytes_ += message.value.size();
-      if (held_bytes_ > max_held_bytes) flush();
+      if (held_bytes_ <= max_held_bytes) continue;
+      flush();
+      held = nullptr;
     }
   }
 
@@ -102,6 +105,11 @@ class FileTransaction final : public LineTransaction {
   }
 
  private:
+  struct Held {
+    std::string text;
+    std::int64_t lines = 0;
+  };
+
   void take_turn() {
     if (turn_.owns_lock()) return;
     turn_ = std::unique_lock{files_.turn};
@@ -135,11 +143,11 @@ class FileTransaction final : public LineTransaction {
       Tail& tail = files_.journal.tails[name];
       const File file = files_.folder(name).open(tail, files_.store);
       if (tail.bytes == 0) record(name, tail);
-      file.write(tail.bytes, held.first);
+      file.write(tail.bytes, held.text);
       file.sync();
       if (tail.bytes == 0) tail.since = absl::ToUnixMillis(absl::Now());
-      tail.bytes += held.first.size();
-      tail.lines += held.second;
+      tail.bytes += held.text.size();
+      tail.lines += held.lines;
     }
     held_bytes_ = 0;
   }
@@ -153,7 +161,7 @@ class FileTransaction final : public LineTransaction {
 
   Files& files_;
   std::unique_lock<std::mutex> turn_;
-  std::map<std::string, std::pair<std::string, std::int64_t>> held_;  // Text and its lines, by folder.
+  std::map<std::string, Held> held_;  // By folder.
   std::size_t held_bytes_ = 0;
 };
 
@@ -178,8 +186,10 @@ class FileSink final : public Sink {
 
   StoredProgress progress() override {
     auto journal = files_.store.read();
-    return {
-        .owner = journal.owner, .running = files_.store.is_running(), .entries = std::move(journal.entries)};
+    return {.owner = journal.owner,
+            .running = files_.store.is_running(),
+            .heartbeat = files_.store.heartbeat(),
+            .entries = std::move(journal.entries)};
   }
 
   StoredProgress recover(const Claim& claim) override {

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 
+#include "core/heartbeat.h"
 #include "core/random_id.h"
 #include "core/sink.h"
 
@@ -74,11 +75,17 @@ Journal Store::read() const {
               "restore it from a backup, or run 'logwake drop' and move its files away to start over"};
 }
 
+std::optional<File> Store::open_presence() const {
+  return find_writer().and_then(
+      [](const auto& writer) { return File::open_existing(writer / "presence", O_RDONLY); });
+}
+
 bool Store::is_running() const {
-  const auto writer = find_writer();
-  const auto presence = writer ? File::open_existing(*writer / "presence", O_RDONLY) : std::nullopt;
+  const auto presence = open_presence();
   return presence && !presence->lock(LOCK_SH | LOCK_NB);
 }
+
+std::string Store::heartbeat() const { return open_presence().transform(&File::read_all).value_or(""); }
 
 void Store::make_first_writer(const fs::path& name, const std::string& owner) const {
   const auto draft = folder_.parent_path() / (".draft-" + random_id());
@@ -89,6 +96,7 @@ void Store::make_first_writer(const fs::path& name, const std::string& owner) co
 }
 
 Journal Store::recover(const Claim& claim) {
+  heartbeat_ = {};
   const auto name = [&] { return fmt::format("{}{}-{}", writer_prefix, claim.process, random_id()); };
   if (claim.predecessor.empty() && !find_writer()) make_first_writer(name(), claim.process);
   writer_ = folder_ / name();
@@ -101,7 +109,9 @@ Journal Store::recover(const Claim& claim) {
   }
   // A new file, since a frozen predecessor still has its lock on the old one.
   replace_file(writer_ / "presence", "");
-  presence_.emplace(writer_ / "presence", O_RDONLY).lock(LOCK_EX);
+  const File& presence = presence_.emplace(writer_ / "presence", O_RDWR);
+  presence.lock(LOCK_EX);
+  heartbeat_ = start_heartbeat([&presence](bool /*is_running*/) { presence.write(0, random_id()); });
   return read();
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "connectors/files/sink/journal.h"
@@ -30,6 +31,7 @@ class Store {
   // As last committed, by whichever writer.
   Journal read() const;
   bool is_running() const;
+  std::string heartbeat() const;
 
   Journal recover(const Claim& claim);
   void require_current() const;
@@ -51,6 +53,7 @@ class Store {
 
  private:
   std::optional<std::filesystem::path> find_writer() const;
+  std::optional<File> open_presence() const;
   std::vector<std::filesystem::path> owned_tables() const;
   std::filesystem::path request_path(const std::string& key) const;
   void make_first_writer(const std::filesystem::path& name, const std::string& owner) const;
@@ -59,7 +62,8 @@ class Store {
   std::filesystem::path tables_;
   std::filesystem::path folder_;
   std::filesystem::path writer_;
-  std::optional<File> presence_;  // Locked for as long as this writer runs.
+  std::optional<File> presence_;  // Locked for as long as this writer runs, and holds its heartbeat.
+  std::jthread heartbeat_;
 };
 
 }  // namespace logwake::files

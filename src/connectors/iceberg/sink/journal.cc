@@ -13,7 +13,7 @@
 #include "connectors/iceberg/format/json.h"
 #include "connectors/iceberg/format/manifest_list.h"
 #include "connectors/iceberg/sink/open_table.h"
-#include "core/pause.h"
+#include "core/heartbeat.h"
 #include "core/random_id.h"
 #include "core/sink.h"
 #include "formats/number.h"
@@ -21,7 +21,6 @@
 namespace logwake::iceberg {
 namespace {
 
-using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 
 constexpr auto format_version = "1";
@@ -29,7 +28,7 @@ constexpr auto format_version = "1";
 constexpr auto format_property = "logwake.format";
 constexpr auto owner_property = "logwake.owner";
 constexpr auto presence_property = "logwake.presence";
-constexpr auto lease_property = "logwake.running-until";
+constexpr auto time_property = "logwake.committed-at";
 constexpr auto pending_property = "logwake.pending";
 constexpr std::string_view entry_prefix = "logwake.entry.";
 
@@ -42,10 +41,10 @@ const nlohmann::json& attachment_schema() {
   return schema;
 }
 
-void write_attachment(Storage& storage, const std::string& file, std::string bytes) {
+std::string attachment(std::string bytes) {
   avro::Writer writer{attachment_schema()};
   writer.add({{"bytes", literal_json(std::move(bytes))}});
-  storage.write(file, writer.finish({}));
+  return writer.finish({});
 }
 
 // Empty if it is gone or damaged.
@@ -64,10 +63,12 @@ std::string read_attachment(Storage& storage, const std::string& file) {
   return bytes;
 }
 
-constexpr auto lease_renewal = 20s;
+std::string time_now() { return std::to_string(absl::ToUnixMillis(absl::Now())); }
 
-std::string lease() {
-  return std::to_string(absl::ToUnixMillis(absl::Now() + absl::FromChrono(lease_renewal * 5 / 2)));
+// A file, since a commit to the catalog every few seconds would cost far more.
+std::string heartbeat_file(const Metadata& journal) {
+  return fmt::format("{}/metadata/heartbeat-{}-{}.avro", journal.location, journal.last_sequence,
+                     journal.uuid);
 }
 
 }  // namespace
@@ -133,12 +134,13 @@ bool Journal::begin_epoch(const Options& options, const std::string& owner) {
   Change change{*old.metadata};
   change.add_snapshot(stamp, list, 0, {{"operation", "append"}});
   if (stamp.parent) change.remove_snapshots({*stamp.parent});
-  change.set_properties({{owner_property, owner}, {presence_property, presence}, {lease_property, lease()}});
+  change.set_properties({{owner_property, owner}, {presence_property, presence}});
   const auto claimed = catalog_->commit(old, change);
   if (!claimed) return false;
 
   table_ = *claimed;
   if (const Snapshot* last = old.metadata->current()) old.storage->remove(last->manifest_list);
+  old.storage->remove(heartbeat_file(*old.metadata));
   if (const auto last = folder / fs::path{old.metadata->property(presence_property)}.filename();
       last.has_filename())
     fs::remove(last);
@@ -150,17 +152,19 @@ std::int64_t Journal::commits() const { return last_commit(*table_.metadata); }
 bool Journal::has_pending() const { return !table_.metadata->property(pending_property).empty(); }
 
 // On the owner's machine its lock tells at once. Elsewhere there is only its word.
-bool Journal::is_running() const {
+bool Journal::is_running(const std::string& heartbeat) const {
   const fs::path presence = table_.metadata->property(presence_property);
   if (std::error_code hidden; fs::is_regular_file(presence, hidden)) {
     if (const auto file = File::open_existing(presence, O_RDONLY)) return !file->lock(LOCK_SH | LOCK_NB);
   }
-  return number::parse<std::int64_t>(table_.metadata->property(lease_property)) >
-         absl::ToUnixMillis(absl::Now());
+  return number::parse<std::int64_t>(heartbeat) >
+         absl::ToUnixMillis(absl::Now() - absl::FromChrono(longest_silence));
 }
 
 StoredProgress Journal::progress() const {
-  StoredProgress stored{.owner = table_.metadata->property(owner_property), .running = is_running()};
+  StoredProgress stored{.owner = table_.metadata->property(owner_property),
+                        .heartbeat = read_attachment(*table_.storage, heartbeat_file(*table_.metadata))};
+  stored.running = is_running(stored.heartbeat);
   for (const auto& [name, value] : table_.metadata->properties) {
     std::string_view key = name;
     if (absl::ConsumePrefix(&key, entry_prefix) && !key.starts_with(request_prefix))
@@ -176,7 +180,7 @@ std::vector<Edit> Journal::pending() const {
 
 void Journal::commit(Workshop& workshop, const Progress& progress, std::span<const Edit> edits) {
   // Even with nothing to say, which is how an idle process learns that it has been replaced.
-  Progress properties{{lease_property, lease()}};
+  Progress properties{{time_property, time_now()}};
   std::vector<std::string> served;
   for (const auto& [key, value] : progress) {
     properties[entry_property(key)] = value;
@@ -184,7 +188,7 @@ void Journal::commit(Workshop& workshop, const Progress& progress, std::span<con
   }
   if (!edits.empty()) {
     const auto file = workshop.new_file(*table_.metadata, "data", "-edits.avro");
-    write_attachment(*table_.storage, file, pack_edits(edits));
+    table_.storage->write(file, attachment(pack_edits(edits)));
     properties[pending_property] = file;
     properties[commit_property] = std::to_string(commits() + 1);
   }
@@ -199,20 +203,12 @@ void Journal::clear_pending() {
   table_.storage->remove(file);
 }
 
-std::jthread Journal::keep_lease() const {
-  return std::jthread{[catalog = catalog_, table = table_](const std::stop_token& stop) {
-    for (pause(lease_renewal, stop); !stop.stop_requested(); pause(lease_renewal, stop)) {
-      Change change{*table.metadata};
-      change.set_properties({{lease_property, lease()}});
-      try {
-        catalog->commit(table, change);
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next commit tells of it.
-      }
-    }
-  }};
+std::jthread Journal::start_heartbeat() const {
+  return logwake::start_heartbeat(
+      [storage = table_.storage, file = heartbeat_file(*table_.metadata)](bool is_running) {
+        is_running ? storage->overwrite(file, attachment(time_now())) : storage->remove(file);
+      });
 }
-
-void Journal::leave() { set({{lease_property, std::nullopt}}); }
 
 // Other commands leave requests here, so a conflict need not mean that the epoch is over.
 void Journal::set(const Progress& properties) {
@@ -230,7 +226,7 @@ void Journal::set(const Progress& properties) {
 
 void Journal::request(const std::string& key, const std::string& value) {
   const auto file = fmt::format("{}/data/{}-request.avro", table_.metadata->location, random_id());
-  write_attachment(*table_.storage, file, value);
+  table_.storage->write(file, attachment(value));
   auto change = Change::regardless_of_main(*table_.metadata);
   change.set_properties({{entry_property(key), file}});
   for (int conflicts = 0; conflicts < max_conflicts; ++conflicts) {

@@ -38,9 +38,7 @@ class Journal {
   void commit(Workshop& workshop, const Progress& progress, std::span<const Edit> edits);
   void clear_pending();  // Once every table has its edit.
 
-  // Tells other machines that the owner runs, however long its next commit takes.
-  std::jthread keep_lease() const;
-  void leave();
+  std::jthread start_heartbeat() const;
 
   void request(const std::string& key, const std::string& value);
   Entries next_request(const Progress& served) const;
@@ -53,7 +51,7 @@ class Journal {
 
   bool begin_epoch(const Options& options, const std::string& owner);
   void set(const Progress& properties);
-  bool is_running() const;
+  bool is_running(const std::string& heartbeat) const;
 
   Catalog* catalog_;
   Table table_;

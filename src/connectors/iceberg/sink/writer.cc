@@ -49,6 +49,7 @@ class Writer::Open final : public Transaction {
 Writer::Writer(Catalog& catalog, const Options& options, const std::string& pipeline, const Claim& claim)
     : catalog_{catalog},
       journal_{Journal::claim(catalog, options, pipeline, claim)},
+      heartbeat_{journal_.start_heartbeat()},
       pipeline_{.name = pipeline, .id = journal_.id()},
       workshop_{options, journal_.id(), journal_.epoch()},
       drafts_{catalog, workshop_},
@@ -60,7 +61,6 @@ Writer::Writer(Catalog& catalog, const Options& options, const std::string& pipe
       table->require_files_of(edit);
   }
   apply(std::move(edits));
-  heartbeat_ = journal_.keep_lease();
 }
 
 std::unique_ptr<Transaction> Writer::begin() { return std::make_unique<Open>(*this); }
@@ -87,8 +87,6 @@ void Writer::finish(const std::stop_token& stop) {
     upkeep_.start_sweeps(journal_.table());
     upkeep_.wait(stop);
   }
-  heartbeat_ = {};
-  journal_.leave();
 }
 
 void Writer::commit(std::vector<Edit> edits) {

@@ -38,6 +38,7 @@ class Writer {
 
   Catalog& catalog_;
   Journal journal_;
+  std::jthread heartbeat_;
   Pipeline pipeline_;
   Workshop workshop_;
   Drafts drafts_;
@@ -45,7 +46,6 @@ class Writer {
   std::mutex mutex_;
   Progress progress_;  // Committed, and not yet settled.
   std::atomic<int> unfinished_ = 0;
-  std::jthread heartbeat_;
 };
 
 }  // namespace logwake::iceberg

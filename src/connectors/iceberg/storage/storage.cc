@@ -87,8 +87,12 @@ void Storage::write(const std::string& location, std::string_view bytes) {
     const auto path = staging(location, {});
     File{path, O_WRONLY | O_CREAT | O_EXCL}.write(0, bytes);
     publish(path, location);
-    return;
+  } else {
+    overwrite(location, bytes);
   }
+}
+
+void Storage::overwrite(const std::string& location, std::string_view bytes) {
   const auto [system, path] = locate(location);
   const auto stream = checked(system->OpenOutputStream(path), "write", location);
   require(stream->Write(bytes), "write", location);

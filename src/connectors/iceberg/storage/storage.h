@@ -56,6 +56,9 @@ class Storage {
   void publish(const std::filesystem::path& staged, const std::string& location);
   static std::filesystem::path staging(const std::string& location, const std::filesystem::path& scratch);
 
+  // In place, and not durably.
+  void overwrite(const std::string& location, std::string_view bytes);
+
   void remove(const std::string& location);
 
  private:

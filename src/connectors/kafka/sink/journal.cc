@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "core/heartbeat.h"
 #include "formats/debezium/text.h"
 #include "formats/stable_hash.h"
 
@@ -17,7 +18,6 @@ using namespace std::chrono_literals;
 using nlohmann::json;
 
 constexpr int journal_version = 1;
-constexpr auto presence_lasts = 10s;
 constexpr std::size_t longest_plain_name = 200;
 
 std::string journal_topic(const std::string& pipeline) {
@@ -58,7 +58,8 @@ StoredProgress Journal::View::progress() const {
                 "use the version of Logwake that wrote it, or a later one"};
   }
   StoredProgress stored{.owner = value(owner_key)};
-  stored.running = !stored.owner.empty() && std::chrono::system_clock::now() - owner_seen < presence_lasts;
+  stored.running = !stored.owner.empty() && std::chrono::system_clock::now() - owner_seen < longest_silence;
+  stored.heartbeat = std::to_string(owner_seen.time_since_epoch().count());
   for (const auto& [record, text] : records) {
     std::string_view key = record;
     if (absl::ConsumePrefix(&key, entry_prefix) && !key.starts_with(request_prefix))

@@ -2,28 +2,21 @@
 
 #include "connectors/kafka/sink/journal.h"
 #include "connectors/kafka/sink/producer.h"
-#include "core/pause.h"
+#include "core/heartbeat.h"
 
 namespace logwake::kafka {
 
 std::jthread announce_presence(const Options& options, const std::string& journal,
                                const std::string& process) {
   using namespace std::chrono_literals;
-  return std::jthread{[=](const std::stop_token& stop) {
-    std::optional<Producer> producer;
-    for (bool is_running = true; is_running; pause(2s, stop)) {
-      is_running = !stop.stop_requested();
-      try {
-        if (!producer) producer.emplace(options);
-        const auto record = Journal::presence_record(process, is_running);
-        producer->send(producer->destination(journal, {0}), 0,
-                       {.key = Journal::presence_key, .value = record});
-        producer->flush(is_running ? 2s : 500ms);
-      } catch (const Error&) {
-        producer.reset();  // The pipeline meets the same fault, and tells it.
-      }
-    }
-  }};
+  return start_heartbeat([=, producer = std::shared_ptr<Producer>{}](bool is_running) mutable {
+    // One that fails is not used again.
+    auto own = producer ? std::exchange(producer, nullptr) : std::make_shared<Producer>(options);
+    const auto record = Journal::presence_record(process, is_running);
+    own->send(own->destination(journal, {0}), 0, {.key = Journal::presence_key, .value = record});
+    own->flush(is_running ? 2s : 500ms);
+    producer = std::move(own);
+  });
 }
 
 }  // namespace logwake::kafka

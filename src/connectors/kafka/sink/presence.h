@@ -7,7 +7,7 @@
 
 namespace logwake::kafka {
 
-// Tells other commands that a process runs its pipeline, also while one transaction takes long.
+// The heartbeat, as records outside any transaction.
 std::jthread announce_presence(const Options& options, const std::string& journal,
                                const std::string& process);
 

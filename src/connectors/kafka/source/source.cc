@@ -76,6 +76,12 @@ class KafkaSource final : public Source {
   // Kafka keeps its records for a time, whoever reads them.
   void release(const Position& /*position*/) override {}
 
+  // A compacted topic loses only its tombstones.
+  Retention retention(const Position& /*position*/, std::chrono::milliseconds lag) override {
+    const auto life = topic_.facts.expires ? topic_.facts.record_life : topic_.facts.tombstone_life;
+    return life.count() > 0 ? Retention{.time_left = life - lag} : Retention{};
+  }
+
  private:
   Discovered table() const {
     Discovered found{.table = topic_.table,

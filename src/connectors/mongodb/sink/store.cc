@@ -6,15 +6,12 @@
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
-#include "core/pause.h"
+#include "core/heartbeat.h"
 #include "core/random_id.h"
 #include "core/sink.h"
 
 namespace logwake::mongodb {
 namespace {
-
-constexpr std::chrono::milliseconds heartbeat_interval{1000};
-constexpr std::chrono::milliseconds longest_heartbeat_gap{4000};
 
 bson::Builder table_entry(const TableName& table) {
   return {"_id", bson::Builder{"database", table.space}.add("collection", table.name)};
@@ -53,11 +50,13 @@ StoredProgress Store::read() const {
   const bson::Builder age{"$subtract", bson::Builder{}.push("$$NOW").push("$seen").array()};
   find(stored::pipelines,
        bson::Builder{"filter", bson::Builder{"_id", pipeline_}}.add(
-           "projection", bson::Builder{"owner", 1}.add("age", age)),
+           "projection",
+           bson::Builder{"owner", 1}.add("age", age).add("seen", bson::Builder{"$toString", "$seen"})),
        [&](bson::Document found) {
          result.owner = found.string("owner");
-         result.running =
-             found.at("age").is_number() && found.at("age").integer() < longest_heartbeat_gap.count();
+         if (!found.at("age").is_number()) return;
+         result.running = std::chrono::milliseconds{found.at("age").integer()} < 2 * heartbeat_interval;
+         result.heartbeat = found.string("seen");
        });
   if (result.owner.empty()) return result;
   // Before the entries, which the first commit writes with the first table.
@@ -114,21 +113,14 @@ void Store::take_over(const Claim& claim) {
   if (reply.view().child("value").empty()) throw taken_over(pipeline_);
   epoch_ = reply.view().child("value").at("epoch").integer();
   end_sessions(epoch_);
-  heartbeat_ = std::jthread{[this](const std::stop_token& stop) {
-    for (pause(heartbeat_interval, stop); !stop.stop_requested(); pause(heartbeat_interval, stop))
-      report_presence(true);
-    report_presence(false);
-  }};
+  heartbeat_ = start_heartbeat(std::bind_front(&Store::report_presence, this));
 }
 
 void Store::report_presence(bool present) const {
-  try {
-    client_->run(database_,
-                 update_command(stored::pipelines, change_of(as_taken(), {present ? "$currentDate" : "$unset",
-                                                                          bson::Builder{"seen", true}}))
-                     .add("writeConcern", bson::Builder{"w", 1}));
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next commit meets the same fault.
-  }
+  client_->run(database_,
+               update_command(stored::pipelines, change_of(as_taken(), {present ? "$currentDate" : "$unset",
+                                                                        bson::Builder{"seen", true}}))
+                   .add("writeConcern", bson::Builder{"w", 1}));
 }
 
 void Store::end_sessions(std::int64_t before_epoch) const {

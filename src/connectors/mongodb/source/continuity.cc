@@ -46,20 +46,21 @@ std::optional<bool> has_event(Client& client, const Scope& narrowest, ClusterTim
   return std::nullopt;
 }
 
+std::optional<ClusterTime> first_entry(Client& client, const bson::Builder& filter) {
+  const auto reply = client.run("local", bson::Builder{"find", "oplog.rs"}
+                                             .add("filter", filter)
+                                             .add("projection", bson::Builder{"ts", 1})
+                                             .add("limit", 1)
+                                             .add("singleBatch", true));
+  const auto entries = first_batch(reply);
+  return entries.empty() ? std::nullopt : std::optional{entries.first().document().at("ts").timestamp()};
+}
+
 // Empty if the oplog starts later, or may not be read.
 std::optional<bool> has_entry(Client& client, ClusterTime time) {
-  const auto first = [&](const bson::Builder& filter) -> std::optional<ClusterTime> {
-    const auto reply = client.run("local", bson::Builder{"find", "oplog.rs"}
-                                               .add("filter", filter)
-                                               .add("projection", bson::Builder{"ts", 1})
-                                               .add("limit", 1)
-                                               .add("singleBatch", true));
-    const auto entries = first_batch(reply);
-    return entries.empty() ? std::nullopt : std::optional{entries.first().document().at("ts").timestamp()};
-  };
   try {
-    if (first({"ts", bson::Builder{"$gte", bson::Timestamp{time}}}) == time) return true;
-    return first({}) > time ? std::nullopt : std::optional{false};
+    if (first_entry(client, {"ts", bson::Builder{"$gte", bson::Timestamp{time}}}) == time) return true;
+    return first_entry(client, {}) > time ? std::nullopt : std::optional{false};
   } catch (const CommandError& error) {
     if (error.remedy() == Remedy::retry) throw;
     return std::nullopt;
@@ -127,6 +128,20 @@ void require_same_history(Client& client, const Scope& scope, StreamPosition pos
   if (position.time > latest_write_anywhere(client, scope) || lacks_witness(client, scope, position)) {
     throw Error{Remedy::resync, "MongoDB lacks changes that it had before, as after a restore from a backup"};
   }
+}
+
+std::optional<std::chrono::milliseconds> time_left_in_oplog(Client& client, ClusterTime time) {
+  const auto stats =
+      client.is_router() ? std::nullopt : client.run_if_allowed("local", {"collStats", "oplog.rs"});
+  if (!stats) return std::nullopt;
+  const auto seconds = [](ClusterTime each) { return static_cast<std::int64_t>(each >> 32U); };
+  const auto oldest = seconds(first_entry(client, {}).value_or(time));
+  const auto size = std::max(stats->view().at("size").integer(), 1L);
+  // Nothing goes until it is full.
+  const auto room = std::max(stats->view().at("maxSize").integer() - size, 0L);
+  const auto until_full =
+      std::max(seconds(latest_write(client)) - oldest, 1L) * (room / 1024) / ((size / 1024) + 1);
+  return std::chrono::seconds{until_full + seconds(time) - oldest};
 }
 
 }  // namespace logwake::mongodb

@@ -67,10 +67,12 @@ Filter filter_for(Client& client, const Projection& projection) {
 }
 
 // It has no place to resume from: until its end, all of it remains.
-void scan_whole(Client& client, const SourceTable& table, const bson::Builder& arguments, const Chunk& chunk,
-                ClusterTime floor, const std::function<bool(const Piece&)>& take) {
+void scan_whole(Client& client, const Projection& projection, const bson::Builder& arguments,
+                const Chunk& chunk, ClusterTime floor, const std::function<bool(const Piece&)>& take) {
+  const SourceTable& table = projection.table;
   for (const auto cursor = read_collection(client, table, "find", arguments, floor); cursor;
        cursor->advance()) {
+    cursor->limit_next_batch(projection.piece_rows);
     const auto rest = cursor->exhausted() ? std::nullopt : std::optional{chunk};
     if (!take({.rows = Batcher{table}.take(*cursor), .rest = rest}) || !rest) return;
   }
@@ -165,7 +167,7 @@ void scan_range(Client& client, const Projection& projection, const Chunk& chunk
                        .add("projection", native_projection(projection))
                        .add("batchSize", first_scan_batch);
   if (table.keyless) {
-    scan_whole(client, table, arguments, chunk, floor, take);
+    scan_whole(client, projection, arguments, chunk, floor, take);
     return;
   }
   Range range = Range::decode(chunk);
@@ -189,6 +191,7 @@ void scan_range(Client& client, const Projection& projection, const Chunk& chunk
       if (!take({.rows = rows, .rest = range.encode()}) && !cursor->exhausted()) return;
     }
     if (cursor->exhausted()) break;
+    cursor->limit_next_batch(projection.piece_rows);
   }
   cursor.reset();
   take({.rows = is_last ? highest_documents(client, projection, floor) : BatchBuilder{table}.finish()});

@@ -103,9 +103,11 @@ class MongoSource final : public Source, public Collections {
     }
     bson::Builder stages;
     add_stages_as_insert(stages, table.table, stages_.view());
-    scan_range(client_, {.table = table.table}, chunk, time_at(floor), [&](const Piece& piece) {
-      return take({.rows = through_stages(client_, piece.rows, stages.view()), .rest = piece.rest});
-    });
+    scan_range(
+        client_, {.table = table.table, .piece_rows = table.piece_rows}, chunk, time_at(floor),
+        [&](const Piece& piece) {
+          return take({.rows = through_stages(client_, piece.rows, stages.view()), .rest = piece.rest});
+        });
   }
 
   void fetch(const Projection& table, std::span<const std::string_view> keys, std::string_view at,
@@ -158,6 +160,10 @@ class MongoSource final : public Source, public Collections {
 
   // The oplog keeps no account of its readers.
   void release(const Position& /*position*/) override {}
+
+  Retention retention(const Position& position, std::chrono::milliseconds /*lag*/) override {
+    return {.time_left = time_left_in_oplog(client_, time_at(position))};
+  }
 
  private:
   static bool is_sure_of_images(const Collection& collection) {

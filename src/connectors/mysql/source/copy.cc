@@ -69,10 +69,11 @@ class Scan {
   void read_whole(Head* head) {
     Snapshot snapshot{server_, *visit_.facts(), table_.definition->key.empty() ? head : nullptr};
     cut_ = snapshot.cut();
+    std::size_t count = 0;
     const auto take_row = [&](const RawRow& row) {
       visit_.read(row);
       bytes_ += visit_.append(rows_);
-      return bytes_ < piece_bytes || hand_over(whole_table);
+      return (++count % table_.piece_rows != 0 && bytes_ < piece_bytes) || hand_over(whole_table);
     };
     if (snapshot.connection().stream(visit_.query(""), take_row)) hand_over(std::nullopt);
   }
@@ -82,7 +83,7 @@ class Scan {
       throw StaleChunk{table_.table.name};
     for (const auto& name : range.columns)
       places_.push_back(visit_.select(order_.emplace_back(*visit_.facts()->find(name), server_).rank()));
-    for (auto limit = first_piece_rows;;) {
+    for (auto limit = std::min(first_piece_rows, table_.piece_rows);;) {
       const auto query = visit_.query(fmt::format(
           "WHERE {} ORDER BY {} LIMIT {}", condition(range),
           absl::StrJoin(range.columns, ", ", [](auto* out, const auto& name) { *out += quote(name); }),
@@ -98,7 +99,7 @@ class Scan {
         return count == limit || !is_last;
       });
       const bool is_done = ended && count < limit;
-      limit = std::max(count * piece_bytes / std::max(bytes_, 1UZ), 1UZ);
+      limit = std::clamp(count * piece_bytes / std::max(bytes_, 1UZ), 1UZ, table_.piece_rows);
       if (!hand_over(is_done ? std::nullopt : std::optional{range.text()}) || is_done) return;
     }
   }

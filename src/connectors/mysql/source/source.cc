@@ -8,6 +8,7 @@
 #include "connectors/mysql/source/fetch.h"
 #include "connectors/mysql/source/stream.h"
 #include "core/read_ahead.h"
+#include "formats/number.h"
 
 namespace logwake::mysql {
 namespace {
@@ -92,6 +93,12 @@ class MysqlSource final : public Source {
 
   // The binlog keeps no account of its readers.
   void release(const Position& /*position*/) override {}
+
+  Retention retention(const Position& /*position*/, std::chrono::milliseconds lag) override {
+    const std::chrono::seconds life{
+        number::parse<std::int64_t>(server_.variable("binlog_expire_logs_seconds")).value_or(0)};
+    return life.count() > 0 ? Retention{.time_left = life - lag} : Retention{};
+  }
 
  private:
   Server server_;

@@ -23,6 +23,7 @@ class Session : public Connection {
   bool is_replica = false;
 
   bool is_marked = false;               // As its process's, for a successor to find.
+  int heartbeat = 0;                    // The last that it gave.
   std::map<std::string, Stage> stages;  // By their column types.
 };
 

@@ -12,6 +12,7 @@
 #include "connectors/postgres/sink/tables.h"
 #include "connectors/postgres/sink/writer.h"
 #include "connectors/postgres/sql.h"
+#include "core/heartbeat.h"
 #include "core/pool.h"
 
 namespace logwake::postgres {
@@ -141,7 +142,13 @@ class PostgresSink final : public Sink {
 
   StoredProgress progress() override { return store_.read(*sessions_.lease()); }
 
-  StoredProgress recover(const Claim& claim) override { return store_.recover(*sessions_.lease(), claim); }
+  StoredProgress recover(const Claim& claim) override {
+    auto stored = store_.recover(*sessions_.lease(), claim);
+    heartbeat_ = start_heartbeat([this](bool is_running) {
+      if (is_running) store_.beat(*sessions_.lease());
+    });
+    return stored;
+  }
 
   std::unique_ptr<Transaction> begin() override {
     return std::make_unique<PostgresTransaction>(sessions_.lease(), store_, merges_due_);
@@ -172,6 +179,7 @@ class PostgresSink final : public Sink {
   Store store_;
   Pool<Session> sessions_;
   std::atomic<int> merges_due_ = 0;
+  std::jthread heartbeat_;
 };
 
 }  // namespace

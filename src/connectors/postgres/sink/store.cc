@@ -21,6 +21,9 @@ constexpr auto create_tables = R"(
   CREATE TABLE IF NOT EXISTS _logwake.progress (pipeline text, key text, value text NOT NULL, PRIMARY KEY (pipeline, key));
   CREATE TABLE IF NOT EXISTS _logwake.tables (schema text, name text, pipeline text NOT NULL, PRIMARY KEY (schema, name)))";
 
+constexpr auto last_heartbeat = R"(
+  SELECT max(objid) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext($1)::oid AND objsubid = 2)";
+
 Result on_sessions(Connection& connection, const std::string& process, std::string_view expression) {
   return connection.query(fmt::format(R"(
     SELECT {} FROM pg_locks
@@ -83,6 +86,7 @@ StoredProgress Store::read(Connection& connection) const {
     has_tables = has_tables || rows.view(row, 0) == "table";
   }
   stored.running = on_sessions(connection, stored.owner, "1").size() > 0;
+  stored.heartbeat = connection.prepared(last_heartbeat, {stored.owner}).text();
   if (has_tables && stored.entries.empty()) {
     throw Error{Remedy::intervene,
                 fmt::format("the stored progress of '{}' is gone from _logwake.progress", pipeline_),
@@ -129,6 +133,15 @@ bool Store::forget(Connection& connection) const {
     DELETE FROM _logwake.tables WHERE pipeline = {0})",
                              literal(pipeline_)));
   return !owners.empty();
+}
+
+// A numbered lock, which every role can see. Unlike a row it writes nothing, and waits for no commit.
+void Store::beat(Session& session) {
+  const int earlier = std::exchange(session.heartbeat, ++heartbeats_);
+  session.prepared(
+      "SELECT pg_try_advisory_lock_shared(hashtext($1), $2), $3 > 0 AND "
+      "pg_advisory_unlock_shared(hashtext($1), $3)",
+      {process_, std::to_string(session.heartbeat), std::to_string(earlier)});
 }
 
 void Store::begin(Session& session) const {

@@ -58,8 +58,8 @@ class Scan {
       if (visit.is_outdated()) throw StaleChunk{table_.table.name};
       cut_ = Start{.position = head(), .view = visit.snapshot()};
       const auto take_row = [&](CopyRow& row) {
-        bytes_ += visit.append(rows_, row);
-        return bytes_ < piece_bytes || hand_over(whole);
+        add(visit, row);
+        return (piece_.bytes < piece_bytes && piece_.rows < table_.piece_rows) || hand_over(whole);
       };
       if (!copy(visit, fmt::format("SELECT {} FROM {} t", visit.select_list(), visit.from()), take_row))
         return;
@@ -68,19 +68,30 @@ class Scan {
   }
 
   void read(Range range) {
-    for (auto blocks = first_piece_blocks;;) {
+    const auto guess = static_cast<std::int64_t>(table_.piece_rows) / guessed_rows_a_block;
+    for (auto blocks = std::clamp(guess, 1L, first_piece_blocks);;) {
       const auto stop = std::min(range.block + blocks, range.end);
-      const auto before = handed_over_;
+      run_ = {.rows = 1, .bytes = 1};
       if (!read_blocks(range, stop)) return;
       const bool is_last = range.block >= range.end;
       if (!hand_over(is_last ? std::nullopt : std::optional{range.text()}) || is_last) return;
-      const auto fitting =
-          static_cast<std::size_t>(blocks) * piece_bytes / std::max(handed_over_ - before, 1UZ);
+      const auto read = static_cast<std::size_t>(blocks);
+      const auto fitting = std::min(read * piece_bytes / run_.bytes, read * table_.piece_rows / run_.rows);
       blocks = std::clamp(static_cast<std::int64_t>(fitting), 1L, max_piece_blocks);
     }
   }
 
  private:
+  struct Size {
+    std::size_t rows = 0;
+    std::size_t bytes = 0;
+  };
+
+  void add(Visit& visit, CopyRow& row) {
+    piece_.bytes += visit.append(rows_, row);
+    ++piece_.rows;
+  }
+
   // Moves the range on to `stop`, or to its end if the table is gone. False if no more is wanted.
   bool read_blocks(Range& range, std::int64_t stop) {
     Visit visit{server_, table_, range.relation};
@@ -95,8 +106,8 @@ class Scan {
                     values.empty() ? "" : ", ", values, visit.from(), range.block, range.offset, stop);
     const bool ended = copy(visit, query, [&](CopyRow& row) {
       auto place = row().value_or("");
-      bytes_ += visit.append(rows_, row);
-      if (bytes_ < max_piece_bytes) return true;
+      add(visit, row);
+      if (piece_.bytes < max_piece_bytes) return true;
       range.block = take<std::uint32_t>(place);
       range.offset = take<std::uint16_t>(place);
       return hand_over(range.text());
@@ -118,7 +129,8 @@ class Scan {
   }
 
   bool hand_over(std::optional<Chunk> rest) {
-    handed_over_ += std::exchange(bytes_, 0);
+    run_.rows += std::exchange(piece_.rows, 0);
+    run_.bytes += std::exchange(piece_.bytes, 0);
     return take_({.rows = rows_.finish(), .rest = std::move(rest), .cut = cut_});
   }
 
@@ -127,8 +139,8 @@ class Scan {
   const std::function<bool(const Piece&)>& take_;
   BatchBuilder rows_;
   std::optional<Start> cut_;
-  std::size_t bytes_ = 0;
-  std::size_t handed_over_ = 0;
+  Size piece_;
+  Size run_;  // Of the blocks that one query reads.
 };
 
 }  // namespace

@@ -50,12 +50,14 @@ bool drop_slot(Connection& connection, const std::string& slot) {
 
 std::optional<SlotFacts> read_slot(Connection& connection, const std::string& slot) {
   const auto row = connection.query(R"(
-    SELECT confirmed_flush_lsn, pg_current_wal_insert_lsn() - restart_lsn FROM pg_replication_slots s
+    SELECT confirmed_flush_lsn, pg_current_wal_insert_lsn() - restart_lsn, safe_wal_size FROM pg_replication_slots s
     WHERE slot_name = $1 AND database = current_database() AND plugin = 'pgoutput' AND wal_status <> 'lost'
       AND confirmed_flush_lsn IS NOT NULL AND restart_lsn IS NOT NULL AND to_json(s) ->> 'invalidation_reason' IS NULL)",
                                     {slot});
   if (row.size() == 0) return std::nullopt;
-  return SlotFacts{.confirmed = parse_lsn(row.view(0, 0)), .retained_bytes = row.number<std::int64_t>(0, 1)};
+  return SlotFacts{.confirmed = parse_lsn(row.view(0, 0)),
+                   .retention = {.bytes = row.number<std::int64_t>(0, 1),
+                                 .spare_bytes = number::parse<std::int64_t>(row.view(0, 2))}};
 }
 
 }  // namespace logwake::postgres

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/source/position.h"
+#include "core/source.h"
 
 // A logical replication slot, by its name.
 namespace logwake::postgres {
@@ -21,7 +21,7 @@ bool drop_slot(Connection& connection, const std::string& slot);
 
 struct SlotFacts {
   Lsn confirmed = 0;
-  std::int64_t retained_bytes = 0;
+  Retention retention;
 };
 
 // Empty unless it exists and can still be read.

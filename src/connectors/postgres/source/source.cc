@@ -73,11 +73,7 @@ class PostgresSubscription final : public Subscription {
   bool add(const SourceTable& table) override { return publication_.add(table); }
   void keep_only(const std::set<std::string>& table_ids) override { publication_.keep_only(table_ids); }
 
-  std::optional<std::int64_t> retained_bytes() override {
-    return read_slot(*server_.lease(), name_).transform([](const SlotFacts& slot) {
-      return slot.retained_bytes;
-    });
-  }
+  Retention retention() { return read_slot(*server_.lease(), name_).value_or(SlotFacts{}).retention; }
 
   bool remove() override {
     const bool had_slot = drop_slot(*server_.lease(), name_);
@@ -200,6 +196,10 @@ class PostgresSource final : public Source {
 
   void release(const Position& position) override {
     subscription_->release(WalPosition::parse(position).lsn);
+  }
+
+  Retention retention(const Position& /*position*/, std::chrono::milliseconds /*lag*/) override {
+    return subscription_->retention();
   }
 
  private:

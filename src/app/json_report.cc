@@ -1,0 +1,65 @@
+#include "app/json_report.h"
+
+#include "app/report.h"
+#include "core/log.h"
+
+namespace logwake {
+
+Json verification_json(const Verification& verification) {
+  Json tables = Json::array();
+  for (const auto& table : verification.tables) {
+    Json samples = Json::array();
+    for (const auto& [verdict, key, columns] : table.samples) {
+      const auto parsed = Json::parse(key, nullptr, false);
+      samples.push_back({{"kind", name_of(verdict)},
+                         {"key", parsed.is_discarded() ? Json(key) : parsed},
+                         {"columns", columns}});
+    }
+    tables.push_back({{"table", table.table.text()},
+                      {"compared", table.compared},
+                      {"missing", table.missing},
+                      {"extra", table.extra},
+                      {"different", table.different},
+                      {"unsettled", table.unsettled},
+                      {"repaired", table.repaired},
+                      {"samples", samples}});
+    if (!table.problem.empty()) tables.back()["problem"] = table.problem;
+  }
+  return {{"equal", verification.is_equal()}, {"behind", verification.behind}, {"tables", tables}};
+}
+
+Json status_json(const Status& status, const std::string& pipeline) {
+  Json tables = Json::array();
+  for (const auto& [source, table, phase, census, copy, obstacle, lag] : status.tables) {
+    Json& entry =
+        tables.emplace_back(Json{{"table", table.text()}, {"source", source.text()}, {"phase", phase}});
+    entry["rows"] = census ? Json(census->rows) : Json{};
+    entry["raw_values"] = census ? Json(census->values) : Json{};
+    entry["estimated"] = census && census->estimated;
+    entry["lag_seconds"] = seconds_json(lag);
+    if (obstacle) entry["blocked"] = error_json(*obstacle);
+    if (copy) entry["copy"] = {{"rows", copy->rows}, {"estimated_rows", copy->estimated_rows}};
+  }
+  return {{"pipeline", pipeline},
+          {"mode", status.changelog ? "changelog" : "mirror"},
+          {"running", status.running},
+          {"position", status.position},
+          {"retained_bytes", status.retention.bytes},
+          {"spare_bytes", status.retention.spare_bytes},
+          {"expires_in_seconds", seconds_json(status.retention.time_left)},
+          {"tables", tables}};
+}
+
+Json error_json(const Error& error) {
+  return {{"cause", log::redact(error.what())}, {"fix", log::redact(error.fix())}};
+}
+
+Json seconds_json(std::optional<std::chrono::milliseconds> time) {
+  return time ? Json(std::chrono::duration<double>{*time}.count()) : Json{};
+}
+
+std::string printed(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace logwake

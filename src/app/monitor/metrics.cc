@@ -1,0 +1,98 @@
+#include <map>
+#include <ranges>
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include "app/monitor/view.h"
+#include "formats/text.h"
+
+namespace logwake::monitor {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+class Families {
+ public:
+  explicit Families(std::string pipeline) : pipeline_{std::move(pipeline)} {}
+
+  // By Prometheus's convention, a name that ends in _total is a counter's.
+  void add(const std::string& name, const char* help, std::int64_t value, Labels labels = {}) {
+    add_real(name, help, static_cast<double>(value), std::move(labels));
+  }
+
+  void add(const std::string& name, const char* help, std::chrono::milliseconds time) {
+    add_real(name, help, std::chrono::duration<double>{time}.count(), {});
+  }
+
+  // What is not known is left out.
+  template <typename Value>
+  void add(const std::string& name, const char* help, const std::optional<Value>& value) {
+    if (value) add(name, help, *value);
+  }
+
+  std::string text() const {
+    return prometheus::TextSerializer{}.Serialize({std::from_range, families_ | std::views::values});
+  }
+
+ private:
+  void add_real(const std::string& name, const char* help, double value, Labels labels) {
+    using enum prometheus::MetricType;
+    auto& family =
+        families_.try_emplace(name, "logwake_" + name, help, name.ends_with("_total") ? Counter : Gauge)
+            .first->second;
+    auto& metric = family.metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.label.push_back({"pipeline", pipeline_});
+    // One name that is not UTF-8 would spoil the whole scrape.
+    for (auto& label : metric.label) label.value = text::cleaned(label.value);
+    metric.counter.value = metric.gauge.value = value;
+  }
+
+  std::string pipeline_;
+  std::map<std::string, prometheus::MetricFamily> families_;
+};
+
+void add_table(Families& families, const View& view, const TableStatus& table) {
+  const Labels named{{"table", table.table.text()}};
+  families.add("table_phase", "1 for the phase that the table is in", 1,
+               {named.front(), {"phase", table.phase}});
+  families.add("table_changes_total", "Changes to the table that this process has committed",
+               view.reading_of(table).changes, named);
+  if (const auto& census = table.census) {
+    families.add("table_rows", "Rows of the table in the sink", census->rows, named);
+    families.add("table_raw_values", "Values of the table that are kept in __raw columns", census->values,
+                 named);
+  }
+  if (const auto& copy = table.copy) {
+    families.add("table_copy_rows", "Rows that the table's copy has brought so far", copy->rows, named);
+    families.add("table_copy_estimated_rows", "Rows that the table's copy is expected to bring",
+                 copy->estimated_rows, named);
+  }
+}
+
+}  // namespace
+
+std::string as_metrics(const View& view) {
+  const Reading& reading = view.reading;
+  const Retention& retention = view.status.retention;
+  Families families{view.pipeline};
+  families.add("build_info", "1, with the program's version", 1, {{"version", LOGWAKE_VERSION}});
+  for (const auto [index, name] : std::views::enumerate(activity_names)) {
+    families.add("state", "1 for the state that this process is in, and 0 for the others",
+                 index == std::to_underlying(reading.activity) ? 1 : 0, {{"state", name}});
+  }
+  families.add("lag_seconds", "How far the sink is behind its source", view.lag());
+  families.add("changes_total", "Changes that this process has committed", reading.changes);
+  families.add("copied_rows_total", "Rows that this process has copied", reading.copied_rows);
+  families.add("raw_values_total", "Values that this process has put in __raw columns", reading.misfits);
+  families.add("errors_total", "Faults after which this process has tried again", reading.faults);
+  families.add("source_retained_bytes", "Log that the source keeps for this pipeline", retention.bytes);
+  families.add("source_spare_bytes", "How much more log the source would keep", retention.spare_bytes);
+  families.add("position_expires_in_seconds", "Until the source's log no longer reaches the stored position",
+               retention.time_left);
+  for (const auto& table : view.status.tables) add_table(families, view, table);
+  return families.text();
+}
+
+}  // namespace logwake::monitor

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "app/monitor/monitor.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace logwake::monitor {
+
+struct Address {
+  std::optional<std::string> host;
+  int port = 0;
+
+  // From `[HOST:]PORT`.
+  static Address parse(const std::string& text);
+};
+
+// Answers over HTTP for as long as it lasts. No request changes anything.
+class Server {
+ public:
+  Server(const Address& address, const Monitor& monitor);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+ private:
+  std::unique_ptr<httplib::Server> http_;
+  std::jthread listener_;
+};
+
+}  // namespace logwake::monitor
