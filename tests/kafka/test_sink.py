@@ -3,7 +3,9 @@ import signal
 import subprocess
 from collections import Counter
 
+import bson
 import pytest
+from bson.raw_bson import RawBSONDocument
 
 from lab.host import LOOPBACK, free_port, server_program, wait_until
 from tests.kafka.topics import Capturing, start_kafka
@@ -181,6 +183,23 @@ def test_a_copy_into_a_topic_that_has_changes_starts_with_a_truncate(table, publ
 def test_a_mirror_stops_at_a_key_that_debeziums_format_would_take_for_another(capture, publisher):
     capture.run("CREATE TABLE t (id varbit PRIMARY KEY)", "INSERT INTO t VALUES (B'1'), (B'01')")
     assert "format: json" in publisher(capture, "--mode", "mirror").refusal()
+
+
+def test_a_mirror_stops_at_an_id_that_is_not_utf8_and_at_no_other_rare_one(mirror, broker, tmp_path):
+    out = Capturing(mirror.source_url, broker, tmp_path, mirror.name, "--mode", "mirror")
+    rare = ["a\0", "a\ufffd", b"", 5e-324, float("inf"), bson.MinKey(), bson.Code("a")]
+    mirror.source.c.insert_many({"_id": key} for key in rare)
+    out.catch_up()
+    assert len(out.compacted(f"{mirror.name}.c")) == len(rare)
+
+    for byte in (b"\xfe", b"\xff"):
+        mirror.source.c.insert_one(RawBSONDocument(bson.encode({"_id": "a?"}).replace(b"?", byte)))
+    assert r'cannot tell the _id "a\udcfe"' in out.refusal()
+
+    as_json = Capturing(mirror.source_url, broker, tmp_path, f"{mirror.name}_json", "--mode", "mirror")
+    as_json.configure(sink={"format": "json"})
+    as_json.catch_up()
+    assert len(as_json.compacted(f"{mirror.name}.c")) == len(rare) + 2
 
 
 def test_a_polled_changelog_is_sent_again_only_when_its_topic_has_lost_what_counts(mirror, broker, tmp_path):

@@ -23,12 +23,13 @@ class DriverJson {
   DriverJson(bool is_strict, std::string_view comma) : is_strict_{is_strict}, comma_{comma} {}
 
   const std::string& text() const { return out_; }
+  bool is_whole() const { return is_whole_; }
 
   DriverJson& members(bson::Document document, bool is_array = false) {
     out_ += is_array ? '[' : '{';
     for (std::string_view separator; const auto& element : document) {
       out_ += std::exchange(separator, comma_);
-      if (!is_array) append_driver_string(out_, element.name());
+      if (!is_array) quoted(element.name());
       if (!is_array) out_ += ": ";
       value(element);
     }
@@ -40,7 +41,7 @@ class DriverJson {
     switch (element.type()) {
       case BSON_TYPE_DOCUMENT:
       case BSON_TYPE_ARRAY: members(element.document(), element.type() == BSON_TYPE_ARRAY); break;
-      case BSON_TYPE_UTF8: append_driver_string(out_, element.string()); break;
+      case BSON_TYPE_UTF8: quoted(element.string()); break;
       case BSON_TYPE_INT32:
       case BSON_TYPE_INT64:
         is_strict_&& element.type() == BSON_TYPE_INT64
@@ -63,6 +64,8 @@ class DriverJson {
   }
 
  private:
+  void quoted(std::string_view bytes) { is_whole_ = append_driver_string(out_, bytes) && is_whole_; }
+
   void tagged(std::string_view tag, std::string_view text) {
     absl::StrAppend(&out_, "{\"", tag, "\": \"", text, "\"}");
   }
@@ -99,6 +102,7 @@ class DriverJson {
   std::string out_;
   bool is_strict_;
   std::string_view comma_;
+  bool is_whole_ = true;
 };
 
 bool has_small_long(bson::Document document) {
@@ -126,6 +130,8 @@ void append_document(std::string& out, bson::Document document) {
 void append_id(std::string& out, const bson::Element& id) {
   append_string(out, DriverJson{false, ","}.value(id).text());
 }
+
+bool is_distinct_id(const bson::Element& id) { return DriverJson{false, ","}.value(id).is_whole(); }
 
 bool append_update_description(std::string& out, bson::Document patch) {
   if (!patch.find("updatedFields")) {

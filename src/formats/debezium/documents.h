@@ -12,6 +12,9 @@ namespace logwake::debezium {
 void append_document(std::string& out, bson::Document document);
 void append_id(std::string& out, const bson::Element& id);
 
+// False if it has a byte that is not UTF-8, since all of those are written alike.
+bool is_distinct_id(const bson::Element& id);
+
 // False if that leaves out a part of it, or which of its integers are longs.
 bool append_update_description(std::string& out, bson::Document patch);
 

@@ -63,7 +63,7 @@ std::string json_string(std::string_view text) {
   return json;
 }
 
-void append_driver_string(std::string& out, std::string_view text) { append_escaped(out, text, true); }
+bool append_driver_string(std::string& out, std::string_view text) { return append_escaped(out, text, true); }
 
 void append_real(std::string& out, double value, bool is_single) {
   if (!std::isfinite(value)) {

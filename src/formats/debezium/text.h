@@ -13,7 +13,8 @@ bool append_string(std::string& out, std::string_view text);
 std::string json_string(std::string_view text);
 
 // As a string within the Extended JSON of MongoDB's driver, which escapes all that is not plainly visible.
-void append_driver_string(std::string& out, std::string_view text);
+// False as above.
+bool append_driver_string(std::string& out, std::string_view text);
 
 // NaN and the infinities are bare words.
 void append_real(std::string& out, double value, bool is_single = false);

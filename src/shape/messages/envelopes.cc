@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "formats/bson/json.h"
 #include "formats/bson/key.h"
 #include "formats/debezium/documents.h"
 #include "formats/debezium/ending.h"
@@ -18,7 +19,6 @@ using debezium::Flavour;
 struct StringWriter {
   bool by_id_alone;
 
-  static void require_distinct(const Exact::Values& /*lost*/, const TableName& /*table*/) {}
   static std::vector<std::string> key_fields() { return {debezium::field("string", false, "id")}; }
   static std::vector<std::string> fields(bool /*all_optional*/) { return {}; }
 
@@ -28,6 +28,15 @@ struct StringWriter {
     debezium::append_id(out += R"({"id":)", key.first());
     out += '}';
     bson::is_id_alone(key) ? exact.add_if_lost(key) : exact.add(key);
+  }
+
+  // Most of the ids that cannot be read back from their text still have it to themselves.
+  static void require_distinct(const Exact::Values& lost, const TableName& table) {
+    const auto whole = lost.document();
+    if (!whole || debezium::is_distinct_id(whole->first())) return;
+    std::string id;
+    bson::append_json(id, whole->first(), bson::JsonStyle::exact);
+    throw ambiguous_key("the _id " + id, table);
   }
 
   static bool row(std::string& out, std::string_view document, Exact::Values& exact) {

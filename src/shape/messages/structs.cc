@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "core/error.h"
 #include "formats/debezium/schemas.h"
 #include "formats/debezium/text.h"
 #include "formats/number.h"
@@ -71,11 +70,9 @@ void StructWriter::require_distinct(const Exact::Values& lost, const TableName& 
     if (value == lost.end() || encoding == debezium::Encoding::wrapped_int64 ||
         (encoding == debezium::Encoding::variable_decimal && number::parts(value->second.value_or(""))))
       continue;
-    throw Error{
-        Remedy::intervene,
-        fmt::format(R"(Debezium's format cannot tell the value {} of the key column "{}" of {} from another)",
-                    value->second.value_or(""), value->first, table.text()),
-        "mirror the table with sink.format: json, or as a changelog"};
+    throw ambiguous_key(
+        fmt::format(R"(the value {} of the key column "{}")", value->second.value_or(""), value->first),
+        table);
   }
 }
 
@@ -93,6 +90,12 @@ bool StructWriter::stand_in(std::string& out, std::string_view key) const {
   }
   out += '}';
   return true;
+}
+
+Error ambiguous_key(std::string_view key, const TableName& table) {
+  return {Remedy::intervene,
+          fmt::format("Debezium's format cannot tell {} of {} from another", key, table.text()),
+          "mirror the table with sink.format: json, or as a changelog"};
 }
 
 bool encodes_alike(const Definition& before, const Definition& after) {

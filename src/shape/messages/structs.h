@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/definition.h"
+#include "core/error.h"
 #include "formats/debezium/codec.h"
 #include "formats/messages/exact.h"
 
@@ -47,6 +48,9 @@ class StructWriter {
   std::vector<Member> columns_;
   std::vector<Member> key_;
 };
+
+// Compaction would keep only one of the rows.
+Error ambiguous_key(std::string_view key, const TableName& table);
 
 // Whether the values that were written under the first would be the same under the second.
 bool encodes_alike(const Definition& before, const Definition& after);
