@@ -47,7 +47,6 @@ struct Codec {
   std::string_view name;  // Where the encoding does not tell it.
 
   static Codec of(const Column& column);
-  bool operator==(const Codec&) const = default;
 };
 
 enum class Fit : std::uint8_t { exact, lossy, none };

@@ -27,7 +27,7 @@ Ending::Ending(Flavour flavour, const TableName& table, const Format& format, bo
   if (has_schema) after_op_ += '}';
 }
 
-std::string_view Ending::of(const Change& change, Op op) {
+std::string_view Ending::of(const Change& change) {
   if (text_.empty() || change.time != last_.time || change.position != last_.position ||
       (change.op == Op::copy) != (last_.op == Op::copy)) {
     last_ = change;
@@ -36,7 +36,7 @@ std::string_view Ending::of(const Change& change, Op op) {
     op_at_ = text_.size();
     text_.append(" ").append(after_op_);
   }
-  text_[op_at_] = static_cast<char>(op);
+  text_[op_at_] = static_cast<char>(change.op);
   return text_;
 }
 

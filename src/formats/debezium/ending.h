@@ -16,7 +16,7 @@ class Ending {
   Ending(Flavour flavour, const TableName& table, const Format& format, bool has_schema);
 
   // Valid until the next call.
-  std::string_view of(const Change& change, Op op);
+  std::string_view of(const Change& change);
 
  private:
   void write_source(const Change& change);

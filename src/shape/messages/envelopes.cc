@@ -114,7 +114,7 @@ class Envelopes {
     const std::string_view brace = layout_.form.schemas ? "}" : "";
     const Framing framing{.key_opening = key_opening_,
                           .opening = suits_schema ? opening_ : loose_opening_,
-                          .closing = layout_.form.changelog ? ending_.of(change, change.op) : brace};
+                          .closing = layout_.form.changelog ? ending_.of(change) : brace};
     message_.key = key_.empty() ? std::nullopt : std::optional<std::string_view>{key_ += brace};
     message_.value = value_;
     message_.description = description_;
