@@ -96,6 +96,8 @@ std::string Exact::text() const {
   return header.dump();
 }
 
+std::string Exact::key_text() const { return key.empty() ? "" : Exact{.key = key}.text(); }
+
 Exact Exact::parse(std::string_view text) {
   Exact exact;
   if (text.empty()) return exact;
@@ -110,6 +112,12 @@ Exact Exact::parse(std::string_view text) {
     throw Error{Remedy::intervene, "its header logwake.exact cannot be read"};
   }
   return exact;
+}
+
+Message tombstone(std::string_view key, std::string_view exact_key, std::string_view description) {
+  Message message{.role = Message::Role::tombstone, .key = key, .description = description};
+  if (!exact_key.empty()) message.headers.emplace_back(exact_header, exact_key);
+  return message;
 }
 
 Cell exact_cell(std::string_view text, Kind kind, std::string& scratch) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/message.h"
 #include "core/rows.h"
 #include "formats/bson/view.h"
 
@@ -36,10 +37,14 @@ struct Exact {
     return key.empty() && before.empty() && after.empty() && patch.empty() && !lacks_before;
   }
   std::string text() const;
+  std::string key_text() const;  // Of `key` alone. Empty if that has no values.
 
   // Empty text has no values. It throws at any other that it cannot read.
   static Exact parse(std::string_view text);
 };
+
+// With what a reader needs to tell its key. `exact_key` is from `Exact::key_text`.
+Message tombstone(std::string_view key, std::string_view exact_key, std::string_view description);
 
 // The way back from a value's text. The cell points into `text` or `scratch`.
 Cell exact_cell(std::string_view text, Kind kind, std::string& scratch);

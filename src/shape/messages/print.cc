@@ -14,17 +14,13 @@ namespace {
 std::string printed_key(std::string_view key, const Exact& exact) {
   std::string printed;
   tuple::append(printed, key);
-  tuple::append(printed, std::string_view{exact.key.empty() ? "" : Exact{.key = exact.key}.text()});
+  tuple::append(printed, std::string_view{exact.key_text()});
   return printed;
 }
 
 Message tombstone_for(std::string_view printed, std::string_view description) {
-  Message message{.role = Message::Role::tombstone,
-                  .key = std::get<std::string_view>(tuple::take_cell(printed)),
-                  .description = description};
-  if (const auto exact = std::get<std::string_view>(tuple::take_cell(printed)); !exact.empty())
-    message.headers.emplace_back(exact_header, exact);
-  return message;
+  const auto key = std::get<std::string_view>(tuple::take_cell(printed));
+  return tombstone(key, std::get<std::string_view>(tuple::take_cell(printed)), description);
 }
 
 class MessagePrinter {

@@ -28,19 +28,16 @@ class Sweeper {
       return;
     }
     const auto description = descriptions_.emplace(message.description).first;
-    const Exact exact{.key = Exact::parse(message.header(exact_header)).key};
-    const auto [row, is_new] = rows_.insert_or_assign(
-        std::move(key), Row{.description = *description, .exact = exact.empty() ? "" : exact.text()});
+    const Exact exact = Exact::parse(message.header(exact_header));
+    const auto [row, is_new] =
+        rows_.insert_or_assign(std::move(key), Row{.description = *description, .exact = exact.key_text()});
     if (is_new) bytes_ += bytes_a_row + message.key->size() + row->second.exact.size();
     if (bytes_ > max_remembered_bytes) finish();
   }
 
   void finish() {
-    for (const auto& [key, row] : std::exchange(rows_, {})) {
-      Message tombstone{.role = Message::Role::tombstone, .key = key.second, .description = row.description};
-      if (!row.exact.empty()) tombstone.headers.emplace_back(exact_header, row.exact);
-      producer_.send(destination_, key.first, tombstone);
-    }
+    for (const auto& [key, row] : std::exchange(rows_, {}))
+      producer_.send(destination_, key.first, tombstone(key.second, row.exact, row.description));
     bytes_ = 0;
   }
 
