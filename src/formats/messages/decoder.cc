@@ -41,6 +41,11 @@ Op op_named(std::string_view json) {
   return static_cast<Op>(json[1]);
 }
 
+bool is_schema_and_payload(JsonMembers members) {
+  const auto schema = members.size() == 2 ? members.find("schema") : "";
+  return (schema.starts_with('{') || schema == "null") && !members.find("payload").empty();
+}
+
 // Without the whole old row, PostgreSQL's connector fills a delete with defaults and zeros.
 bool only_stands_in(JsonMembers row, const Dialect& dialect) {
   if (dialect.stand_ins.empty() || dialect.description.key.empty()) return false;
@@ -79,61 +84,72 @@ std::string key_in(std::string_view row, const Definition& definition) {
 
 std::string_view payload_of(std::string_view json, JsonObjectReader& reader) {
   const auto members = reader.split(json);
-  const bool has_schema =
-      members.size() == 2 && (members.find("schema").starts_with('{') || members.find("schema") == "null");
-  return has_schema && !members.find("payload").empty() ? members.find("payload") : json;
+  return is_schema_and_payload(members) ? members.find("payload") : json;
 }
 
 MessageDecoder::Decoded MessageDecoder::decode(const Message& message) {
-  Decoded decoded{.dialect = dialect_of(message)};
+  Opened opened = message.description.empty() ? open_debeziums(message) : open_own(message);
+  Decoded decoded{.dialect = std::move(opened.dialect)};
   auto& [change, dialect] = decoded;
-  const Description& description = dialect->description;
   exact_ = Exact::parse(message.header(exact_header));
-  const auto bare = [&](std::string_view json, JsonObjectReader& reader) {
-    return description.schemas || !dialect->connector.empty() ? payload_of(json, reader) : json;
-  };
-  const auto key = message.key ? bare(*message.key, key_reader_) : "";
   std::string_view before;
   std::string_view after;
   if (message.role == Message::Role::tombstone) {
     change.op = Op::remove;
-  } else if (!description.changelog) {
+  } else if (!dialect->description.changelog) {
     change.op = Op::update;
-    after = bare(message.value, value_reader_);
+    after = opened.row;
     if (!is_given(after)) throw unreadable("its value is no row");
   } else {
-    const auto envelope = envelope_reader_.split(bare(message.value, value_reader_));
-    read_envelope(envelope, *dialect, change);
-    before = envelope.find("before");
-    after = envelope.find("after");
+    read_envelope(opened.envelope, *dialect, change);
+    before = opened.envelope.find("before");
+    after = opened.envelope.find("after");
   }
   if (change.op == Op::truncate) return decoded;
-  dialect->heading ? read_rows(key, before, after, *dialect, change)
-                   : read_documents(key, before, after, *dialect, change);
+  dialect->heading ? read_rows(opened.key, before, after, *dialect, change)
+                   : read_documents(opened.key, before, after, *dialect, change);
   return decoded;
 }
 
-std::shared_ptr<const Dialect> MessageDecoder::dialect_of(const Message& message) {
-  if (message.description.empty()) return debezium_dialect(message);
-  if (const auto found = dialects_.find(message.description); found != dialects_.end()) return found->second;
-  return remember(message.description, Dialect{Description::parse(message.description)});
+MessageDecoder::Opened MessageDecoder::open_own(const Message& message) {
+  const auto found = dialects_.find(message.description);
+  Opened opened{.dialect =
+                    found != dialects_.end()
+                        ? found->second
+                        : remember(message.description, Dialect{Description::parse(message.description)})};
+  const Description& description = opened.dialect->description;
+  const auto bare = [&](std::string_view json, JsonObjectReader& reader) {
+    return description.schemas ? payload_of(json, reader) : json;
+  };
+  opened.key = bare(message.key.value_or(""), key_reader_);
+  if (description.changelog) {
+    opened.envelope = envelope_reader_.split(bare(message.value, value_reader_));
+  } else {
+    opened.row = bare(message.value, value_reader_);
+  }
+  return opened;
 }
 
 // A tombstone has only its key to go by.
-std::shared_ptr<const Dialect> MessageDecoder::debezium_dialect(const Message& message) {
+MessageDecoder::Opened MessageDecoder::open_debeziums(const Message& message) {
   const bool is_tombstone = message.role == Message::Role::tombstone;
   const auto value = value_reader_.split(is_tombstone ? message.key.value_or("") : message.value);
   if (value.empty()) throw unreadable("it is no JSON object, as Kafka Connect's JsonConverter would write");
-  const auto schema = value.find("schema");
-  const auto envelope = schema.empty() ? value : envelope_reader_.split(value.find("payload"));
+  Opened opened{.key = payload_of(message.key.value_or(""), key_reader_)};
   if (!is_tombstone) {
-    op_named(envelope.find("op"));
-    connector_ =
-        unquoted(row_reader_.split(envelope.find("source")).find("connector"), scratch_).value_or("unknown");
+    opened.envelope = is_schema_and_payload(value) ? envelope_reader_.split(value.find("payload")) : value;
+    op_named(opened.envelope.find("op"));
+    const auto source = row_reader_.split(opened.envelope.find("source"));
+    connector_ = unquoted(source.find("connector"), scratch_).value_or("unknown");
   }
+  opened.dialect = debezium_dialect(opened.key, value.find("schema"));
+  return opened;
+}
 
+std::shared_ptr<const Dialect> MessageDecoder::debezium_dialect(std::string_view key,
+                                                                std::string_view schema) {
   Description description{.debezium = true, .changelog = true, .has_unclean_text = true};
-  for (const auto& member : row_reader_.split(payload_of(message.key.value_or(""), key_reader_)))
+  for (const auto& member : row_reader_.split(key))
     description.key.emplace_back(unquoted(absl::StrCat("\"", member.name, "\""), scratch_).value_or(""));
   const auto text = absl::StrCat(connector_, " ", absl::StrJoin(description.key, "\n"), schema);
   if (const auto found = dialects_.find(text); found != dialects_.end()) return found->second;

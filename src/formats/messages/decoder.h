@@ -47,8 +47,17 @@ class MessageDecoder {
   std::string_view key_row(std::string_view payload, const Dialect& dialect);
 
  private:
-  std::shared_ptr<const Dialect> dialect_of(const Message& message);
-  std::shared_ptr<const Dialect> debezium_dialect(const Message& message);
+  // A message without its schemas. It points into the message and the readers.
+  struct Opened {
+    std::shared_ptr<const Dialect> dialect;
+    std::string_view key;
+    std::string_view row;  // In a mirror.
+    JsonMembers envelope;  // In a changelog.
+  };
+
+  Opened open_own(const Message& message);
+  Opened open_debeziums(const Message& message);
+  std::shared_ptr<const Dialect> debezium_dialect(std::string_view key, std::string_view schema);
   std::shared_ptr<const Dialect> remember(std::string_view text, Dialect dialect);
 
   void read_envelope(JsonMembers envelope, const Dialect& dialect, Change& change);
