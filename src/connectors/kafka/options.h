@@ -5,11 +5,13 @@
 
 namespace logwake::kafka {
 
+using Properties = std::map<std::string, std::string>;
+
 struct Options {
   std::string side;  // "source" or "sink", for messages.
   std::string brokers;
-  std::map<std::string, std::string> properties;  // Of librdkafka.
-  std::string prefix;                             // Of each table's topic.
+  Properties properties;  // Of librdkafka.
+  std::string prefix;     // Of each table's topic.
 };
 
 // Throws unless the user may give this property this value.

@@ -10,6 +10,13 @@ namespace {
 
 constexpr std::size_t longest_topic_name = 249;
 
+std::optional<Error> unfit_for_mirror(const TopicFacts& topic) {
+  if (topic.compacts && !topic.expires) return std::nullopt;
+  return Error{Remedy::intervene,
+               fmt::format("the topic {} deletes old records, which a mirror has to keep", topic.name),
+               "set its cleanup.policy to compact, or write elsewhere with sink.topic_prefix"};
+}
+
 }  // namespace
 
 std::string Cluster::topic_of(const TableName& table) const {
@@ -18,10 +25,7 @@ std::string Cluster::topic_of(const TableName& table) const {
 
 std::optional<Error> Cluster::unfit_settings(const std::string& topic) {
   const auto facts = options.mirrors ? admin.describe(topic) : std::nullopt;
-  if (!facts || (facts->compacts && !facts->expires)) return std::nullopt;
-  return Error{Remedy::intervene,
-               fmt::format("the topic {} deletes old records, which a mirror has to keep", topic),
-               "set its cleanup.policy to compact, or write elsewhere with sink.topic_prefix"};
+  return facts.and_then(unfit_for_mirror);
 }
 
 std::optional<Error> Cluster::refusal(const TableName& table, bool adopt) {
@@ -34,7 +38,7 @@ std::optional<Error> Cluster::refusal(const TableName& table, bool adopt) {
   }
   const auto facts = admin.describe(topic);
   if (!facts) return std::nullopt;
-  if (auto problem = unfit_settings(topic)) return problem;
+  if (auto problem = unfit_for_mirror(*facts); problem && options.mirrors) return problem;
   const auto description = first_description(*facts);
   if (!options.mirrors && description && !description->empty() && !Description::parse(*description).changelog)
     return Error{Remedy::intervene, fmt::format("the topic {} holds a mirror", topic),
