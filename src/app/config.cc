@@ -17,6 +17,10 @@ std::string choose(std::string_view setting, const std::string& value,
 
 }  // namespace
 
+void Config::set_format(const std::string& name) {
+  debezium = choose("format", name, {"debezium", "json"}) == "debezium";
+}
+
 void Config::set_mode(const std::string& mode) {
   changelog = choose("mode", mode, {"mirror", "changelog"}) == "changelog";
 }

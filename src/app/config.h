@@ -44,6 +44,7 @@ struct Config {
   std::optional<Error> unless_debezium;
 
   // These throw for a value that there is no such thing as.
+  void set_format(const std::string& name);
   void set_mode(const std::string& mode);
   void set_read(const std::string& read);
 

@@ -21,15 +21,11 @@ constexpr std::array pinnable{Kind::boolean, Kind::int32,   Kind::int64,   Kind:
                               Kind::decimal, Kind::numeric, Kind::text,    Kind::bytes,
                               Kind::uuid,    Kind::date,    Kind::instant, Kind::json};
 
-// Gives the errors of a setter that flags share a file and a line.
+// For a setter that flags share.
 Setting::Handler set_by(Config& config, void (Config::*set)(const std::string&)) {
   return [&config, set](const Setting& setting) {
     const auto value = setting.text();
-    try {
-      (config.*set)(value);
-    } catch (const Error& error) {
-      setting.fail(error.what(), error.fix());
-    }
+    setting.located([&] { (config.*set)(value); });
   };
 }
 
@@ -61,11 +57,7 @@ void read_types(const Setting& setting, ColumnOptions& options) {
 
 std::string read_condition(const Setting& setting) {
   const std::string clause{absl::StripSuffix(setting.text(), ";")};
-  try {
-    sql::Condition::require_syntax(clause);
-  } catch (const Error& error) {
-    setting.fail(error.what(), error.fix());
-  }
+  setting.located([&] { sql::Condition::require_syntax(clause); });
   return clause;
 }
 

@@ -28,25 +28,16 @@ void set_property(kafka::Options& options, const std::string& name, const std::s
   options.properties[plain] = value;
 }
 
-// Gives an error a file and a line.
-void located(const Setting& setting, const auto& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    setting.fail(error.what(), error.fix());
-  }
-}
-
 void read_properties(const Setting& setting, kafka::Options& options) {
   for (const auto& entry : setting.entries()) {
     const auto text = entry.second.name();
-    located(entry.second, [&] { set_property(options, entry.first, text); });
+    entry.second.located([&] { set_property(options, entry.first, text); });
   }
 }
 
 void read_prefix(const Setting& setting, kafka::Options& options) {
   const auto text = setting.text();
-  located(setting, [&] { options.prefix = legal_prefix(text); });
+  setting.located([&] { options.prefix = legal_prefix(text); });
 }
 
 }  // namespace
@@ -83,11 +74,8 @@ std::map<std::string, Setting::Handler> stream_keys(Config& config) {
        }},
       {"format",
        [=](const Setting& value) {
-         const auto format = absl::AsciiStrToLower(value.text());
-         if (format != "debezium" && format != "json")
-           value.fail(fmt::format("this version of Logwake has no format '{}'", value.text()),
-                      "use 'debezium' or 'json'");
-         of_stream(value).debezium = format == "debezium";
+         const auto text = value.text();
+         value.located([&] { of_stream(value).set_format(text); });
        }},
   };
 }

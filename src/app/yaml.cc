@@ -71,6 +71,14 @@ Setting Setting::load(const std::string& path) {
   }
 }
 
+void Setting::located(const std::function<void()>& action) const {
+  try {
+    action();
+  } catch (const Error& problem) {
+    fail(problem.what(), problem.fix());
+  }
+}
+
 Error Setting::error(const std::string& cause, const std::string& fix) const {
   return {Remedy::reconfigure, fmt::format("{}, line {}: {}", file_, line_ + 1, cause), fix};
 }

@@ -45,6 +45,9 @@ class Setting {
   Error error(const std::string& cause, const std::string& fix) const;
   [[noreturn]] void fail(const std::string& cause, const std::string& fix) const { throw error(cause, fix); }
 
+  // Gives this file and line to an error of `action`, which knows nothing of files.
+  void located(const std::function<void()>& action) const;
+
  private:
   Setting(std::string file, std::string name, const YAML::Node& node, int line);
   void append_json(std::string& out, const YAML::Node& node, int depth) const;
