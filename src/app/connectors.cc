@@ -30,8 +30,7 @@ constexpr auto source_forms =
     "kafka://";
 constexpr auto sink_forms =
     "give --to or sink.url a URL that starts with postgresql://, mongodb://, kafka:// or iceberg+https://, "
-    "or "
-    "iceberg:FOLDER, file:FOLDER, or - for standard output";
+    "or iceberg:FOLDER, file:FOLDER, or - for standard output";
 
 // The URL with its scheme in lower case, as the drivers want it; or nothing, if it has another scheme.
 std::optional<std::string> server_url(const std::string& url, std::string_view side,
@@ -172,12 +171,15 @@ void require_no_publication(const Config& config) {
     throw Error{Remedy::reconfigure, "only PostgreSQL has publications", "remove source.publication"};
 }
 
+void name_if_unnamed(Settings& settings, const std::string& after) {
+  if (settings.name.empty()) settings.name = after.empty() ? "logwake" : after;
+}
+
 std::function<std::unique_ptr<Source>()> choose_mongodb_source(Config& config, const std::string& url) {
   using enum mongodb::SourceOptions::Read;
   require_no_publication(config);
   auto& settings = config.settings;
-  const auto database = mongodb::database_of(url);
-  if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
+  name_if_unnamed(settings, mongodb::database_of(url));
   settings.polling = config.polls ? std::optional{config.polling} : std::nullopt;
   config.format.place_of = mongodb::place_of;
   const auto without_log = config.polls ? poll : snapshot;
@@ -198,7 +200,7 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
     throw Error{Remedy::reconfigure, "only MongoDB can be polled", "use --read log or --read snapshot"};
   if (const auto url = server_url(config.source_url, "source", {"postgresql", "postgres"})) {
     const auto database = postgres::database_of(*url);
-    if (settings.name.empty()) settings.name = database.empty() ? "logwake" : database;
+    name_if_unnamed(settings, database);
     config.unless_mirror_stream.reset();
     config.format.database = database;
     config.format.place_of = postgres::place_of;
@@ -210,7 +212,7 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
   require_no_publication(config);
   if (const auto url = server_url(config.source_url, "source", {"mysql", "mariadb"})) {
     auto address = mysql::Address::parse(*url);
-    if (settings.name.empty()) settings.name = address.database.empty() ? "logwake" : address.database;
+    name_if_unnamed(settings, address.database);
     config.unless_mirror_stream.reset();
     config.format.place_of = mysql::place_of;
     return mysql::source_factory(std::move(address), settings.snapshot);
@@ -249,8 +251,8 @@ std::optional<LaneConnectors> choose_lanes(Config& config) {
   require_no_publication(config);
   require_fit_for_topics(config);
   const auto options = with_url(config.kafka_source, *url);
-  auto& name = config.settings.name;
-  if (name.empty()) name = options.prefix.empty() ? "logwake" : options.prefix;
+  name_if_unnamed(config.settings, options.prefix);
+  const auto& name = config.settings.name;
   LaneConnectors connectors{.sink = choose_sink(config)};
   config.unless_mirror_stream.reset();
   choose_mode(config, connectors.sink(name, {})->limits());
