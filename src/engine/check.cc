@@ -47,16 +47,7 @@ class Checker {
   }
 
  private:
-  // False if it found a problem.
-  bool attempt(const auto& action) {
-    const auto before = findings_.problems.size();
-    try {
-      action();
-    } catch (const Error& error) {
-      findings_.problems.push_back(error);
-    }
-    return findings_.problems.size() == before;
-  }
+  bool attempt(const std::function<void()>& action) { return findings_.attempt(action); }
 
   void check_names() {
     const auto& selection = settings_.selection;
@@ -191,6 +182,16 @@ class Checker {
 };
 
 }  // namespace
+
+bool Findings::attempt(const std::function<void()>& action) {
+  const auto before = problems.size();
+  try {
+    action();
+  } catch (const Error& error) {
+    problems.push_back(error);
+  }
+  return problems.size() == before;
+}
 
 Findings check(const Connectors& connectors, const Settings& settings) {
   return Checker{connectors, settings}.run();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,9 @@ struct Findings {
   std::vector<std::string> notices;
   std::vector<std::pair<TableName, TableName>> tables;  // Each selected table, and its name in the sink.
   std::string owner;                                    // The process that last ran the pipeline.
+
+  // Takes an error of `action` for a problem. False if there are more problems than before.
+  bool attempt(const std::function<void()>& action);
 };
 
 // Every reason why the pipeline cannot run, as far as the two sides can be reached. It writes nothing.

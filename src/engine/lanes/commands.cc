@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include <absl/strings/str_split.h>
 
@@ -11,9 +12,10 @@
 namespace logwake {
 namespace {
 
-void add_problem(Findings& findings, const Error& problem) {
-  const auto is_same = [&](const Error& known) { return std::string_view{known.what()} == problem.what(); };
-  if (std::ranges::none_of(findings.problems, is_same)) findings.problems.push_back(problem);
+// Each lane finds what is wrong with the whole source or sink.
+void remove_repeats(std::vector<Error>& problems) {
+  std::set<std::string> causes;
+  std::erase_if(problems, [&](const Error& problem) { return !causes.emplace(problem.what()).second; });
 }
 
 void look_into(const Lane& lane, const TableName& table, Findings& findings) {
@@ -22,7 +24,7 @@ void look_into(const Lane& lane, const TableName& table, Findings& findings) {
     return;
   }
   const Findings own = check(lane.connectors, lane.settings);
-  for (const auto& problem : own.problems) add_problem(findings, problem);
+  findings.problems.append_range(own.problems);
   findings.notices.append_range(own.notices);
   findings.tables.append_range(own.tables);
   if (!own.owner.empty()) findings.owner = own.owner;
@@ -32,26 +34,22 @@ void look_into(const Lane& lane, const TableName& table, Findings& findings) {
 
 Findings check(const LaneConnectors& connectors, const Settings& settings, bool looks_into_each) {
   Findings findings;
-  const auto attempt = [&](const auto& action) {
-    try {
-      action();
-    } catch (const Error& error) {
-      add_problem(findings, error);
-    }
-  };
-  attempt([&] { findings.problems = Lane{connectors, settings, {}}.connectors.sink()->check({}); });
-  attempt([&] {
-    const std::vector<TableName> tables{std::from_range, connectors.lanes->list() | std::views::keys};
+  findings.attempt([&] { findings.problems = Lane{connectors, settings, {}}.connectors.sink()->check({}); });
+  findings.attempt([&] {
+    const auto listed = connectors.lanes->list();
+    const std::vector<TableName> tables{std::from_range, listed | std::views::keys};
     for (const auto& pattern : settings.selection.patterns) {
       if (pattern.is_name() &&
           std::ranges::none_of(tables, [&](const auto& table) { return pattern.matches(table); }))
         findings.problems.push_back(no_such_table(pattern.text(), tables));
     }
     if (tables.empty()) findings.notices.emplace_back("the source has no tables yet");
-    for (const auto& table : selected_lanes(*connectors.lanes, settings.selection) | std::views::keys) {
-      if (looks_into_each) attempt([&] { look_into({connectors, settings, table}, table, findings); });
+    for (const auto& table : selected_lanes(listed, settings.selection) | std::views::keys) {
+      if (looks_into_each)
+        findings.attempt([&] { look_into({connectors, settings, table}, table, findings); });
     }
   });
+  remove_repeats(findings.problems);
   return findings;
 }
 

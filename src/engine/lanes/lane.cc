@@ -29,7 +29,11 @@ bool Lane::can_start() const {
 }
 
 std::map<TableName, std::string> selected_lanes(Lanes& lanes, const Selection& selection) {
-  auto listed = lanes.list();
+  return selected_lanes(lanes.list(), selection);
+}
+
+std::map<TableName, std::string> selected_lanes(std::map<TableName, std::string> listed,
+                                                const Selection& selection) {
   std::erase_if(listed, [&](const auto& lane) { return !selection.includes(lane.first); });
   std::map<TableName, TableName> sources;
   for (const auto& table : listed | std::views::keys) {

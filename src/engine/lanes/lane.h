@@ -29,5 +29,7 @@ struct Lane {
 
 // As `Lanes::list`. It throws if two would have one name in the sink, which neither could see by itself.
 std::map<TableName, std::string> selected_lanes(Lanes& lanes, const Selection& selection);
+std::map<TableName, std::string> selected_lanes(std::map<TableName, std::string> listed,
+                                                const Selection& selection);
 
 }  // namespace logwake
