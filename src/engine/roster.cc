@@ -6,15 +6,9 @@
 #include <fmt/format.h>
 
 #include "core/log.h"
-#include "core/pause.h"
+#include "engine/binding.h"
 #include "engine/ledger.h"
-#include "engine/outfitter.h"
-#include "engine/survey.h"
 #include "shape/names.h"
-#include "shape/shard_key.h"
-#include "shape/tuples/choose.h"
-#include "shape/tuples/define.h"
-#include "shape/tuples/renumber.h"
 
 namespace logwake {
 
@@ -40,133 +34,6 @@ Error name_clash(const TableName& first, const TableName& second, const TableNam
       "give one of them another name with as:, or leave it out of tables:"};
 }
 
-void Roster::start_over(const Position& head) {
-  Step step{*context_};
-  for (auto& table : context_->state.tables | std::views::values) {
-    if (!table.detached()) step.set_phase(table, Detached{});
-  }
-  context_->state.position = head;
-  context_->state.selection = context_->settings.selection;
-  context_->state.watched = false;
-  context_->state.polls = context_->settings.polling.has_value();
-  ledger::put_pipeline(step.progress(), context_->state);
-  ledger::put_position(step.progress(), head);
-  step.commit();
-}
-
-// Each table has a commit of its own, since a sink can lock only so many at once. Until the last, no
-// selection counts as watched, so after a crash the next attempt finds the rest in the catalog.
-void Roster::reconcile(std::span<const Discovered> catalog, const Position& head) {
-  auto& state = context_->state;
-  const auto watched = state.watched ? std::optional{state.selection} : std::nullopt;
-  if (watched != context_->settings.selection) {
-    // All at once, before attaching a table forgets which collection it had.
-    for (const auto& found : catalog) {
-      if (!found.obstacle && context_->settings.selection.includes(found.table.name))
-        require_exclusions_follow(found.table);
-    }
-    set_watched(false);
-  }
-  for (auto& table : state.tables | std::views::values) review(table);
-  for (const auto& found : catalog) {
-    if (!is_new(found, catalog, watched)) continue;
-    if (!context_->settings.copy) await_carried(found.table);
-    commit([&](Step& step) {
-      Table& table = attach(found.table, head, step);
-      // Without a copy, a table that was never written to simply starts here.
-      const bool starts_here = !context_->settings.copy && !table.layout.used;
-      step.set_phase(table, starts_here ? Attached{.start = {state.position}, .read_until = state.position}
-                                        : behind(table));
-    });
-  }
-  // These were dropped while the pipeline was not watching.
-  for (auto& table : state.tables | std::views::values) {
-    if (is_abandoned(table, catalog) && has_rows(table)) {
-      commit([&](Step& step) { empty(table, state.position, step); });
-    }
-  }
-  note_found_names(catalog);
-  set_watched(true);
-}
-
-void Roster::note_found_names(std::span<const Discovered> catalog) {
-  for (const auto& pattern : context_->settings.selection.patterns) {
-    const auto matches = [&](const auto& found) { return pattern.matches(found.table.name); };
-    if (pattern.is_name() && std::ranges::any_of(catalog, matches))
-      context_->state.found_names.insert(pattern.text());
-  }
-}
-
-void Roster::await_carried(const SourceTable& source) const {
-  while (context_->subscription != nullptr && !context_->subscription->add(source)) {
-    if (context_->stop.stop_requested() ||
-        context_->source.catalog()->describe(source).value_or(Discovered{.blocked = true}).blocked)
-      throw Error{Remedy::retry, "the log does not carry " + source.name.text() + " yet"};
-    pause(context_->settings.first_back_off, context_->stop);
-  }
-}
-
-void Roster::set_watched(bool watched) {
-  context_->state.selection = context_->settings.selection;
-  context_->state.stages = context_->settings.stages;
-  context_->state.watched = watched;
-  commit([&](Step& step) {
-    ledger::put_pipeline(step.progress(), context_->state);
-    ledger::put_position(step.progress(), context_->state.position);
-  });
-}
-
-void Roster::review(Table& table) {
-  if (std::holds_alternative<Missing>(table.phase)) return;
-  const auto occupancy = context_->sink.inspect(table.name());
-  if (occupancy == Occupancy::absent) {
-    const bool wanted = !table.detached() && is_selected(table);
-    if (wanted) log::warn(table.name().text() + " is gone from the sink, and will be copied afresh");
-    commit([&](Step& step) {
-      step.set_phase(table, Missing{});
-      if (wanted) step.set_phase(table, behind(attach(table.source, table.named_at, step)));
-    });
-  }
-  if (table.detached()) return;
-  if (occupancy == Occupancy::rolled_back && is_selected(table)) {
-    log::warn(table.name().text() + " was rolled back in the sink, and will be resynced");
-    commit([&](Step& step) { step.set_phase(table, behind(table)); });
-  }
-  if (occupancy == Occupancy::trimmed && context_->settings.polling && !table.needs_copy() &&
-      is_selected(table)) {
-    log::info(table.name().text() + " no longer shows polling all that it has written, and will be resynced");
-    commit([&](Step& step) { step.set_phase(table, behind(table)); });
-  }
-  if (!is_selected(table)) {
-    log::info(table.name().text() + " is no longer selected, and keeps its rows");
-    commit([&](Step& step) { step.set_phase(table, Detached{}); });
-  } else if (context_->settings.selection.options(table.source.name) != table.layout.options) {
-    log::info(table.name().text() + " has new options");
-    commit([&](Step& step) {
-      attach(table.source, table.named_at, step);
-      if (context_->settings.copy) step.set_phase(table, Waiting{});
-    });
-  } else if (context_->settings.selection.partitioning(table.source.name) !=
-             table.layout.schema.partition_by) {
-    commit([&](Step& step) { attach(table.source, table.named_at, step); });
-  }
-}
-
-bool Roster::is_new(const Discovered& found, std::span<const Discovered> catalog,
-                    const std::optional<Selection>& watched) const {
-  const auto& [source, obstacle, blocked, definition] = found;
-  const auto& selection = context_->settings.selection;
-  if (obstacle || !selection.includes(source.name) || find(source.id) != nullptr) return false;
-  const Table* table = holder(source.name);
-  if (table != nullptr && !table->detached()) {
-    if (!std::ranges::contains(catalog, table->source, &Discovered::table)) return false;
-    throw name_clash(table->source.name, source.name, table->name());
-  }
-  const bool log_brings_it = watched && watched->includes(source.name) &&
-                             watched->destination(source.name) == selection.destination(source.name);
-  return !log_brings_it;
-}
-
 bool Roster::is_abandoned(const Table& table, std::span<const Discovered> catalog) const {
   const auto is_its_source = [&](const Discovered& found) { return found.table.name == table.source.name; };
   return std::holds_alternative<Detached>(table.phase) && is_selected(table) &&
@@ -175,12 +42,6 @@ bool Roster::is_abandoned(const Table& table, std::span<const Discovered> catalo
 
 bool Roster::is_selected(const Table& table) const {
   return context_->settings.selection.includes(table.source.name) && holder(table.source.name) == &table;
-}
-
-void Roster::commit(const std::function<void(Step&)>& action) const {
-  Step step{*context_};
-  action(step);
-  step.commit();
 }
 
 void Roster::apply(const TableEvent& event, Step& step) {
@@ -250,6 +111,7 @@ void Roster::resharded(const TableEvent& event, Step& step) {
   const auto* attached = std::get_if<Attached>(&table->phase);
   const bool was_planned_later =
       attached == nullptr || context_->source.includes(attached->start.position, event.position);
+  // A topic tells its shard key whenever it is opened, as it cannot know which one the table had.
   const bool keeps_keys = table->source.shard_key == event.table.shard_key &&
                           (event.table.shard_key.empty() || !context_->settings.copy);
   if (table->source.id == event.table.id ? was_planned_later || keeps_keys : knows_better(table, event))
@@ -290,73 +152,10 @@ bool Roster::move(Table& table, const SourceTable& source, Step& step) {
   return true;
 }
 
-bool Roster::has_rows(const Table& table) const {
-  return table.layout.form.only_appends() ? table.layout.used
-                                          : context_->sink.inspect(table.name()) == Occupancy::filled;
-}
-
 Phase Roster::behind(const Table& table) const {
   if (!context_->settings.copy)
     throw needs_copy(table.name().text() + " has rows that the log does not show", context_->settings);
   return Waiting{};
-}
-
-Definition Roster::definition_of(const SourceTable& source, const Table& table) const {
-  const auto& settings = context_->settings;
-  const auto form = form_of(context_->source, source, settings, context_->sink.limits());
-  const auto options = settings.selection.options(source.name);
-  if (auto current = current_definition(context_->source, source, options, form)) {
-    for (const auto& other : context_->state.tables | std::views::values) {
-      if (other.source.id == source.id)
-        require_columns_stay_out(*other.layout.definition, renumbered(*current, *other.layout.definition),
-                                 source.name, options);
-    }
-    return *current;
-  }
-  if (table.layout.definition && table.source.id == source.id) return *table.layout.definition;
-  throw Error{Remedy::retry, source.name.text() + " changed in the source"};
-}
-
-void Roster::create(Table& table, const SourceTable& source, Step& step) {
-  const auto& settings = context_->settings;
-  const auto& limits = context_->sink.limits();
-  const auto form = form_of(context_->source, source, settings, limits);
-  const auto definition = form.tuples ? std::optional{definition_of(source, table)} : std::nullopt;
-  const auto start = [&](std::span<const Column> existing) {
-    Layout layout =
-        Layout::start(form, table.name(), settings.selection.options(source.name), limits, existing);
-    layout.schema.partition_by = settings.selection.partitioning(source.name);
-    layout.set_shard_key(source.shard_key, limits);
-    return definition ? defined(std::move(layout), *definition, limits) : layout;
-  };
-  table.source = source;
-  table.layout = start({});
-  const auto known = form.tuples ? table.layout.schema.columns : std::vector<Column>{};
-  // A topic that has changes already goes on, and a copy then starts with a truncate.
-  const bool goes_on = form.messages && form.changelog && settings.copy;
-  const auto adopted = goes_on || settings.adopts(source.name, table.name())
-                           ? step.transaction().adopt(table.name(), known)
-                           : std::nullopt;
-  if (!adopted) {
-    step.transaction().create(table.layout.schema);
-    return;
-  }
-  const auto is_there = [&](const Column& column) {
-    return std::ranges::contains(*adopted, column.name, &Column::name);
-  };
-  if (!form.lines &&
-      (form.changelog || (!form.documents && !std::ranges::all_of(table.layout.schema.key(), is_there)))) {
-    throw Error{Remedy::intervene,
-                fmt::format("{} cannot be adopted: only a mirror that has the columns of its key can",
-                            table.name().text()),
-                "drop or rename it"};
-  }
-  table.layout = start(*adopted);
-  Schema found{.table = table.name(), .columns = *adopted};
-  for (int id = 0; auto& column : found.columns) column.id = ++id;
-  step.transaction().alter(found, table.layout.schema);
-  table.layout.used = true;
-  log::info(table.name().text() + ": adopted");
 }
 
 void Roster::empty(Table& table, const Position& position, Step& step) {
@@ -366,8 +165,6 @@ void Roster::empty(Table& table, const Position& position, Step& step) {
 }
 
 Table& Roster::attach(const SourceTable& source, const Position& named_at, Step& step) {
-  const auto& selection = context_->settings.selection;
-  const auto& limits = context_->sink.limits();
   auto& state = context_->state;
   require_exclusions_follow(source);
   Table* table = holder(source.name);
@@ -375,37 +172,15 @@ Table& Roster::attach(const SourceTable& source, const Position& named_at, Step&
     const int number = static_cast<int>(state.tables.size()) + 1;
     table = &state.tables[number];
     table->number = number;
-    table->layout.schema.table = destination(source.name, selection, limits);
+    table->layout.schema.table =
+        destination(source.name, context_->settings.selection, context_->sink.limits());
     ledger::put_pipeline(step.progress(), state);
   }
   if (!table->detached() && table->source.name != source.name) {
     throw name_clash(table->source.name, source.name, table->name());
   }
-  const bool is_another = std::holds_alternative<Missing>(table->phase) || table->source.id != source.id;
-  if (std::holds_alternative<Missing>(table->phase)) create(*table, source, step);
-  if (!table->layout.form.tuples && table->layout.form.keyless != source.keyless) {
-    throw Error{Remedy::intervene,
-                fmt::format("{} has changed between a collection and a view", source.name.text()),
-                fmt::format("drop {} in the sink, or write elsewhere with as:", table->name().text())};
-  }
-  Layout layout = table->layout;
-  const bool has_new_options = layout.options != selection.options(source.name);
-  layout.configure(selection.options(source.name));
-  if (const auto problem = hidden_shard_key(source, layout.options, layout.form)) throw Error{*problem};
-  layout.set_shard_key(source.shard_key, limits);
-  layout.schema.partition_by = selection.partitioning(source.name);
-  if (layout.form.tuples && table->source.id != source.id)
-    layout = rebound(std::move(layout), definition_of(source, *table));
-  // Otherwise the plan of its copy does this.
-  if (layout.form.tuples && has_new_options && !context_->settings.copy) {
-    auto chosen = under_options(*layout.definition, source.name, layout.options, layout.form);
-    if (!chosen) throw Error{chosen.error()};
-    layout = defined(std::move(layout), std::move(*chosen), limits);
-  }
-  step.set_layout(*table, std::move(layout));
-  table->source = source;
+  bind_table(*context_, *table, source, step);
   table->named_at = named_at;
-  if (is_another) step.transaction().prepare(table->name(), blueprint_of(*context_, *table));
   return *table;
 }
 

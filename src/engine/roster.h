@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 
 #include "core/source.h"
@@ -29,6 +28,9 @@ class Roster {
   // For a SQL table that has appeared, or is no longer blocked. The log lacks its rows so far.
   void take_in(const SourceTable& source, const Position& position, Step& step);
 
+  // Points the destination of `source` at it, making that table if it is new. The caller sets the phase.
+  Table& attach(const SourceTable& source, const Position& named_at, Step& step);
+
   // False if the table cannot go on under the new name that its source has.
   bool move(Table& table, const SourceTable& source, Step& step);
   // Its source is gone.
@@ -45,6 +47,9 @@ class Roster {
 
   void require_exclusions_follow(const SourceTable& source) const;
 
+  // Whether its source's name is selected, and still leads to it.
+  bool is_selected(const Table& table) const;
+
   // Whether it is detached, and its source is selected and gone.
   bool is_abandoned(const Table& table, std::span<const Discovered> catalog) const;
 
@@ -52,28 +57,12 @@ class Roster {
   Phase behind(const Table& table) const;
 
  private:
-  void set_watched(bool watched);
-  void note_found_names(std::span<const Discovered> catalog);
-  void review(Table& table);
-  bool is_new(const Discovered& found, std::span<const Discovered> catalog,
-              const std::optional<Selection>& watched) const;
-  bool is_selected(const Table& table) const;
-  void commit(const std::function<void(Step&)>& action) const;
-
   void created(const TableEvent& event, Step& step);
   void renamed(const TableEvent& event, Step& step);
   void resharded(const TableEvent& event, Step& step);
 
   // Its source has the same documents under another id or shard key.
   void rebind(Table& table, const TableEvent& event, Step& step);
-  bool has_rows(const Table& table) const;
-
-  Definition definition_of(const SourceTable& source, const Table& table) const;
-  void create(Table& table, const SourceTable& source, Step& step);
-  void await_carried(const SourceTable& source) const;
-
-  // Points the destination of `source` at it, making that table if it is new. The caller sets the phase.
-  Table& attach(const SourceTable& source, const Position& named_at, Step& step);
 
   bool knows_better(const Table* table, const TableEvent& event) const;
 
