@@ -67,16 +67,6 @@ std::optional<Type> parse_decimal(std::string_view modifiers) {
   return type;
 }
 
-// The first number of a declared type: a length, or digits of a second.
-int first_modifier(const Column& column) {
-  const std::string_view declared = column.origin.declared;
-  const auto rest = declared.substr(std::min(declared.find('('), declared.size() - 1) + 1);
-  int number = 0;
-  return absl::SimpleAtoi(rest.substr(0, rest.find_first_of(",)")), &number)
-             ? number
-             : std::numeric_limits<int>::max();
-}
-
 std::string_view unmodified(const Column& column) {
   return std::string_view{column.origin.declared}.substr(0, column.origin.declared.find('('));
 }
@@ -119,6 +109,15 @@ bool widens(Type from, Type to) {
   }
 }
 
+std::optional<int> first_modifier(std::string_view declared) {
+  const auto open = declared.find('(');
+  if (open == std::string_view::npos) return std::nullopt;
+  const auto rest = declared.substr(open + 1);
+  int number = 0;
+  return absl::SimpleAtoi(rest.substr(0, rest.find_first_of(",)")), &number) ? std::optional{number}
+                                                                             : std::nullopt;
+}
+
 bool widens(const Column& from, const Column& to) {
   if (from.has_type_of(to)) return true;
   // A document's column takes this step only while its integers all fit.
@@ -133,7 +132,10 @@ bool widens(const Column& from, const Column& to) {
   const bool has_fraction =
       to.type.kind == Kind::time || to.type.kind == Kind::timestamp || to.type.kind == Kind::instant;
   const bool is_varying = unmodified(from) == "character varying" && unmodified(to) == unmodified(from);
-  return (has_fraction || is_varying) && first_modifier(to) >= first_modifier(from);
+  const auto size_of = [](const Column& column) {
+    return first_modifier(column.origin.declared).value_or(std::numeric_limits<int>::max());
+  };
+  return (has_fraction || is_varying) && size_of(to) >= size_of(from);
 }
 
 const Column* Schema::find(int id) const {

@@ -57,6 +57,9 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
+// The first number in the brackets of a declared type: a length, or digits of a second.
+std::optional<int> first_modifier(std::string_view declared);
+
 // What else it declared. Only Debezium's format tells this, and a sink's columns do not have it.
 struct Declaration {
   std::string type;                 // Where the origin does not tell it.

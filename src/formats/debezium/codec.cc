@@ -6,20 +6,10 @@
 
 #include <absl/strings/strip.h>
 
-#include "formats/number.h"
-
 namespace logwake::debezium {
 namespace {
 
 using enum Encoding;
-
-// The number in its first brackets.
-int modifier_of(std::string_view declared, int otherwise) {
-  const auto open = declared.find('(');
-  if (open == std::string_view::npos) return otherwise;
-  const auto rest = declared.substr(open + 1);
-  return number::parse<int>(rest.substr(0, rest.find_first_of(",)"))).value_or(otherwise);
-}
 
 Codec by_type(Type type, int fraction_digits) {
   const bool is_coarse = fraction_digits <= 3;
@@ -45,7 +35,7 @@ Codec by_type(Type type, int fraction_digits) {
 }
 
 Codec for_postgres(Type type, std::string_view declared) {
-  const int bit_count = modifier_of(declared, std::numeric_limits<int>::max());
+  const int bit_count = first_modifier(declared).value_or(std::numeric_limits<int>::max());
   if (declared.starts_with("bit"))
     return bit_count == 1 ? Codec{boolean} : Codec{.encoding = bits, .size = bit_count};
   if (declared.starts_with("time") && type.kind == Kind::other) return {zoned_time};
@@ -56,7 +46,7 @@ Codec for_postgres(Type type, std::string_view declared) {
   if (declared == "xml") return {.name = "io.debezium.data.Xml"};
   if (declared == "tsvector") return {.name = "io.debezium.data.Tsvector"};
   if (declared == "enum") return {.name = "io.debezium.data.Enum"};
-  return by_type(type, modifier_of(declared, 6));
+  return by_type(type, first_modifier(declared).value_or(6));
 }
 
 Codec for_mysql(Type type, std::string_view declared) {
@@ -65,14 +55,15 @@ Codec for_mysql(Type type, std::string_view declared) {
                                        "multipolygon", "geomcollection", "geometrycollection"});
   const auto name = declared.substr(0, declared.find_first_of("( "));
   if (name == "bit" && type.kind != Kind::boolean)
-    return {.encoding = bits, .size = modifier_of(declared, 64)};
+    return {.encoding = bits, .size = first_modifier(declared).value_or(64)};
   if (name == "bigint" && type.kind == Kind::decimal) return {wrapped_int64};
   if (name == "year") return {.encoding = int32, .name = "io.debezium.time.Year"};
   if (name == "enum") return {.name = "io.debezium.data.Enum"};
   if (name == "set") return {.name = "io.debezium.data.EnumSet"};
   if (name == "point") return {point};
   if (std::ranges::contains(shapes, name)) return {geometry};
-  return by_type(type, declared.empty() || type.kind == Kind::time ? 6 : modifier_of(declared, 0));
+  return by_type(type,
+                 declared.empty() || type.kind == Kind::time ? 6 : first_modifier(declared).value_or(0));
 }
 
 }  // namespace
