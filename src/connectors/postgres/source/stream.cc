@@ -16,11 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// A stretch ends between transactions where it can, since only there can the engine commit.
-
-// The server writes each message on its own. Waking for each would cost both sides more than the message
-// does.
+// The server writes each message on its own, and a packet for each would cost it more than the decoding does.
+// Left unread for a while, its socket packs them instead. That halves its work on a backlog.
 constexpr auto nap = 1ms;
+constexpr auto long_nap = 20ms;
+constexpr std::int64_t backlog_bytes_a_millisecond = 4 << 10;
 
 constexpr auto status_interval = 5s;
 
@@ -106,9 +106,12 @@ class Stream final : public Log {
     }
     if (!connection_) connect();
     while (true) {
+      std::this_thread::sleep_until(next_drain_);
       const auto bytes = assembler_.bytes();
       const bool is_full = drain();
       if (assembler_.bytes() > bytes) last_data_ = Clock::now();
+      drained_bytes_ += static_cast<std::int64_t>(assembler_.bytes() - bytes);
+      if (!is_full) rest_if_busy();
       tend(false);
       if (is_full || (assembler_.has_news() && !assembler_.inside_transaction())) return true;
       if (Clock::now() >= deadline) return false;
@@ -117,7 +120,16 @@ class Stream final : public Log {
     }
   }
 
-  // Adds what has arrived. True if that fills the stretch.
+  // A trickle is not delayed.
+  void rest_if_busy() {
+    const auto now = Clock::now();
+    const auto elapsed = std::max<Clock::duration>(now - std::exchange(emptied_, now), nap) / 1ms;
+    if (std::exchange(drained_bytes_, 0) > elapsed * backlog_bytes_a_millisecond)
+      next_drain_ = now + long_nap;
+  }
+
+  // Adds what has arrived. True if that fills the stretch, which ends between transactions where it can,
+  // since only there can the engine commit.
   bool drain() {
     while (const auto bytes = connection_->receive()) {
       const auto message = pgoutput::decode(*bytes);
@@ -171,6 +183,9 @@ class Stream final : public Log {
   bool is_complete_ = false;
   bool owes_report_ = false;
   Lsn reported_ = 0;
+  std::int64_t drained_bytes_ = 0;  // Since the socket was last emptied.
+  Clock::time_point emptied_;
+  Clock::time_point next_drain_;
   Clock::time_point last_report_;
   Clock::time_point last_data_;
   Clock::time_point transaction_began_;
