@@ -45,7 +45,7 @@ class Renderer {
       records_->id(document_, change.key);
       misfits_ += records_->row(document_, change.document.value_or(""));
     } else {
-      put(require_own_id(bson::Document{change.document.value_or("")}));
+      put(bson::Document{change.document.value_or("")});
       return;
     }
     put(document_.view());
@@ -59,18 +59,6 @@ class Renderer {
     rows_.set(0, id_.add(id_column, document.at(id_column)).view().bytes());
     rows_.set(1, document.bytes());
     rows_.end_row();
-  }
-
-  // A source hands over the documents that share an `_id` side by side.
-  bson::Document require_own_id(bson::Document document) {
-    const auto id = document.at(id_column);
-    if (std::exchange(last_id_, id.bytes()) != id.bytes()) return document;
-    std::string json;
-    append_json(json, id, bson::JsonStyle::exact);
-    throw Error{Remedy::intervene,
-                fmt::format("two shards have a document with the _id {}, and {} can hold only one", json,
-                            layout_.schema.table.text()),
-                "give one of them another _id, or leave it out with filter:, or use --mode changelog"};
   }
 
   bson::Builder fields_of(std::string_view row) {
@@ -123,7 +111,6 @@ class Renderer {
   std::optional<RecordWriter> records_;
   bson::Builder id_;
   bson::Builder document_;
-  std::string_view last_id_;
   std::int64_t misfits_ = 0;
 };
 

@@ -91,8 +91,7 @@ void Layout::configure(ColumnOptions wanted) {
 }
 
 void Layout::set_shard_key(std::vector<std::string> paths, const Limits& limits) {
-  // A collection holds one document for each `_id`, and Debezium's key has no room for more.
-  if ((form.documents || form.debezium) && !form.changelog) return;
+  if (form.has_no_room_for_shard_key()) return;
   shard_key = std::move(paths);
   if (!has_id() || shard_key.empty() || shard_key_column) return;
   shard_key_column = add_column(

@@ -33,6 +33,8 @@ struct Form {
   // Its deletes and truncates are lines with a mark.
   bool has_marks() const { return lines && !messages && !changelog; }
   // A message takes the place of those with its key.
+  // A collection holds one document for each `_id`, and Debezium's key has no more than that.
+  bool has_no_room_for_shard_key() const { return (documents || debezium) && !changelog; }
   bool compacts() const { return messages && !changelog; }
   bool removes_rows() const { return !only_appends() || compacts(); }
 

@@ -1,8 +1,12 @@
 #include "shape/shape.h"
 
 #include <deque>
+#include <ranges>
 #include <vector>
 
+#include <fmt/format.h>
+
+#include "formats/bson/json.h"
 #include "shape/documents.h"
 #include "shape/flatten.h"
 #include "shape/lines.h"
@@ -11,10 +15,30 @@
 #include "shape/tuples/place.h"
 
 namespace logwake {
+namespace {
+
+// A source hands over the documents that share an `_id` side by side.
+void require_own_ids(std::span<const Change> changes, const TableName& table) {
+  for (const auto& [one, next] : changes | std::views::pairwise) {
+    if (!one.document || !next.document || one.key == next.key) continue;
+    const auto id = bson::Document{one.key}.first();
+    if (id.bytes() != bson::Document{next.key}.first().bytes()) continue;
+    std::string json;
+    append_json(json, id, bson::JsonStyle::exact);
+    throw Error{Remedy::intervene,
+                fmt::format("two shards have a document with the _id {}, and {} can hold only one", json,
+                            table.text()),
+                "give one of them another _id, or leave it out with filter:, or use --mode changelog"};
+  }
+}
+
+}  // namespace
 
 Shaped shape(Layout& layout, std::span<const Change> changes, const Limits& limits,
              std::int64_t first_sequence, Purpose purpose) {
   if (!changes.empty()) layout.used = changes.back().op != Op::truncate;
+  if (layout.form.has_no_room_for_shard_key() && !layout.form.tuples && !layout.form.keyless)
+    require_own_ids(changes, layout.schema.table);
 
   std::deque<bson::Builder> storage;
   std::vector<Change> pruned;

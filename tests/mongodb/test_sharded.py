@@ -212,6 +212,19 @@ def test_a_mongodb_mirror_has_one_document_after_a_key_change_and_refuses_twins(
     copy.assert_verified()
 
 
+@pytest.mark.long
+def test_a_debezium_mirror_refuses_twins(mirror, broker, tmp_path):
+    shard(mirror)
+    topics = Pipeline(mirror.source_url, broker.url, tmp_path / "topics.json", "--mode", "mirror")
+    mirror.source.t.insert_one({"_id": 1, "k": "z"})
+    topics.catch_up()
+    mirror.source.t.insert_one({"_id": 1, "k": "b"})
+    assert "two shards have a document with the _id 1" in topics.refusal()
+    mirror.source.t.delete_one({"_id": 1, "k": "b"})
+    topics.catch_up()
+    topics.assert_verified()
+
+
 def test_a_cluster_is_a_sink_too(mirror_of, mongo, cluster, tmp_path):
     source = mirror_of(mongo)
     cluster.client.admin.command("shardCollection", f"{source.name}.t", key={"k": "hashed"})
