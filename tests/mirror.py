@@ -59,7 +59,8 @@ class Mirror(Pipeline):
         self.assert_verified()
 
     def close(self):
-        self.sink.close()
+        if self._sink:
+            self._sink.close()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 
 #include "app/config_file.h"
 #include "core/log.h"
@@ -105,6 +106,15 @@ void add_query_flags(CLI::App& command, Flags& flags, QueryRequest& query) {
   add_log_flag(command);
 }
 
+// A URL in the wrong place has not been checked, so there is no telling where its password ends.
+std::string without_urls(std::string message, std::span<const char* const> arguments) {
+  for (const std::string_view argument : arguments) {
+    if (const auto scheme = argument.find("://"); scheme != std::string_view::npos)
+      absl::StrReplaceAll({{argument.substr(scheme), "://..."}}, &message);
+  }
+  return message;
+}
+
 Config combine(const Flags& flags) {
   Config config = flags.file ? load_config(*flags.file) : Config{};
   if (flags.from) config.source_url = absl::StripAsciiWhitespace(*flags.from);
@@ -174,7 +184,8 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv) 
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw Error{Remedy::reconfigure, error.what(), "see 'logwake --help' and 'logwake run --help'"};
+    throw Error{Remedy::reconfigure, without_urls(error.what(), {argv, argv + argc}),
+                "see 'logwake --help' and 'logwake run --help'"};
   }
   if (!chosen) throw Error{Remedy::reconfigure, "no command is given", "see 'logwake --help'"};
   invocation.command = *chosen;

@@ -2,6 +2,8 @@ import time
 
 from tests.conformance.rows import filled
 
+QUICK = {"MongoSource-FileSink-mirror", "MySqlSource-PostgresSink-mirror"}
+
 
 def test_a_copy_keeps_to_its_rate(pair):
     filled(pair, count=6000)

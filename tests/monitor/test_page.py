@@ -43,7 +43,7 @@ def test_the_page_follows_a_pipeline_and_shows_names_as_text(capture, browser):
 
         capture.run('ALTER TABLE "<script>" REPLICA IDENTITY NOTHING')
         running.wait_until(lambda: table("<script>")[0] == "blocked", "the block")
-        assert 'ALTER TABLE "public"."<script>"' in table("<script>")[4]
+        assert 'ALTER TABLE public."<script>" REPLICA IDENTITY FULL' in table("<script>")[4]
 
         browser.find_element(By.ID, "filter").send_keys("<SCRIPT")
         assert [row[0] for row in browser.execute_script(ROWS)] == ["public.<script>"]

@@ -60,8 +60,7 @@ Address Address::parse(const std::string& text) {
   const auto colon = whole.rfind(':');
   const auto port = number::parse<int>(whole.substr(colon + 1)).value_or(-1);
   if (port < 0 || port > highest_port) {
-    throw Error{Remedy::reconfigure,
-                fmt::format("--listen takes [HOST:]PORT, and '{}' ends in no port", text),
+    throw Error{Remedy::reconfigure, "--listen takes [HOST:]PORT, and is given no port",
                 "write it as 9187, 0.0.0.0:9187 or [::]:9187"};
   }
   if (colon == 0 || colon == std::string_view::npos) return {.port = port};
