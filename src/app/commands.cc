@@ -130,6 +130,13 @@ void follow_stored(Command command, Connectors& connectors, Config& config) {
     config.polls = state.polls;
     if (config.settings.stages.empty()) config.settings.stages = state.stages;
   }
+  if (config.settings.publication.empty()) config.settings.publication = state.publication;
+  if (!config.has_file) config.settings.copy = state.copies;
+  // All of a pipeline's tables have one format, which cannot change.
+  if (const auto first = state.tables.begin(); first != state.tables.end() && command != Command::status) {
+    config.debezium = first->second.layout.form.debezium;
+    config.format.schemas = first->second.layout.form.schemas;
+  }
   if (const auto& given = config.settings.selection; given.patterns.empty() && given.exclusions.empty() &&
                                                      (!given.space || given.space == state.selection.space))
     config.settings.selection = state.selection;

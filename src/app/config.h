@@ -13,11 +13,11 @@ namespace logwake {
 
 // A pipeline as the user described it, in a file, in flags or in both.
 struct Config {
+  bool has_file = false;
   std::string source_url;
   std::string sink_url = "-";
   std::optional<bool> changelog;  // Empty for the sink's default.
   std::optional<std::string> state_file;
-  std::optional<std::string> publication;
   std::optional<std::chrono::milliseconds> commit_interval;
   std::optional<int> workers;
   std::optional<int> max_rows_per_second;

@@ -124,7 +124,7 @@ void read_source(const Setting& setting, Config& config) {
       {"workers", [&](const Setting& value) { config.workers = value.integer(1, max_workers); }},
       {"max_rows_per_second",
        [&](const Setting& value) { config.max_rows_per_second = value.integer(1, highest_rate); }},
-      {"publication", [&](const Setting& value) { config.publication = value.name(); }},
+      {"publication", [&](const Setting& value) { config.settings.publication = value.name(); }},
       {"poll", [&](const Setting& value) { read_polling(value, config); }},
       {"pipeline", [&](const Setting& value) { read_stages(value, config); }},
       {"copy", [&](const Setting& value) { config.settings.copy = value.boolean(); }},
@@ -163,7 +163,7 @@ void read_sink(const Setting& setting, Config& config) {
 }  // namespace
 
 Config load_config(const std::string& path) {
-  Config config;
+  Config config{.has_file = true};
   Setting::load(path).read({
       {"name", [&](const Setting& value) { config.settings.name = value.text(); }},
       {"source", [&](const Setting& value) { read_source(value, config); }},

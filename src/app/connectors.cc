@@ -167,7 +167,7 @@ void require_fit_for_topics(const Config& config) {
 }
 
 void require_no_publication(const Config& config) {
-  if (config.publication)
+  if (!config.settings.publication.empty())
     throw Error{Remedy::reconfigure, "only PostgreSQL has publications", "remove source.publication"};
 }
 
@@ -205,7 +205,7 @@ std::function<std::unique_ptr<Source>()> choose_source(Config& config) {
     config.format.database = database;
     config.format.place_of = postgres::place_of;
     return postgres::source_factory({.url = *url,
-                                     .publication = config.publication,
+                                     .publication = settings.publication,
                                      .snapshot = settings.snapshot,
                                      .temporary = config.sink_url == "-" && !config.state_file});
   }

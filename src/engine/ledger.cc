@@ -87,6 +87,8 @@ class Reader {
                 .found_names = pipeline.at("found_names"),
                 .selection = pipeline.at("selection"),
                 .stages = pipeline.value("stages", ""),
+                .publication = pipeline.value("publication", ""),
+                .copies = pipeline.value("copies", true),
                 .watched = pipeline.at("watched")};
     state.position = entry(position_entry);
     sequence_ = entry("sequence");
@@ -207,8 +209,10 @@ void put_pipeline(Progress& progress, const State& state) {
       {"watched", state.watched},
       {"tables", state.tables.size()},
       {"polls", state.polls},
-      {"stages",
-       state.stages}}.dump();
+      {"stages", state.stages},
+      {"publication", state.publication},
+      {"copies",
+       state.copies}}.dump();
 }
 
 void put_position(Progress& progress, const Position& position) {

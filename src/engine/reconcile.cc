@@ -72,6 +72,8 @@ class Reconciler {
   void set_watched(bool watched) {
     context_->state.selection = context_->settings.selection;
     context_->state.stages = context_->settings.stages;
+    context_->state.publication = context_->settings.publication;
+    context_->state.copies = context_->settings.copy;
     context_->state.watched = watched;
     commit([&](Step& step) {
       ledger::put_pipeline(step.progress(), context_->state);

@@ -26,8 +26,9 @@ struct Settings {
   bool changelog = false;
   bool snapshot = false;  // The source is read without its log: once, unless it is polled.
   std::optional<Polling> polling;
-  std::string stages;  // The user's own. They reshape what the source sends, so none of it is fetched.
-  bool copy = true;    // When false, only changes are carried.
+  std::string stages;       // The user's own. They reshape what the source sends, so none of it is fetched.
+  std::string publication;  // The user's own, in place of one that the source makes.
+  bool copy = true;         // When false, only changes are carried.
   std::optional<std::string> start_at;
   std::vector<Pattern> adopt;
   bool is_lane = false;  // It is one of a pipeline's many, and its source has nothing to copy.

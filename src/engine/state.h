@@ -85,8 +85,11 @@ struct State {
   std::set<std::string> found_names;  // Tables named in the selection that have existed.
   std::map<int, Table> tables;
 
-  Selection selection;  // That it last ran with.
-  std::string stages;   // Likewise.
+  // What it last ran with, for a command that is given no file.
+  Selection selection;
+  std::string stages;
+  std::string publication;
+  bool copies = true;
 
   // Whether every selected table that existed at `position` is attached, so that the log brings any other.
   bool watched = false;

@@ -206,6 +206,9 @@ def test_the_users_publication_is_read_and_never_altered(capture, scope):
     assert "resyncing" not in capture.catch_up()
     capture.assert_equal()
     assert not capture.types("public.later")
+    capture.configure()  # A resync that runs the pipeline itself knows the publication too.
+    assert capture.attempt("resync", "t").returncode == 0
+    assert capture.publications() == ["Their's"]
     assert capture.attempt("drop").returncode == 0
     assert (capture.slots(), capture.published()) == ([], {"t", "later"})
 

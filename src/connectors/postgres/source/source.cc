@@ -128,8 +128,8 @@ class PostgresSource final : public Source {
       : anchor_{std::move(anchor)},
         server_{options.url},
         terms_{.follows_log = !options.snapshot,
-               .publication = options.publication.value_or(""),
-               .owns_publication = !options.publication} {}
+               .publication = options.publication,
+               .owns_publication = options.publication.empty()} {}
 
   std::vector<Error> check() override { return check_server(server_, terms_); }
   std::vector<std::string> advice() override {

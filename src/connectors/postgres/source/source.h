@@ -12,9 +12,9 @@ namespace logwake::postgres {
 
 struct SourceOptions {
   std::string url;
-  std::optional<std::string> publication;  // The user's own.
-  bool snapshot = false;                   // It has no log, and reads views and standbys too.
-  bool temporary = false;                  // No progress is stored, so nothing may outlive the process.
+  std::string publication;  // The user's own.
+  bool snapshot = false;    // It has no log, and reads views and standbys too.
+  bool temporary = false;   // No progress is stored, so nothing may outlive the process.
 };
 
 // Makes sources, each of which connects when it is first used.
