@@ -4,12 +4,14 @@
 #include <malloc.h>
 
 #include "app/commands.h"
+#include "app/library_paths.h"
 
 int main(int argc, char** argv) {
   // Buffers of a few megabytes come and go with every batch. Handing each back to the kernel, which then
   // clears its pages again, took a quarter of the time of a copy to files.
   mallopt(M_MMAP_THRESHOLD, 12 << 20);  // NOLINT(concurrency-mt-unsafe)
   mallopt(M_TRIM_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
+  logwake::set_library_paths();
   const int status = logwake::execute(argc, argv);
   // AWS's library does not survive the destruction of statics, and none has anything left to do.
   std::_Exit(std::fflush(nullptr) == 0 ? status : EXIT_FAILURE);

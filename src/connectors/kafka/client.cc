@@ -6,6 +6,8 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "core/authorities.h"
+
 namespace logwake::kafka {
 namespace {
 
@@ -87,6 +89,12 @@ Client::Client(rd_kafka_type_t type, const Options& options, const Properties& d
       {"socket.keepalive.enable", "true"}, {"reconnect.backoff.max.ms", "1000"},
       {"retry.backoff.ms", "20"},          {"topic.metadata.refresh.fast.interval.ms", "20"}};
   Configuration configuration{rd_kafka_conf_new()};
+  // OIDC tokens are fetched with libcurl, which does not ask OpenSSL whom to trust.
+  if (options.properties.contains("sasl.oauthbearer.token.endpoint.url") &&
+      !options.properties.contains("https.ca.pem")) {
+    const auto& [file, folder] = default_authorities();
+    set_property(configuration.get(), "https.ca.location", file.empty() ? folder : file);
+  }
   for (const auto* properties : {&common, &defaults, &options.properties}) {
     for (const auto& [name, value] : *properties) set_property(configuration.get(), name, value);
   }

@@ -32,6 +32,19 @@ Tls tls_named(const std::string& mode) {
               "use disabled, preferred, required or verify_identity"};
 }
 
+Authorities authorities_for(const std::string& host) {
+  // The library checks no name at these addresses, where a tunnel may end. Anyone's certificate from a public
+  // authority would pass.
+  if (host == "127.0.0.1" || host == "::1")
+    throw Error{Remedy::reconfigure, fmt::format("the server's name cannot be verified at {}", host),
+                "add ssl-ca=FILE with the server's own authority, or use the name in its certificate"};
+  const auto& found = default_authorities();
+  if (found.file.empty() && found.folder.empty())
+    throw Error{Remedy::reconfigure, "the source URL asks to verify the server, and names nobody to trust",
+                "add ssl-ca=FILE, or install the system's certificates"};
+  return found;
+}
+
 }  // namespace
 
 Address Address::parse(const std::string& url) {
@@ -49,7 +62,7 @@ Address Address::parse(const std::string& url) {
                   .password = uri.password(),
                   .database = std::string{absl::StripSuffix(absl::StripPrefix(uri.path(), "/"), "/")}};
   const std::map<std::string, std::string*> texts{{"socket", &address.socket},
-                                                  {"sslca", &address.ca_file},
+                                                  {"sslca", &address.trusted.file},
                                                   {"sslcert", &address.certificate_file},
                                                   {"sslkey", &address.key_file}};
   std::optional<Tls> tls;
@@ -63,11 +76,9 @@ Address Address::parse(const std::string& url) {
                   "it takes ssl-mode, ssl-ca, ssl-cert, ssl-key, socket, and connect-timeout in seconds"};
     }
   }
-  address.tls = tls.value_or(address.ca_file.empty() ? Tls::preferred : Tls::verified);
-  // Without one, the library trusts any certificate at a loopback address, such as the end of a tunnel.
-  if (address.tls == Tls::verified && address.ca_file.empty())
-    throw Error{Remedy::reconfigure, "the source URL asks to verify the server, and names nobody to trust",
-                "add ssl-ca=FILE, such as /etc/ssl/certs/ca-certificates.crt"};
+  address.tls = tls.value_or(address.trusted.file.empty() ? Tls::preferred : Tls::verified);
+  if (address.tls == Tls::verified && address.trusted.file.empty())
+    address.trusted = authorities_for(address.host);
   return address;
 }
 

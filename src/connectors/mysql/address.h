@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "core/authorities.h"
+
 namespace logwake::mysql {
 
 enum class Tls : std::uint8_t { disabled, preferred, required, verified };
@@ -18,7 +20,7 @@ struct Address {
   std::string database;  // Empty for all of them.
 
   Tls tls = Tls::preferred;
-  std::string ca_file;
+  Authorities trusted;
   std::string certificate_file;
   std::string key_file;
   unsigned connect_seconds = 5;

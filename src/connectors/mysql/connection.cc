@@ -45,7 +45,10 @@ void set_options(MYSQL* handle, const Address& address, std::chrono::seconds pat
     // With no place named, each connection would parse the system's certificates, to no purpose.
     mysql_optionsv(handle, MYSQL_OPT_SSL_CAPATH, "/dev/null");
   }
-  set_file(MYSQL_OPT_SSL_CA, address.tls == Tls::verified ? address.ca_file : "");
+  if (address.tls == Tls::verified) {
+    set_file(MYSQL_OPT_SSL_CA, address.trusted.file);
+    set_file(MYSQL_OPT_SSL_CAPATH, address.trusted.folder);
+  }
   set_file(MYSQL_OPT_SSL_CERT, address.certificate_file);
   set_file(MYSQL_OPT_SSL_KEY, address.key_file);
   mysql_optionsv(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");

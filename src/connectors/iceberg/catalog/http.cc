@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/authorities.h"
 #include "core/error.h"
 
 namespace logwake::iceberg {
@@ -51,7 +52,10 @@ Response Http::send(const Request& request) {
   set(CURLOPT_WRITEFUNCTION, collect);
   set(CURLOPT_WRITEDATA, &response.body);
   set(CURLOPT_ERRORBUFFER, detail.data());
-  if (!ca_file_.empty()) set(CURLOPT_CAINFO, ca_file_.c_str());
+  const auto trusted = ca_file_.empty() ? default_authorities() : Authorities{.file = ca_file_};
+  const auto or_null = [](const std::string& path) { return path.empty() ? nullptr : path.c_str(); };
+  set(CURLOPT_CAINFO, or_null(trusted.file));
+  set(CURLOPT_CAPATH, or_null(trusted.folder));
   if (request.method == "POST") set(CURLOPT_POSTFIELDS, request.body.c_str());
   if (const auto& signature = request.signature) {
     set(CURLOPT_AWS_SIGV4, signature->scope.c_str());

@@ -1,12 +1,15 @@
 #include "connectors/iceberg/storage/s3.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <mutex>
 
+#include <absl/strings/str_split.h>
 #include <arrow/filesystem/s3fs.h>
 
 #include "core/arrow.h"
+#include "core/authorities.h"
 
 namespace logwake::iceberg {
 namespace {
@@ -15,6 +18,19 @@ std::string endpoint_of(const S3Access& access) {
   if (!access.endpoint.empty()) return access.endpoint;
   for (const char* variable : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}) {
     if (const char* endpoint = secure_getenv(variable)) return endpoint;
+  }
+  return {};
+}
+
+// Beside a folder, AWS's library still loads libcurl's own file, and fails if there is none. Any certificate
+// from the folder keeps it from that.
+std::string file_of(const Authorities& trusted) {
+  if (!trusted.file.empty()) return trusted.file;
+  for (const std::string_view folder : absl::StrSplit(trusted.folder, ':')) {
+    std::error_code unreadable;
+    for (const auto& entry : std::filesystem::directory_iterator{folder, unreadable}) {
+      if (entry.path().extension() == ".0" && entry.exists()) return entry.path();
+    }
   }
   return {};
 }
@@ -32,6 +48,8 @@ arrow::fs::S3Options options_for(const S3Access& access) {
     options.endpoint_override.erase(0, end + 3);
   }
   options.force_virtual_addressing = access.path_style == false;
+  options.tls_ca_file_path = file_of(default_authorities());
+  options.tls_ca_dir_path = default_authorities().folder;
   options.connect_timeout = 5;
   options.request_timeout = 60;
   options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsStandardRetryStrategy(3);
