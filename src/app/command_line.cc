@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
+#include "app/completions.h"
 #include "app/config_file.h"
 #include "core/log.h"
 #include "formats/number.h"
@@ -55,9 +56,9 @@ void add_pipeline_flags(CLI::App& command, Flags& flags) {
       .add_option("--table", flags.tables, "A table, 'events_*' or '!debug'; may be repeated (default: all)")
       ->type_name("PATTERN")
       ->allow_extra_args(false);
-  command.add_option("--mode", flags.mode, "What the sink holds: mirror or changelog")->type_name("MODE");
-  command.add_option("--read", flags.read, "How the source is read: log (default), poll or snapshot")
-      ->type_name("HOW");
+  command.add_option("--mode", flags.mode, "What the sink holds")->type_name("mirror|changelog");
+  command.add_option("--read", flags.read, "How the source is read (default: log)")
+      ->type_name("log|poll|snapshot");
   command.add_option("--name", flags.name, "The pipeline's name (default: the source database's)")
       ->type_name("NAME");
   command.add_option("--state", flags.state, "Where to keep progress when writing to standard output")
@@ -178,6 +179,7 @@ std::optional<Invocation> parse_command_line(int argc, const char* const* argv) 
     chosen = Command::query;
   }),
                   flags, invocation.query);
+  add_completions_command(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
