@@ -1,0 +1,24 @@
+channels:
+  - conda-forge
+dependencies:
+  - _openmp_mutex=4.5=20_gnu
+  - bubblewrap=0.11.1=h008f793_0
+  - bzip2=1.0.8=hda65f42_10
+  - ca-certificates=2026.10.18=hbd8a1cb_0
+  - fish=4.6.0=h5f5450b_0
+  - kubernetes-helm=4.2.0=h519d9b9_0
+  - libcap=2.77=hd0affe5_1
+  - libgcc=16.2.0=ha9f2e26_7
+  - libgcc-ng=16.2.0=h69a702a_7
+  - libgomp=16.2.0=he0feb66_7
+  - libstdcxx=16.2.0=h934c35e_7
+  - libstdcxx-ng=16.2.0=hdf11a46_7
+  - libzlib=1.3.2=h25fd6f3_3
+  - ncurses=6.6=hdb14827_1
+  - openssl=3.6.5=h781a0a9_0
+  - patchelf=0.19.2=hee9eb32_0
+  - pcre=8.45=h9c3ff4c_0
+  - pcre2=10.47=h8b3dc9c_1
+  - pigz=2.8=h421ea60_2
+  - rattler-build=0.63.0=ha759004_0
+  - zsh=5.9=h30626fc_2
