@@ -38,7 +38,7 @@ using Scopes = std::vector<Scope>;
 std::string choices_in(std::string_view type) {
   Words words;
   if (type.contains('{') || type.contains('|')) words = absl::StrSplit(type, absl::ByAnyChar(":{,|}"));
-  std::erase_if(words, [](const auto& word) { return word.empty() || !absl::ascii_islower(word.front()); });
+  std::erase_if(words, [](const auto& word) { return word.empty() || word != absl::AsciiStrToLower(word); });
   return fmt::to_string(fmt::join(words, " "));
 }
 
