@@ -64,8 +64,9 @@ void Step::set_layout(Table& table, Layout layout) {
 }
 
 void Step::set_phase(Table& table, Phase phase) {
-  // The chunks may hold the latest sequence number.
-  ledger::put_sequence(progress_, context_->state);
+  // The chunks may hold the latest sequence number. A mirror has none, and its tables are planned side by
+  // side.
+  if (context_->state.changelog) ledger::put_sequence(progress_, context_->state);
   ledger::erase_chunks(progress_, table);
   table.phase = std::move(phase);
   ledger::put_table(progress_, table);
