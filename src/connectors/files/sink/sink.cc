@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 
 #include <absl/strings/ascii.h>
 #include <absl/time/clock.h>
@@ -21,6 +22,7 @@ namespace fs = std::filesystem;
 
 // Beyond this, a transaction takes its turn at the files before it commits.
 constexpr std::size_t max_held_bytes = 8 << 20;
+constexpr int most_open_files = 64;
 
 Limits file_limits(const Format& format) {
   Limits limits{.holds_lines = true, .format = format, .name_bytes = 120, .forbidden_characters = "/\\"};
@@ -131,25 +133,37 @@ class FileTransaction final : public LineTransaction {
   }
 
   // Before a file gets its first line, so that recovery knows to cut it back.
-  void record(const std::string& name, const Tail& tail) {
-    Journal recorded = files_.store.read();
-    recorded.tails[name] = tail;
-    files_.store.commit(recorded);
+  void record_if_new(const auto& names) {
+    std::optional<Journal> recorded;
+    for (const auto& name : names) {
+      const Tail& tail = files_.journal.tails[name];
+      if (tail.bytes > 0) continue;
+      if (!recorded) recorded = files_.store.read();
+      recorded->tails[name] = tail;
+    }
+    if (recorded) files_.store.commit(*recorded);
   }
 
   void flush() {
     take_turn();
-    for (const auto& [name, held] : std::exchange(held_, {})) {
-      Tail& tail = files_.journal.tails[name];
-      const File file = files_.folder(name).open(tail, files_.store);
-      if (tail.bytes == 0) record(name, tail);
-      file.write(tail.bytes, held.text);
-      file.sync();
-      if (tail.bytes == 0) tail.since = absl::ToUnixMillis(absl::Now());
-      tail.bytes += held.text.size();
-      tail.lines += held.lines;
+    for (const auto some : held_ | std::views::keys | std::views::chunk(most_open_files)) {
+      std::vector<File> opened;
+      for (const auto& name : some)
+        opened.push_back(files_.folder(name).open(files_.journal.tails[name], files_.store));
+      record_if_new(some);
+      for (const auto& [name, file] : std::views::zip(some, opened))
+        append(held_.at(name), file, files_.journal.tails[name]);
     }
+    held_.clear();
     held_bytes_ = 0;
+  }
+
+  static void append(const Held& held, const File& file, Tail& tail) {
+    file.write(tail.bytes, held.text);
+    file.sync();
+    if (tail.bytes == 0) tail.since = absl::ToUnixMillis(absl::Now());
+    tail.bytes += held.text.size();
+    tail.lines += held.lines;
   }
 
   bool is_due(const Tail& tail) const {
