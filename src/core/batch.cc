@@ -1,5 +1,9 @@
 #include "core/batch.h"
 
+#include <algorithm>
+#include <array>
+#include <ranges>
+
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/record_batch.h>
@@ -9,6 +13,8 @@
 
 namespace logwake {
 namespace {
+
+constexpr std::int64_t first_rows = 32;
 
 const std::shared_ptr<arrow::Schema>& change_schema() {
   static const auto schema = arrow::schema({{"op", arrow::uint8()},
@@ -31,8 +37,15 @@ std::optional<std::string_view> optional_at(const arrow::ArrayData& column, std:
   return column.IsValid(static_cast<std::int64_t>(row)) ? std::optional{bytes_at(column, row)} : std::nullopt;
 }
 
-void append_optional(arrow::BinaryBuilder& column, std::optional<std::string_view> bytes) {
-  must(bytes ? column.Append(*bytes) : column.AppendNull());
+// The column has room for the row, but maybe not for its bytes.
+void put_bytes(arrow::BinaryBuilder& column, std::optional<std::string_view> bytes) {
+  if (!bytes) {
+    column.UnsafeAppendNull();
+    return;
+  }
+  if (column.value_data_length() + std::ssize(*bytes) > column.value_data_capacity())
+    must(column.ReserveData(std::ssize(*bytes)));
+  column.UnsafeAppend(*bytes);
 }
 
 }  // namespace
@@ -58,20 +71,19 @@ Change Batch::operator[](std::size_t row) const {
 }
 
 std::vector<Change> Batch::changes() const {
-  std::vector<Change> changes(size());
-  for (std::size_t row = 0; row < changes.size(); ++row) changes[row] = (*this)[row];
-  return changes;
+  return {std::from_range,
+          std::views::iota(0UZ, size()) | std::views::transform([&](auto row) { return (*this)[row]; })};
 }
 
 struct BatchBuilder::Columns {
-  arrow::UInt8Builder op{arrow_pool()};
-  arrow::BinaryBuilder key{arrow_pool()};
-  arrow::BinaryBuilder document{arrow_pool()};
-  arrow::BinaryBuilder position{arrow_pool()};
-  arrow::Int64Builder time{arrow_pool()};
-  arrow::BinaryBuilder before{arrow_pool()};
-  arrow::BinaryBuilder patch{arrow_pool()};
-  arrow::UInt32Builder transaction{arrow_pool()};
+  arrow::UInt8Builder op{growing_pool()};
+  arrow::BinaryBuilder key{growing_pool()};
+  arrow::BinaryBuilder document{growing_pool()};
+  arrow::BinaryBuilder position{growing_pool()};
+  arrow::Int64Builder time{growing_pool()};
+  arrow::BinaryBuilder before{growing_pool()};
+  arrow::BinaryBuilder patch{growing_pool()};
+  arrow::UInt32Builder transaction{growing_pool()};
 };
 
 BatchBuilder::BatchBuilder(SourceTable table, std::size_t expected_bytes)
@@ -84,14 +96,22 @@ BatchBuilder& BatchBuilder::operator=(BatchBuilder&&) noexcept = default;
 BatchBuilder::~BatchBuilder() = default;
 
 void BatchBuilder::append(const Change& change) {
-  must(columns_->op.Append(std::to_underlying(change.op)));
-  must(columns_->key.Append(change.key));
-  append_optional(columns_->document, change.document);
-  must(columns_->position.Append(change.position));
-  must(columns_->time.Append(change.time));
-  append_optional(columns_->before, change.before);
-  append_optional(columns_->patch, change.patch);
-  must(columns_->transaction.Append(change.transaction));
+  auto& [op, key, document, position, time, before, patch, transaction] = *columns_;
+  // One test for all, since they grow alike.
+  if (op.length() == op.capacity()) {
+    const auto rows = std::max(2 * op.capacity(), first_rows);
+    for (auto* column : std::to_array<arrow::ArrayBuilder*>(
+             {&op, &key, &document, &position, &time, &before, &patch, &transaction}))
+      must(column->Resize(rows));
+  }
+  op.UnsafeAppend(std::to_underlying(change.op));
+  put_bytes(key, change.key);
+  put_bytes(document, change.document);
+  put_bytes(position, change.position);
+  time.UnsafeAppend(change.time);
+  put_bytes(before, change.before);
+  put_bytes(patch, change.patch);
+  transaction.UnsafeAppend(change.transaction);
 }
 
 Batch BatchBuilder::finish(std::shared_ptr<const Heading> heading) {

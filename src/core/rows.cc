@@ -16,13 +16,10 @@ constexpr int uuid_bytes = 16;
 template <typename Builder, typename Value>
 void append(arrow::ArrayBuilder& builder, Value value) {
   auto& typed = static_cast<Builder&>(builder);
-  if constexpr (std::is_arithmetic_v<Value>) {
-    if (typed.Builder::length() < typed.capacity()) [[likely]] {
-      typed.UnsafeAppend(value);
-      return;
-    }
-  }
-  must(typed.Append(value));
+  bool has_room = typed.Builder::length() < typed.capacity();
+  if constexpr (std::is_same_v<Builder, arrow::BinaryBuilder>)
+    has_room = has_room && typed.value_data_length() + std::ssize(value) <= typed.value_data_capacity();
+  has_room ? typed.UnsafeAppend(value) : must(typed.Append(value));
 }
 
 template <typename Value>
@@ -101,7 +98,7 @@ RowsBuilder::~RowsBuilder() = default;
 
 void RowsBuilder::add_column(const Column& column) {
   columns_.emplace_back(column.name, column.type.kind,
-                        must(arrow::MakeBuilder(arrow_type(column.type.kind), arrow_pool())));
+                        must(arrow::MakeBuilder(arrow_type(column.type.kind), growing_pool())));
 }
 
 bool RowsBuilder::is_set(std::size_t column) const { return columns_[column].filled > rows_; }

@@ -19,12 +19,15 @@ void put(std::string& out, Integer value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
+// Apart, so that what calls it is small enough to be inlined.
+[[noreturn, gnu::noinline]] inline void cut_short() {
+  throw Error{Remedy::intervene, "PostgreSQL sent a message or a value that is cut short",
+              "report this to Logwake's maintainers; what was committed is safe"};
+}
+
 // These move `bytes` past what they read.
 inline std::string_view take_bytes(std::string_view& bytes, std::size_t size) {
-  if (bytes.size() < size) [[unlikely]] {
-    throw Error{Remedy::intervene, "PostgreSQL sent a message or a value that is cut short",
-                "report this to Logwake's maintainers; what was committed is safe"};
-  }
+  if (bytes.size() < size) cut_short();
   const std::string_view taken{bytes.begin(), size};
   bytes.remove_prefix(size);
   return taken;
