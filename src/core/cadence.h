@@ -24,8 +24,10 @@ class Cadence {
     next_ = std::max(began + interval_, ended + std::min((ended - began) * rest_, longest_rest));
   }
 
-  void run_if_due(const auto& chore) {
-    if (is_due()) run(chore);
+  bool run_if_due(const auto& chore) {
+    if (!is_due()) return false;
+    run(chore);
+    return true;
   }
 
  private:

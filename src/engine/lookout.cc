@@ -17,12 +17,6 @@
 namespace logwake {
 namespace {
 
-using namespace std::chrono_literals;
-
-// A large catalog is read less often, so that reading it takes a twentieth of the time at most.
-constexpr auto look_interval = 500ms;
-constexpr int rest_after_look = 20;
-
 // A sink can lock only so many tables in one transaction.
 constexpr std::size_t max_created = 100;
 
@@ -30,10 +24,8 @@ constexpr std::size_t max_created = 100;
 
 bool Lookout::look() {
   if (context_->source.catalog() == nullptr || !context_->source.catalog()->needs_watching()) return false;
-  const auto began = Clock::now();
-  const auto catalog = survey(context_->source, context_->settings, context_->sink.limits());
-  next_look_ =
-      Clock::now() + std::max<Clock::duration>(look_interval, (Clock::now() - began) * rest_after_look);
+  std::vector<Discovered> catalog;
+  looking_.run([&] { catalog = survey(context_->source, context_->settings, context_->sink.limits()); });
   stop_carrying_others(catalog);
   if (news_) return true;
   News news = compare(catalog);
@@ -44,7 +36,7 @@ bool Lookout::look() {
 }
 
 void Lookout::look_if_due() {
-  if (Clock::now() >= next_look_) look();
+  if (looking_.is_due()) look();
 }
 
 // This cannot wait for the log: while a blocked table is carried, the source may refuse writes to it.

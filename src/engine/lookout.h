@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cadence.h"
 #include "engine/context.h"
 #include "engine/roster.h"
 #include "engine/step.h"
@@ -44,8 +45,6 @@ class Lookout {
   void resync(Table& table, std::string_view reason, Step& step);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Redefinition {
     std::string table_id;
     std::shared_ptr<const Definition> before;
@@ -77,7 +76,7 @@ class Lookout {
   Roster* roster_;
   std::optional<News> news_;
   std::set<std::string> reported_;  // The ids of blocked tables.
-  Clock::time_point next_look_;
+  Cadence looking_{std::chrono::milliseconds{500}, 20};
 };
 
 }  // namespace logwake

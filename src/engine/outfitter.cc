@@ -4,14 +4,6 @@
 #include <ranges>
 
 namespace logwake {
-namespace {
-
-constexpr std::chrono::steady_clock::duration outfit_interval = std::chrono::seconds{2};
-
-// Many collections are looked at less often, so that it takes a twentieth of the time at most.
-constexpr int rest_after_outfit = 20;
-
-}  // namespace
 
 Blueprint blueprint_of(const Context& context, const Table& table) {
   const Layout& layout = table.layout;
@@ -22,12 +14,7 @@ Blueprint blueprint_of(const Context& context, const Table& table) {
 }
 
 bool Outfitter::look_if_due() {
-  const auto began = std::chrono::steady_clock::now();
-  if (began < next_look_) return false;
-  furnish_all(false);
-  const auto ended = std::chrono::steady_clock::now();
-  next_look_ = ended + std::max(outfit_interval, (ended - began) * rest_after_outfit);
-  return true;
+  return looking_.run_if_due([&] { furnish_all(false); });
 }
 
 void Outfitter::furnish_all(bool waits) {

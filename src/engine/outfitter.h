@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/cadence.h"
 #include "engine/context.h"
 
 namespace logwake {
@@ -25,7 +26,7 @@ class Outfitter {
   void furnish_all(bool waits);
 
   const Context* context_;
-  std::chrono::steady_clock::time_point next_look_;
+  Cadence looking_{std::chrono::seconds{2}, 20};
 };
 
 }  // namespace logwake

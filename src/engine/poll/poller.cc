@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "core/cadence.h"
 #include "core/log.h"
 #include "core/pause.h"
 #include "engine/copier.h"
@@ -65,8 +66,8 @@ class Poller {
         context_.sink.settle();
         next_settling_ = now + settings_.commit_interval;
       }
-      const auto next =
-          std::min({next_poll_, next_look_, next_settling_, next_request_, pass_ ? next_stint_ : next_poll_});
+      const auto next = std::min(
+          {next_poll_, looking_.next(), next_settling_, next_request_, pass_ ? passing_.next() : next_poll_});
       if (!busy && next > now) pause(std::chrono::ceil<std::chrono::milliseconds>(next - now), context_.stop);
     }
     context_.sink.settle();
@@ -92,11 +93,7 @@ class Poller {
       busy = serve();
       next_request_ = Clock::now() + (busy ? 0ms : settings_.request_interval);
     }
-    if (const auto began = Clock::now(); began >= next_look_) {
-      follow_catalog();
-      next_look_ =
-          began + std::max<Clock::duration>(polling_.interval, (Clock::now() - began) * rest_after_survey);
-    }
+    looking_.run_if_due([&] { follow_catalog(); });
     if (const auto began = Clock::now(); began >= next_poll_) {
       const auto asked = std::chrono::system_clock::now();
       bool has_more = false;
@@ -109,10 +106,8 @@ class Poller {
     }
     // Between passes the sink keeps rows that are gone, which could clash in a unique index.
     if (is_level_ && outfitter_.look_if_due()) is_level_ = false;
-    if (const auto began = Clock::now(); began >= next_stint_ && (pass_ || start_due_pass())) {
-      work_on_pass(began + stint);
-      next_stint_ = Clock::now() + (Clock::now() - began) * rest_after_stint;
-    }
+    if (passing_.is_due() && (pass_ || start_due_pass()))
+      passing_.run([&] { work_on_pass(Clock::now() + stint); });
     return (copier_.has_work() && copy()) || busy;
   }
 
@@ -229,9 +224,9 @@ class Poller {
   std::optional<std::vector<SourceTable>> catalog_;
   std::optional<Pass> pass_;
   bool is_level_ = false;
-  Clock::time_point next_look_;
+  Cadence looking_{polling_.interval, rest_after_survey};
+  Cadence passing_{{}, rest_after_stint};
   Clock::time_point next_poll_;
-  Clock::time_point next_stint_;
   Clock::time_point next_request_;
   Clock::time_point next_settling_;
 };
