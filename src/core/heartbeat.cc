@@ -1,17 +1,22 @@
 #include "core/heartbeat.h"
 
+#include "core/log.h"
 #include "core/pause.h"
 
 namespace logwake {
 
 std::jthread start_heartbeat(std::function<void(bool is_running)> report) {
   return std::jthread{[report = std::move(report)](const std::stop_token& stop) {
+    int failures = 0;
     for (bool is_running = true; is_running; pause(heartbeat_interval, stop)) {
       is_running = !stop.stop_requested();
       try {
         report(is_running);
-      } catch (
-          const std::exception&) {  // NOLINT(bugprone-empty-catch): the next commit meets the same fault.
+        failures = 0;
+      } catch (const std::exception& fault) {
+        // Once may be a connection that has just broken, which the pipeline tells of itself.
+        if (++failures == 2 && is_running)
+          log::warn(std::string{"no heartbeat can be given, so a standby may take over: "} + fault.what());
       }
     }
   }};

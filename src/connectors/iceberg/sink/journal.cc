@@ -67,8 +67,7 @@ std::string time_now() { return std::to_string(absl::ToUnixMillis(absl::Now()));
 
 // A file, since a commit to the catalog every few seconds would cost far more.
 std::string heartbeat_file(const Metadata& journal) {
-  return fmt::format("{}/metadata/heartbeat-{}-{}.avro", journal.location, journal.last_sequence,
-                     journal.uuid);
+  return fmt::format("{}/data/heartbeat-{}-{}.avro", journal.location, journal.last_sequence, journal.uuid);
 }
 
 }  // namespace

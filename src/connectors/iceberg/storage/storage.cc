@@ -93,6 +93,7 @@ void Storage::write(const std::string& location, std::string_view bytes) {
 }
 
 void Storage::overwrite(const std::string& location, std::string_view bytes) {
+  if (const auto file = on_disk(location)) make_folder(file->parent_path());
   const auto [system, path] = locate(location);
   const auto stream = checked(system->OpenOutputStream(path), "write", location);
   require(stream->Write(bytes), "write", location);
