@@ -1,6 +1,6 @@
 # The schema `public` of a PostgreSQL database, into the schema `app` of another.
 source:
-  url: postgresql://logwake:${SOURCE_PASSWORD}@db1/shop?sslmode=verify-full
+  url: postgresql://logwake:${SOURCE_PASSWORD}@db1/shop?sslmode=verify-full&sslrootcert=system
 sink:
   url: postgresql://localhost/warehouse
   namespace: app

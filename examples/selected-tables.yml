@@ -3,7 +3,7 @@ name: shop
 source:
   url: mongodb://app:${MONGO_PASSWORD}@db1,db2,db3/shop?replicaSet=rs0&tls=true
 sink:
-  url: postgresql://logwake:${POSTGRES_PASSWORD}@warehouse/analytics?sslmode=verify-full
+  url: postgresql://logwake:${POSTGRES_PASSWORD}@warehouse/analytics?sslmode=verify-full&sslrootcert=system
   namespace: raw
 tables:
   - orders

@@ -79,10 +79,10 @@ print(catalog.load_table("shop.orders").scan(limit=3).to_arrow())'""")
 
 
 def keep_running(command: list[str]) -> None:
-    say("Still running, until Ctrl-C. Write to one side and read from the other:")
+    say("Still running, with a status page, until Ctrl-C. Write to one side and read from the other:")
     print(f"""  echo '{{"hello": "world"}}' | {server_program("mongoimport")} '{command[2]}' -c greetings""")
     print(f"  {server_program('psql')} {command[4]} -c 'TABLE shop.greetings'", flush=True)
-    with logwake.Running(*command, shown=True) as running, suppress(KeyboardInterrupt):
+    with logwake.Running(*command, "--listen", "0", shown=True) as running, suppress(KeyboardInterrupt):
         running.process.wait()
 
 
