@@ -64,21 +64,21 @@ struct Run {
   monitor::Monitor::Look look;
 };
 
-int run_command(const Run& run, const Invocation& invocation, const std::stop_token& stop) {
+int run_command(Run run, const Invocation& invocation, const std::stop_token& stop) {
   const Config& config = invocation.config;
-  Meter meter;
+  const auto meter = std::make_shared<Meter>();
   std::optional<monitor::Monitor> monitor;
   std::optional<monitor::Server> server;
   if (invocation.listen)
-    server.emplace(*invocation.listen, monitor.emplace(config.settings.name, meter, run.look));
+    server.emplace(*invocation.listen, monitor.emplace(config.settings.name, meter, std::move(run.look)));
   const Findings findings = run.check();
   if (const int status = report(findings); status != done) return status;
   {
     // Bars would get in among lines that go to the same terminal.
-    const auto display = show_progress(meter, config.sink_url != "-" || isatty(STDOUT_FILENO) == 0);
-    run.work(findings, meter);
+    const auto display = show_progress(*meter, config.sink_url != "-" || isatty(STDOUT_FILENO) == 0);
+    run.work(findings, *meter);
   }
-  const auto reading = meter.read();
+  const auto reading = meter->read();
   log::info(fmt::format(
       "{} after {} changes{}", stop.stop_requested() ? "stopped" : "caught up", reading.changes,
       reading.misfits == 0 ? "" : fmt::format("; {} values went to __raw columns", reading.misfits)));
@@ -91,18 +91,13 @@ int run_over_one_log(const Connectors& connectors, const Invocation& invocation,
   if (invocation.standby && invocation.config.sink_url == "-")
     throw Error{Remedy::reconfigure, "standard output cannot be taken over",
                 "remove --standby, or name a sink with --to"};
-  Probe probe{connectors, settings};
-  return run_command({.check = [&] { return check(connectors, settings); },
-                      .work =
-                          [&](const Findings& findings, Meter& meter) {
-                            (invocation.standby ? stand_by : run_pipeline)(connectors, settings,
-                                                                           findings.owner, meter, stop);
-                          },
-                      .look =
-                          [&](const Reading& reading) {
-                            return probe.look(reading.lag().value_or(std::chrono::milliseconds{}));
-                          }},
-                     invocation, stop);
+  const auto work = [&](const Findings& findings, Meter& meter) {
+    (invocation.standby ? stand_by : run_pipeline)(connectors, settings, findings.owner, meter, stop);
+  };
+  const auto look = [probe = std::make_shared<Probe>(connectors, settings)](const Reading& reading) {
+    return probe->look(reading.lag());
+  };
+  return run_command({[&] { return check(connectors, settings); }, work, look}, invocation, stop);
 }
 
 int run_over_lanes(const LaneConnectors& connectors, const Invocation& invocation,
@@ -112,12 +107,11 @@ int run_over_lanes(const LaneConnectors& connectors, const Invocation& invocatio
     throw Error{Remedy::reconfigure,
                 "processes that read Kafka share the work, and take over from each other",
                 "remove --standby, and start several"};
-  LaneProbes probes{connectors, settings};
-  return run_command({.check = [&] { return check(connectors, settings, false); },
-                      .work = [&](const Findings& /*findings*/,
-                                  Meter& meter) { run_lanes(connectors, settings, meter, stop); },
-                      .look = std::bind_front(&LaneProbes::look, &probes)},
-                     invocation, stop);
+  const auto work = [&](const Findings& /*findings*/, Meter& meter) {
+    run_lanes(connectors, settings, meter, stop);
+  };
+  const auto look = std::bind_front(&LaneProbes::look, std::make_shared<LaneProbes>(connectors, settings));
+  return run_command({[&] { return check(connectors, settings, false); }, work, look}, invocation, stop);
 }
 
 // A command that looks at a pipeline need not be told again how it was written.

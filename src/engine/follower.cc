@@ -26,13 +26,14 @@ constexpr std::size_t max_gathered_bytes = 6 << 20;
 
 }  // namespace
 
-Follower::Follower(const Context& context)
+Follower::Follower(const Context& context, Position first_head)
     : context_{&context},
       roster_{context},
       lookout_{context, roster_},
       log_{context.source.follow(context.state.position, context.settings.selection,
                                  context.settings.changelog ? Detail::history : Detail::rows)},
-      read_up_to_{context.state.position} {}
+      read_up_to_{context.state.position},
+      first_head_{std::move(first_head)} {}
 
 bool Follower::advance() {
   lookout_.look_if_due();
@@ -84,7 +85,8 @@ bool Follower::apply_waiting() {
     throw;
   }
   // The last change's time would stand still while nothing changes.
-  if (!inside_transaction_) read_as_of_ = std::chrono::system_clock::now();
+  if (first_head_ && context_->source.includes(read_up_to_, *first_head_)) first_head_.reset();
+  if (!inside_transaction_ && !first_head_) read_as_of_ = std::chrono::system_clock::now();
   apply(stretches);
   return bytes >= max_gathered_bytes;
 }

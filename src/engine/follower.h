@@ -19,7 +19,7 @@ namespace logwake {
 // Between calls it has no transaction open, which is what holds the log for the copy.
 class Follower {
  public:
-  explicit Follower(const Context& context);
+  Follower(const Context& context, Position first_head);
   Follower(const Follower&) = delete;
   Follower& operator=(const Follower&) = delete;
 
@@ -57,6 +57,7 @@ class Follower {
   Lookout lookout_;
   std::unique_ptr<Log> log_;
   Position read_up_to_;
+  std::optional<Position> first_head_;  // Until that is reached, a silent log may only be slow.
   bool inside_transaction_ = false;
   std::optional<Step> step_;
   std::map<TableName, std::int64_t> changes_;  // Of the open step.

@@ -30,6 +30,7 @@ struct CopyReading {
 struct TableReading {
   std::int64_t changes = 0;
   std::optional<Fault> fault;
+  std::optional<std::chrono::milliseconds> lag;  // Where it has a lane of its own.
 };
 
 // Its counts are this process's.

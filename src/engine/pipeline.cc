@@ -39,9 +39,9 @@ bool waits_by_name(const Table& table) {
 }
 
 // The copy and the log take turns, and never run together.
-void copy_and_follow(const Context& context) {
+void copy_and_follow(const Context& context, const Position& head) {
   Copier copier{context};
-  Follower follower{context};
+  Follower follower{context, head};
   Outfitter outfitter{context};
   for (Clock::time_point next_look; !context.stop.stop_requested();) {
     const bool look = context.settings.once || Clock::now() >= next_look;
@@ -147,7 +147,7 @@ class Runner {
     if (settings_.polling) {
       copy_and_poll(context);
     } else {
-      settings_.snapshot ? copy_once(context) : copy_and_follow(context);
+      settings_.snapshot ? copy_once(context) : copy_and_follow(context, head);
     }
     sink->finish(stop);
   }

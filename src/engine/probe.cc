@@ -15,20 +15,26 @@ constexpr std::size_t most_heads = 1000;
 Probe::Probe(Connectors connectors, Settings settings)
     : connectors_{std::move(connectors)}, settings_{std::move(settings)} {}
 
-Status Probe::look(std::chrono::milliseconds lag) {
+// The pipeline meets the same faults, and tells them. Its log needs watching most while the sink is down.
+Status Probe::look(std::optional<std::chrono::milliseconds> lag) {
   try {
     look_at_sink();
-    if (state_ && !state_->position.empty()) look_at_source(*state_, lag);
   } catch (const std::exception&) {
-    disconnect();  // The pipeline meets the same fault, and tells it.
+    sink_.reset();
   }
   if (!state_) return {};
+  try {
+    if (!state_->position.empty()) look_at_source(*state_, lag);
+  } catch (const std::exception&) {
+    source_.reset();
+    keeps_up_ = false;
+  }
   Status status = stored_status(*state_);
   status.retention = retention_;
   for (auto& entry : status.tables) {
     if (const auto found = censuses_.find(entry.table); found != censuses_.end())
       entry.census = found->second;
-    if (!state_->position.empty() && entry.phase != "detached") entry.lag = proven_lag();
+    entry.lag = proven_lag();
   }
   add_blocked(status, blocked_);
   return status;
@@ -41,9 +47,10 @@ void Probe::disconnect() {
 
 void Probe::look_at_sink() {
   if (!sink_) sink_ = connectors_.sink();
+  limits_ = sink_->limits();
   read_at_ = std::chrono::system_clock::now();
   state_ = ledger::load(sink_->progress());
-  if (state_ && sink_->limits().keeps_rows) counting_.run_if_due([&] { count_next_tables(*state_); });
+  if (state_ && limits_.keeps_rows) counting_.run_if_due([&] { count_next_tables(*state_); });
 }
 
 // They take turns.
@@ -57,29 +64,38 @@ void Probe::count_next_tables(const State& state) {
   }
 }
 
-void Probe::look_at_source(const State& state, std::chrono::milliseconds lag) {
+void Probe::look_at_source(const State& state, std::optional<std::chrono::milliseconds> lag) {
   if (!source_) {
     source_ = connectors_.source();
     source_->subscribe(state.id);
   }
-  std::erase_if(unreached_,
-                [&](const Head& head) { return source_->includes(state.position, head.position); });
+  const auto forget_reached = [&] {
+    const auto is_reached = [&](const Head& head) {
+      return source_->includes(state.position, head.position);
+    };
+    if (std::erase_if(unreached_, is_reached) > 0) keeps_up_ = true;
+  };
+  forget_reached();
   asking_.run_if_due([&] {
+    const Position head = source_->head();
+    // Those of a history that the source has given up will never be reached.
+    std::erase_if(unreached_, [&](const Head& old) { return !source_->includes(head, old.position); });
     // The oldest count most, so in a long outage the newest makes room.
     if (unreached_.size() == most_heads) unreached_.pop_back();
-    if (auto head = source_->head(); !source_->includes(state.position, head))
-      unreached_.emplace_back(std::move(head), std::chrono::system_clock::now());
-    retention_ = source_->retention(state.position, std::max(lag, proven_lag()));
+    unreached_.emplace_back(head, std::chrono::system_clock::now());
+    forget_reached();
+    retention_ = source_->retention(state.position, std::max(lag, proven_lag()).value_or(0ms));
   });
-  surveying_.run_if_due([&] { blocked_ = blocked_tables(*source_, state, settings_, sink_->limits()); });
+  surveying_.run_if_due([&] { blocked_ = blocked_tables(*source_, state, settings_, limits_); });
 }
 
 // This also shows while the log is silent, as when the source works through a huge transaction. A pipeline
 // with nothing to write stores its position only now and then, which is no lag.
-std::chrono::milliseconds Probe::proven_lag() const {
+std::optional<std::chrono::milliseconds> Probe::proven_lag() const {
   const auto grace = settings_.commit_interval + 2 * settings_.idle_interval;
-  if (unreached_.empty() || read_at_ - unreached_.front().seen < grace) return 0ms;
-  return age_of(unreached_.front().seen);
+  if (!unreached_.empty() && read_at_ - unreached_.front().seen > grace)
+    return age_of(unreached_.front().seen);
+  return keeps_up_ ? std::optional{0ms} : std::nullopt;
 }
 
 }  // namespace logwake

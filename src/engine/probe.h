@@ -18,7 +18,7 @@ class Probe {
   Probe(Connectors connectors, Settings settings);
 
   // Does what is due. `lag` is by the pipeline's own account. A side that fails keeps its last figures.
-  Status look(std::chrono::milliseconds lag);
+  Status look(std::optional<std::chrono::milliseconds> lag);
 
   // Until the next look.
   void disconnect();
@@ -31,8 +31,8 @@ class Probe {
 
   void look_at_sink();
   void count_next_tables(const State& state);
-  void look_at_source(const State& state, std::chrono::milliseconds lag);
-  std::chrono::milliseconds proven_lag() const;
+  void look_at_source(const State& state, std::optional<std::chrono::milliseconds> lag);
+  std::optional<std::chrono::milliseconds> proven_lag() const;
 
   Connectors connectors_;
   Settings settings_;
@@ -44,9 +44,11 @@ class Probe {
 
   std::optional<State> state_;
   WallTime read_at_;
+  Limits limits_;
   std::map<TableName, Census> censuses_;
   int last_counted_ = -1;
   std::deque<Head> unreached_;  // Heads of the log that the stored position did not include, oldest first.
+  bool keeps_up_ = false;       // It has been seen to reach one.
   std::vector<TableStatus> blocked_;
   Retention retention_;
 };

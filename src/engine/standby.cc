@@ -13,22 +13,30 @@ namespace {
 
 constexpr std::chrono::milliseconds listening_interval{500};
 
+struct Pulse {
+  std::string owner;
+  std::string heartbeat;
+
+  bool operator==(const Pulse&) const = default;
+};
+
+Pulse pulse_of(Sink& sink, const std::string& pipeline) {
+  const auto stored = sink.progress();
+  if (stored.owner.empty()) throw taken_over(pipeline);
+  return {stored.owner, stored.heartbeat};
+}
+
 // Silence is timed here, so no two clocks have to agree. Only silence that was heard unbroken counts.
-std::string await_silence(Sink& sink, const std::string& pipeline, Meter& meter,
-                          const std::stop_token& stop) {
-  std::pair<std::string, std::string> last;
+Pulse await_silence(Sink& sink, const std::string& pipeline, Meter& meter, const std::stop_token& stop) {
+  Pulse last;
   for (std::chrono::steady_clock::time_point since; !stop.stop_requested(); pause(listening_interval, stop)) {
     const auto asked = std::chrono::steady_clock::now();
-    const auto stored = sink.progress();
-    if (stored.owner.empty()) throw taken_over(pipeline);
-    meter.set(Activity::standing_by);
-    if (const std::pair heard{stored.owner, stored.heartbeat}; std::exchange(last, heard) != heard) {
+    if (const Pulse heard = pulse_of(sink, pipeline); std::exchange(last, heard) != heard)
       since = std::chrono::steady_clock::now();
-    } else if (asked - since >= longest_silence) {
-      break;
-    }
+    meter.set(Activity::standing_by);
+    if (asked - since >= longest_silence) break;
   }
-  return last.first;
+  return last;
 }
 
 // The owner to take over from. A process that could not run the pipeline itself fences nobody.
@@ -37,13 +45,16 @@ std::string await_turn(const Connectors& connectors, const Settings& settings, M
   log::info(fmt::format("standing by for the pipeline '{}'", settings.name));
   while (!stop.stop_requested()) {
     try {
-      auto owner = await_silence(*connectors.sink(), settings.name, meter, stop);
+      const auto sink = connectors.sink();
+      const Pulse last = await_silence(*sink, settings.name, meter, stop);
       if (stop.stop_requested()) break;
       if (const auto problems = check(connectors, settings).problems; !problems.empty())
         throw Error{problems.front()};
+      // The checks may have waited for the same server as the owner did.
+      if (pulse_of(*sink, settings.name) != last) continue;
       log::warn(
           fmt::format("the active process has been silent for {} s; taking over", longest_silence.count()));
-      return owner;
+      return last.owner;
     } catch (const Error& error) {
       if (error.remedy() != Remedy::retry) throw;
       meter.note(error);

@@ -14,6 +14,7 @@ from lab.mysql import MySql
 from tests.capture import Files, fold, texts
 from tests.kafka import columns
 from tests.kafka.topics import Capturing, Record
+from tests.monitor.endpoint import LISTEN, Endpoint
 
 FORMATS = {
     "debezium": {},
@@ -274,3 +275,16 @@ def test_the_examples_publish_a_database_and_mirror_its_topics(table, broker):
         result = logwake.run("run", "--once", "-c", example, "--from", source, "--to", sink)
         assert result.returncode == 0, result.stderr
     assert texts(table.sink, "raw.t") == texts(table.source, "public.t")
+
+
+def test_a_worker_shows_its_topics_and_when_they_age_out(table, publisher):
+    out = publisher(table)
+    out.catch_up()
+    with out.onward(table.sink_url).running(*LISTEN) as running:
+        endpoint = Endpoint(running)
+        running.wait_until(lambda: endpoint.metric("table_rows", table="public.t") == 20, "the rows")
+        assert endpoint.metric("table_changes_total", table="public.t") == 20
+        assert endpoint.get("/readyz")[0] == 200
+        running.wait_until(lambda: endpoint.metric("lag_seconds") is not None, "the lag")
+        week = 7 * 24 * 3600  # The brokers' default.
+        assert week - 60 < endpoint.metric("position_expires_in_seconds") <= week

@@ -26,7 +26,7 @@ def test_metrics_and_status_agree_with_the_databases(mirror):
             1,
             0,
         )
-        assert endpoint.metric("position_expires_in_seconds") > 0
+        running.wait_until(lambda: (endpoint.metric("position_expires_in_seconds") or 0) > 0, "the oplog")
         told = {"phase": "live", "rows": 2, "changes": 3, "last_error": None}
         assert told.items() <= endpoint.tables()["t"].items()
         assert (endpoint.get("/healthz")[0], endpoint.get("/readyz")[0]) == (200, 200)
@@ -73,6 +73,19 @@ def test_a_copy_shows_its_progress_and_the_slot_its_size(capture):
         capture.run("INSERT INTO t VALUES (0)")
         running.wait_until(lambda: endpoint.metric("changes_total") == 1, "the insert", seconds=30)
         assert endpoint.metric("table_copy_rows") < 90_000
+
+
+def test_the_slot_is_still_watched_while_the_sink_is_down(capture):
+    capture.run("CREATE TABLE t (id int PRIMARY KEY)")
+    with Postgres() as sink:
+        capture.sink_url = sink.create_database("sink")
+        with capture.running(*LISTEN) as running:
+            endpoint = Endpoint(running)
+            running.wait_until(lambda: endpoint.metric("source_retained_bytes"), "the slot")
+            sink.stop()
+            before = endpoint.metric("source_retained_bytes")
+            capture.run("INSERT INTO t SELECT generate_series(1, 50000)")
+            running.wait_until(lambda: endpoint.metric("source_retained_bytes") > before + 3e6, "it to grow")
 
 
 def test_the_port_is_on_loopback_alone_and_only_reads(mirror):

@@ -148,3 +148,9 @@ def test_two_pipelines_do_not_end_each_others_streams(table):
             lambda: table.in_sink("SELECT * FROM t") == [] and len(table.changes()) == 3, "the deletes"
         )
         assert "trying again" not in one.log + other.log
+
+
+def test_status_tells_when_the_position_ages_out(shop):
+    filled(shop)
+    [(life,)] = shop.run("SELECT @@binlog_expire_logs_seconds")
+    assert shop.report("status")["expires_in_seconds"] == (life or None)

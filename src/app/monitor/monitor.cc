@@ -1,5 +1,7 @@
 #include "app/monitor/monitor.h"
 
+#include <semaphore>
+
 #include "core/cadence.h"
 #include "core/pause.h"
 
@@ -9,18 +11,48 @@ namespace {
 constexpr std::chrono::seconds sample_interval{1};
 constexpr std::size_t kept_samples = 900;
 constexpr int rest_after_look = 10;
+constexpr std::chrono::milliseconds longest_goodbye{500};
 
 }  // namespace
 
-Monitor::Monitor(std::string pipeline, const Meter& meter, Look look)
+struct Monitor::Sighting {
+  std::mutex mutex;
+  Status status;
+  std::stop_source stop;
+  std::binary_semaphore ended{0};
+
+  void keep_looking(const Look& look, const Meter& meter) {
+    for (Cadence cadence{sample_interval, rest_after_look}; !stop.stop_requested();) {
+      cadence.run([&] {
+        Status seen = look(meter.read());
+        const std::scoped_lock lock{mutex};
+        status = std::move(seen);
+      });
+      pause(std::chrono::ceil<std::chrono::milliseconds>(cadence.next() - Cadence::Clock::now()),
+            stop.get_token());
+    }
+  }
+};
+
+Monitor::Monitor(std::string pipeline, std::shared_ptr<const Meter> meter, Look look)
     : pipeline_{std::move(pipeline)},
-      meter_{meter},
-      looker_{[this, look = std::move(look)](const std::stop_token& stop) { keep_looking(look, stop); }},
-      sampler_{[this](const std::stop_token& stop) { keep_sampling(stop); }} {}
+      meter_{std::move(meter)},
+      sighting_{std::make_shared<Sighting>()},
+      sampler_{[this](const std::stop_token& stop) { keep_sampling(stop); }} {
+  std::thread{[sighting = sighting_, meter = meter_, look = std::move(look)] mutable {
+    sighting->keep_looking(std::exchange(look, nullptr), *meter);
+    sighting->ended.release();
+  }}.detach();
+}
+
+Monitor::~Monitor() {
+  sighting_->stop.request_stop();
+  std::ignore = sighting_->ended.try_acquire_for(longest_goodbye);
+}
 
 View Monitor::view() const {
-  const std::scoped_lock lock{mutex_};
-  View view{.pipeline = pipeline_, .reading = meter_.read(), .status = status_};
+  const std::scoped_lock lock{sighting_->mutex};
+  View view{.pipeline = pipeline_, .reading = meter_->read(), .status = sighting_->status};
   // A sink that gathers its commits stores these late.
   for (auto& table : view.status.tables) {
     if (const auto found = view.reading.copies.find(table.table);
@@ -33,17 +65,6 @@ View Monitor::view() const {
 std::vector<Sample> Monitor::history() const {
   const std::scoped_lock lock{mutex_};
   return {std::from_range, history_};
-}
-
-void Monitor::keep_looking(const Look& look, const std::stop_token& stop) {
-  for (Cadence cadence{sample_interval, rest_after_look}; !stop.stop_requested();) {
-    cadence.run([&] {
-      Status status = look(meter_.read());
-      const std::scoped_lock lock{mutex_};
-      status_ = std::move(status);
-    });
-    pause(std::chrono::ceil<std::chrono::milliseconds>(cadence.next() - Cadence::Clock::now()), stop);
-  }
 }
 
 void Monitor::keep_sampling(const std::stop_token& stop) {

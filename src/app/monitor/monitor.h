@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -17,21 +18,25 @@ class Monitor {
  public:
   using Look = std::function<Status(const Reading&)>;
 
-  Monitor(std::string pipeline, const Meter& meter, Look look);
+  // A look that is stuck is left behind at the end, so it has to own what it uses.
+  Monitor(std::string pipeline, std::shared_ptr<const Meter> meter, Look look);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
 
   View view() const;
   std::vector<Sample> history() const;
 
  private:
-  void keep_looking(const Look& look, const std::stop_token& stop);
+  struct Sighting;
+
   void keep_sampling(const std::stop_token& stop);
 
   std::string pipeline_;
-  const Meter& meter_;
+  std::shared_ptr<const Meter> meter_;
+  std::shared_ptr<Sighting> sighting_;
   mutable std::mutex mutex_;
-  Status status_;
   std::deque<Sample> history_;
-  std::jthread looker_;
   std::jthread sampler_;
 };
 

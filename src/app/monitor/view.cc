@@ -37,10 +37,10 @@ std::string as_json(const View& view) {
   json.erase("running");
   for (std::size_t i = 0; const auto& table : view.status.tables) {
     Json& entry = json["tables"][i++];
-    const auto [changes, fault] = view.reading_of(table);
+    const TableReading own = view.reading_of(table);
     entry.erase("lag_seconds");
-    entry["changes"] = changes;
-    entry["last_error"] = fault_json(fault);
+    entry["changes"] = own.changes;
+    entry["last_error"] = fault_json(own.fault);
   }
   json.update({{"state", view.state()},
                {"lag_seconds", seconds_json(view.lag())},

@@ -81,6 +81,7 @@ class Connection {
 
   int backend() const { return PQbackendPID(connection_.get()); }
 
+  bool is_over_tcp() const { return *PQhostaddr(connection_.get()) != 0; }
   int server_version() const { return PQserverVersion(connection_.get()); }
   bool reusable() const { return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE; }
 

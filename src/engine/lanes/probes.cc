@@ -11,15 +11,15 @@ Status LaneProbes::look(const Reading& reading) {
     const Lane lane{connectors_, settings_, table};
     lanes_.try_emplace(table, Probe{lane.connectors, lane.settings});
   }
-  const auto all = lanes_ | std::views::values;
-  if (const auto next = std::ranges::min_element(all, {}, &Watched::seen); next != all.end()) {
-    Watched& lane = *next;
-    lane.status = lane.probe.look({});
+  const auto next = std::ranges::min_element(lanes_, {}, [](const auto& entry) { return entry.second.seen; });
+  if (next != lanes_.end()) {
+    auto& [table, lane] = *next;
+    lane.status = lane.probe.look(reading.tables.at(table).lag);
     lane.probe.disconnect();
     lane.seen = Cadence::Clock::now();
   }
   Status whole;
-  for (const auto& lane : all) add_lane(whole, lane.status);
+  for (const auto& lane : lanes_ | std::views::values) add_lane(whole, lane.status);
   return whole;
 }
 

@@ -195,6 +195,7 @@ class Worker {
       sum.faults += lane.faults;
       if (lane.fault && (!sum.fault || lane.fault->time > sum.fault->time)) sum.fault = lane.fault;
       if (!share_ || !share_->contains(table)) continue;
+      sum.tables[table].lag = lane.lag();
       if (lane.activity == Activity::retrying) sum.activity = Activity::retrying;
       if (lane.as_of) sum.as_of = std::min(*lane.as_of, sum.as_of.value_or(WallTime::max()));
     }

@@ -83,7 +83,7 @@ class KafkaSink final : public Sink {
       throw Error{Remedy::intervene, fmt::format("the topic {} has lost records that were committed", topic),
                   "delete it, and Logwake will copy its table afresh"};
     }
-    if (latest.size() > kept->ends.size())
+    if (cluster().producer && latest.size() > kept->ends.size())
       log::warn(fmt::format("only the first {} partitions of {} are written, so that no key moves",
                             kept->ends.size(), topic));
     return facts->expires && !reaches(kept->starts, cluster().admin.offsets(*facts, Edge::earliest))

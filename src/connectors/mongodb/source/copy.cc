@@ -26,7 +26,7 @@ constexpr std::int64_t filtered_chunk_rows = 500'000;
 constexpr std::int64_t max_chunks = 10'000;
 
 // Small, because nothing is known yet of the documents' size.
-constexpr int first_scan_batch = 32;
+constexpr std::size_t first_scan_batch = 32;
 
 // Bounds are keys, which keep their BSON type. An empty one is open.
 struct Range {
@@ -165,7 +165,7 @@ void scan_range(Client& client, const Projection& projection, const Chunk& chunk
   const SourceTable& table = projection.table;
   auto arguments = bson::Builder{"filter", filter_for(client, projection).document()}
                        .add("projection", native_projection(projection))
-                       .add("batchSize", first_scan_batch);
+                       .add("batchSize", static_cast<int>(std::min(first_scan_batch, projection.piece_rows)));
   if (table.keyless) {
     scan_whole(client, projection, arguments, chunk, floor, take);
     return;

@@ -22,7 +22,8 @@ constexpr auto create_tables = R"(
   CREATE TABLE IF NOT EXISTS _logwake.tables (schema text, name text, pipeline text NOT NULL, PRIMARY KEY (schema, name)))";
 
 constexpr auto last_heartbeat = R"(
-  SELECT max(objid) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext($1)::oid AND objsubid = 2)";
+  SELECT array_agg(objid ORDER BY objid) FROM pg_locks
+  WHERE locktype = 'advisory' AND classid = hashtext($1)::oid AND objsubid = 2)";
 
 Result on_sessions(Connection& connection, const std::string& process, std::string_view expression) {
   return connection.query(fmt::format(R"(

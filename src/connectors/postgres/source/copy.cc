@@ -107,7 +107,7 @@ class Scan {
     const bool ended = copy(visit, query, [&](CopyRow& row) {
       auto place = row().value_or("");
       add(visit, row);
-      if (piece_.bytes < max_piece_bytes) return true;
+      if (piece_.bytes < max_piece_bytes && piece_.rows < 2 * table_.piece_rows) return true;
       range.block = take<std::uint32_t>(place);
       range.offset = take<std::uint16_t>(place);
       return hand_over(range.text());

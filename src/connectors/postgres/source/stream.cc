@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 // Left unread for a while, its socket packs them instead. That halves its work on a backlog.
 constexpr auto nap = 1ms;
 constexpr auto long_nap = 20ms;
-constexpr std::int64_t backlog_bytes_a_millisecond = 4 << 10;
+constexpr std::int64_t backlog_messages_a_millisecond = 25;
 
 constexpr auto status_interval = 5s;
 
@@ -110,7 +110,6 @@ class Stream final : public Log {
       const auto bytes = assembler_.bytes();
       const bool is_full = drain();
       if (assembler_.bytes() > bytes) last_data_ = Clock::now();
-      drained_bytes_ += static_cast<std::int64_t>(assembler_.bytes() - bytes);
       if (!is_full) rest_if_busy();
       tend(false);
       if (is_full || (assembler_.has_news() && !assembler_.inside_transaction())) return true;
@@ -120,11 +119,11 @@ class Stream final : public Log {
     }
   }
 
-  // A trickle is not delayed.
+  // A trickle is not delayed, and a Unix socket would only fill up.
   void rest_if_busy() {
     const auto now = Clock::now();
     const auto elapsed = std::max<Clock::duration>(now - std::exchange(emptied_, now), nap) / 1ms;
-    if (std::exchange(drained_bytes_, 0) > elapsed * backlog_bytes_a_millisecond)
+    if (std::exchange(drained_, 0) > elapsed * backlog_messages_a_millisecond && connection_->is_over_tcp())
       next_drain_ = now + long_nap;
   }
 
@@ -136,6 +135,7 @@ class Stream final : public Log {
       if (!assembler_.inside_transaction() && std::holds_alternative<pgoutput::Begin>(message))
         transaction_began_ = Clock::now();
       assembler_.add(message);
+      ++drained_;
       // Until it hears how far we are, the server sends no more of these.
       if (std::holds_alternative<pgoutput::Keepalive>(message)) owes_report_ = true;
       if (assembler_.bytes() >=
@@ -183,7 +183,7 @@ class Stream final : public Log {
   bool is_complete_ = false;
   bool owes_report_ = false;
   Lsn reported_ = 0;
-  std::int64_t drained_bytes_ = 0;  // Since the socket was last emptied.
+  std::int64_t drained_ = 0;  // Messages since the socket was last emptied.
   Clock::time_point emptied_;
   Clock::time_point next_drain_;
   Clock::time_point last_report_;
