@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
@@ -57,7 +58,8 @@ public final class Peer {
     try (var producer = new KafkaProducer<>(Map.of("bootstrap.servers", brokers, "enable.metrics.push", false), bytes, bytes);
         var engine = DebeziumEngine.create(Connect.class).using(settings)
             .using((success, message, error) -> {
-              if (!success) {
+              // An engine that is closed under load can refuse its own last batch, which it has not stored.
+              if (!success && !(error instanceof RejectedExecutionException)) {
                 error.printStackTrace();
                 Runtime.getRuntime().halt(1);
               }

@@ -13,13 +13,21 @@ namespace {
 
 constexpr int uuid_bytes = 16;
 
+bool has_room_for(const arrow::BinaryBuilder& builder, std::string_view bytes) {
+  return builder.value_data_length() + std::ssize(bytes) <= builder.value_data_capacity();
+}
+
+// A value of a fixed size has its room with its row.
+bool has_room_for(const auto& /*builder*/, const auto& /*value*/) { return true; }
+
 template <typename Builder, typename Value>
 void append(arrow::ArrayBuilder& builder, Value value) {
   auto& typed = static_cast<Builder&>(builder);
-  bool has_room = typed.Builder::length() < typed.capacity();
-  if constexpr (std::is_same_v<Builder, arrow::BinaryBuilder>)
-    has_room = has_room && typed.value_data_length() + std::ssize(value) <= typed.value_data_capacity();
-  has_room ? typed.UnsafeAppend(value) : must(typed.Append(value));
+  if (typed.Builder::length() < typed.capacity() && has_room_for(typed, value)) {
+    typed.UnsafeAppend(value);
+  } else {
+    must(typed.Append(value));
+  }
 }
 
 template <typename Value>

@@ -23,13 +23,14 @@ Status Probe::look(std::optional<std::chrono::milliseconds> lag) {
     sink_.reset();
   }
   if (!state_) return {};
+  const State& state = *state_;
   try {
-    if (!state_->position.empty()) look_at_source(*state_, lag);
+    if (!state.position.empty()) look_at_source(state, lag);
   } catch (const std::exception&) {
     source_.reset();
     keeps_up_ = false;
   }
-  Status status = stored_status(*state_);
+  Status status = stored_status(state);
   status.retention = retention_;
   for (auto& entry : status.tables) {
     if (const auto found = censuses_.find(entry.table); found != censuses_.end())

@@ -78,9 +78,9 @@ std::string as_metrics(const View& view) {
   const Retention& retention = view.status.retention;
   Families families{view.pipeline};
   families.add("build_info", "1, with the program's version", 1, {{"version", LOGWAKE_VERSION}});
-  for (const auto [index, name] : std::views::enumerate(activity_names)) {
+  for (const std::string name : activity_names) {
     families.add("state", "1 for the state that this process is in, and 0 for the others",
-                 index == std::to_underlying(reading.activity) ? 1 : 0, {{"state", name}});
+                 name == view.state() ? 1 : 0, {{"state", name}});
   }
   families.add("lag_seconds", "How far the sink is behind its source", view.lag());
   families.add("changes_total", "Changes that this process has committed", reading.changes);
