@@ -108,6 +108,14 @@ Client::Client(rd_kafka_type_t type, const Options& options, const Properties& d
   std::ignore = configuration.release();  // NOLINT(bugprone-unused-return-value): the handle has it now.
 }
 
+// Whatever comes next meets the same fault, and tells it.
+void Client::warm_up(rd_kafka_topic_t* topic) const {
+  constexpr int patience_ms = 500;
+  const rd_kafka_metadata_t* answer = nullptr;
+  if (rd_kafka_metadata(get(), 0, topic, &answer, patience_ms) == RD_KAFKA_RESP_ERR_NO_ERROR)
+    rd_kafka_metadata_destroy(answer);
+}
+
 TopicHandle Client::topic(const std::string& name) const {
   TopicHandle topic{rd_kafka_topic_new(get(), name.c_str(), nullptr)};
   if (!topic)

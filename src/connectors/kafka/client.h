@@ -31,6 +31,10 @@ class Client {
          const std::function<void(rd_kafka_conf_t*)>& add_callbacks = {});
 
   rd_kafka_t* get() const { return handle_.get(); }
+  // Learns of the brokers, and of the topic's leaders. Asked to act before that, librdkafka waits half a
+  // second.
+  void warm_up(rd_kafka_topic_t* topic = nullptr) const;
+
   TopicHandle topic(const std::string& name) const;
 
   // How often it has found every broker down. Only a poll of the handle brings this up to date.

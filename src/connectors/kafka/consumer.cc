@@ -61,7 +61,9 @@ Consumer::Consumer(const Options& options, const std::string& topic, Isolation i
     : action_{"read the topic " + topic},
       client_{RD_KAFKA_CONSUMER, for_one_reader(options), for_reading(isolation)},
       queue_{rd_kafka_queue_new(client_.get())},
-      topic_{client_.topic(topic)} {}
+      topic_{client_.topic(topic)} {
+  client_.warm_up(topic_.get());
+}
 
 Consumer::~Consumer() {
   while (!started_.empty()) stop(*started_.begin());

@@ -52,9 +52,10 @@ Producer::Producer(const Options& options, const std::string& transactional_id)
       client_{RD_KAFKA_PRODUCER, options, for_writing(transactional_id), [](rd_kafka_conf_t* configuration) {
                 rd_kafka_conf_set_dr_msg_cb(configuration, on_delivery);
               }} {
-  if (!transactional_id.empty())
-    client_.must("start transactions",
-                 Outcome{rd_kafka_init_transactions(client_.get(), milliseconds(patience))});
+  if (transactional_id.empty()) return;
+  client_.warm_up();
+  client_.must("start transactions",
+               Outcome{rd_kafka_init_transactions(client_.get(), milliseconds(patience))});
 }
 
 // Until a transaction ends, it holds up the readers of its partitions.
