@@ -117,6 +117,13 @@ def reads(state: str, lake: Lake, fresh: Lake, mebibytes: float) -> list[Result]
     return results
 
 
+def is_at_rest(lake: Lake) -> bool:
+    """Upkeep leaves a file with few dead rows as it is, so some deletes can stay."""
+    before = len(lake.table(TABLE).snapshots())
+    time.sleep(5)
+    return len(lake.table(TABLE).snapshots()) == before
+
+
 def churn(rig: Rig, count: int, commits: int) -> list[Result]:
     lake, fresh = Lake.on_disk(rig.folder / "lake"), Lake.on_disk(rig.folder / "fresh")
     command = [
@@ -139,7 +146,7 @@ def churn(rig: Rig, count: int, commits: int) -> list[Result]:
         rig.run("run", "--once", *pipeline(rig, fresh.url))
         results = reads(f"Iceberg after {commits:,} commits", lake, fresh, mebibytes)
         with logwake.Running(*command) as running:
-            running.wait_until(lambda: lake.total(TABLE, "delete-files") == 0, "the table to be tidied")
+            running.wait_until(lambda: is_at_rest(lake), "the table to be tidied")
         rig.run("verify", *command[1:])
         results += reads("it once it is quiet", lake, fresh, mebibytes)
     for folder in ("lake", "fresh"):
