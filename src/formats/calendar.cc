@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <iterator>
 
 #include <absl/strings/strip.h>
@@ -14,6 +15,8 @@ namespace {
 
 constexpr std::int64_t million = 1'000'000;
 constexpr std::size_t fraction_digits = 6;
+constexpr std::int64_t years_an_era = 400;
+constexpr std::int64_t days_an_era = 146'097;
 constexpr absl::CivilDay epoch{1970, 1, 1};
 
 // Reads digits, and then `separator` if there is one to read.
@@ -33,9 +36,11 @@ std::optional<std::int64_t> take_date(std::string_view& text) {
   if (!take(text, digits, "-") || !take(text, month, "-") || !take(text, day)) return std::nullopt;
   const std::int64_t year =
       (negative || before_christ ? -std::int64_t{digits} : digits) + (before_christ ? 1 : 0);
-  const absl::CivilDay date{year, month, day};
-  if (std::cmp_not_equal(date.month(), month) || std::cmp_not_equal(date.day(), day)) return std::nullopt;
-  return date - epoch;
+  // The standard's years end at 32,767, but the calendar repeats after each era.
+  const std::chrono::year_month_day date{std::chrono::year{static_cast<int>(year % years_an_era)},
+                                         std::chrono::month{month}, std::chrono::day{day}};
+  if (std::max(month, day) > 31 || !date.ok()) return std::nullopt;
+  return std::chrono::sys_days{date}.time_since_epoch().count() + (year / years_an_era * days_an_era);
 }
 
 }  // namespace

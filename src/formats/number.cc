@@ -95,10 +95,9 @@ bool fits(std::string_view plain, int precision, int scale) {
 std::optional<Parts> parts(std::string_view plain) {
   const bool negative = absl::ConsumePrefix(&plain, "-");
   if (plain.empty() || !absl::ascii_isdigit(static_cast<unsigned char>(plain.front()))) return std::nullopt;
-  const auto point = plain.find('.');
-  return Parts{.negative = negative,
-               .whole = plain.substr(0, point),
-               .fraction = point == std::string_view::npos ? std::string_view{} : plain.substr(point + 1)};
+  const auto* point = std::ranges::find_if(plain, [](char digit) { return digit == '.'; });
+  const auto* fraction = point == plain.end() ? point : point + 1;
+  return Parts{.negative = negative, .whole = {plain.begin(), point}, .fraction = {fraction, plain.end()}};
 }
 
 }  // namespace logwake::number

@@ -1,7 +1,6 @@
 #include "connectors/postgres/numeric.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <utility>
 
@@ -74,9 +73,11 @@ std::string_view decode_numeric(std::string_view bytes, std::string& scratch) {
   char* const point = start + (static_cast<std::size_t>(whole_groups) * group);
   char* at = start;
   for (int place = whole_groups - 1; place >= -fraction_groups; --place) {
-    const int value = place <= weight && place > weight - count ? take<std::uint16_t>(bytes) : 0;
-    const std::array digits{value / 1000, value / 100 % 10, value / 10 % 10, value % 10};
-    at = std::ranges::transform(digits, at, [](int digit) { return static_cast<char>('0' + digit); }).out;
+    const unsigned value = place <= weight && place > weight - count ? take<std::uint16_t>(bytes) : 0;
+    *at++ = static_cast<char>('0' + (value / 1000));
+    *at++ = static_cast<char>('0' + (value / 100 % 10));
+    *at++ = static_cast<char>('0' + (value / 10 % 10));
+    *at++ = static_cast<char>('0' + (value % 10));
     if (at == point) *at++ = '.';
   }
   while (start + 1 < point && *start == '0') ++start;
