@@ -10,15 +10,12 @@
 #include <unistd.h>
 
 #include "app/report.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "base/printable.h"
 
 namespace logwake {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr auto redraw_interval = 200ms;
 constexpr auto log_interval = 10s;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
+
+#include "base/clock.h"
 
 namespace logwake {
 
@@ -9,8 +10,6 @@ namespace logwake {
 // only a small share of the time.
 class Cadence {
  public:
-  using Clock = std::chrono::steady_clock;
-
   // The pause after a run is at least `rest` times as long as that run took.
   Cadence(Clock::duration interval, int rest) : interval_{interval}, rest_{rest} {}
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/time/clock.h>
-
 #include "engine/state_store.h"
 #include "engine/tables/misspelled_options.h"
 #include "engine/tables/schema_change.h"
@@ -127,19 +125,6 @@ EncodedRows encode(const Context& context, const Table& table, std::span<const C
   if (!confirmed.empty())
     (encoded.grown ? *encoded.grown : encoded.grown.emplace(table.mapping)).excluded.merge(confirmed);
   return encoded;
-}
-
-std::int64_t unix_milliseconds() { return absl::ToUnixMillis(absl::Now()); }
-
-std::vector<Change> as_copied(const Batch& rows, std::string_view floor) {
-  auto changes = rows.changes();
-  const auto time = unix_milliseconds();
-  for (auto& change : changes) {
-    change.position = floor;
-    change.transaction = 0;
-    change.time = time;
-  }
-  return changes;
 }
 
 }  // namespace logwake

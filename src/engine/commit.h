@@ -62,9 +62,4 @@ using Observer = std::function<void(Table&, std::span<const Change>, Commit&)>;
 EncodedRows encode(const Context& context, const Table& table, std::span<const Change> changes,
                    bool is_numbered = true);
 
-std::int64_t unix_milliseconds();
-
-// Stamps rows that were read, and not logged, with the present time and the position that was held.
-std::vector<Change> as_copied(const Batch& rows, std::string_view floor);
-
 }  // namespace logwake

@@ -14,7 +14,6 @@
 namespace logwake {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using SharedLock = std::shared_lock<std::shared_mutex>;
 
 }  // namespace
@@ -82,7 +81,7 @@ void Copier::copy(Table& table, int chunk, const std::function<bool()>& has_time
   try {
     scan(context_->source, context_->settings, compiled->filter.scan_request(table.source), range, floor,
          [&](const Piece& piece) {
-           return write_piece(table, chunk, compiled->filter.matching(as_copied(piece.rows, floor)),
+           return write_piece(table, chunk, compiled->filter.matching(piece.rows.as_copied(floor)),
                               piece.rest) &&
                   has_time();
          });

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "base/cadence.h"
+#include "base/clock.h"
 #include "engine/commit.h"
 #include "engine/tables/log_consumer_base.h"
 #include "engine/tables/registry.h"
@@ -31,8 +31,6 @@ class Follower final : private LogConsumerBase {
   void flush();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void handle(Event event) override;
   void unsubscribe(const std::set<std::string>& table_ids) override;
   void apply(RowsChanged& event);

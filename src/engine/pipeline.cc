@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "base/random_id.h"
 #include "engine/commands/check.h"
 #include "engine/commands/requests.h"
@@ -23,9 +23,6 @@
 
 namespace logwake {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 void copy_once(const Context& context) {
   Copier copier{context};

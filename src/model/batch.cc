@@ -1,7 +1,8 @@
 #include "model/batch.h"
 
-#include <cstring>
 #include <limits>
+
+#include "base/clock.h"
 
 namespace logwake {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
 
 // A packed change is this, and then the bytes whose sizes it gives.
-struct Header {
+struct [[gnu::packed]] Header {
   std::int64_t time;
   std::uint32_t transaction;
   std::uint32_t key;
@@ -27,34 +28,45 @@ std::uint32_t size_of(std::optional<std::string_view> bytes) {
 }
 
 // Each change is built in its place and member by member, as clearing or copying one costs as much again.
-[[gnu::flatten]] std::vector<Change> unpack(const char* packed, std::size_t count) {
+[[gnu::flatten]] std::vector<Change> unpack(const char* packed, std::size_t count, const auto& amend) {
   const auto take = [&](std::uint32_t size) {
     return std::string_view{std::exchange(packed, packed + size), size};
-  };
-  const auto take_if_there = [&](std::uint32_t size) {
-    return size == absent ? std::nullopt : std::optional{take(size)};
   };
   std::vector<Change> changes;
   changes.reserve(count);
   for (std::string_view position; count > 0; --count) {
-    Header header{};
-    std::memcpy(&header, take(sizeof header).begin(), sizeof header);
-    const auto key = take(header.key);
-    const auto after = take_if_there(header.after);
-    position = take_if_there(header.position).value_or(position);
-    const auto before = take_if_there(header.before);
-    const auto patch = take_if_there(header.patch);
-    changes.emplace_back(header.op, false, header.edits_json, header.transaction, key, after, position,
-                         header.time, before, patch, std::nullopt, take(header.read_later));
+    const Header& header = *reinterpret_cast<const Header*>(take(sizeof header).begin());
+    Change& change =
+        changes.emplace_back(header.op, false, header.edits_json, header.transaction, take(header.key),
+                             std::nullopt, "", header.time, std::nullopt, std::nullopt, std::nullopt, "");
+    if (header.after != absent) change.after.emplace(take(header.after));
+    if (header.position != absent) position = take(header.position);
+    change.position = position;
+    if (header.before != absent) change.before.emplace(take(header.before));
+    if (header.patch != absent) change.patch.emplace(take(header.patch));
+    change.read_later = take(header.read_later);
+    amend(change);
   }
   return changes;
 }
 
 }  // namespace
 
-Change Batch::front() const { return unpack(packed_->view().begin(), 1).front(); }
+Change Batch::front() const {
+  return unpack(packed_->view().begin(), 1, [](Change&) {}).front();
+}
 
-std::vector<Change> Batch::changes() const { return unpack(packed_->view().begin(), size_); }
+std::vector<Change> Batch::changes() const {
+  return unpack(packed_->view().begin(), size_, [](Change&) {});
+}
+
+std::vector<Change> Batch::as_copied(std::string_view floor) const {
+  return unpack(packed_->view().begin(), size_, [floor, time = unix_milliseconds()](Change& change) {
+    change.position = floor;
+    change.transaction = 0;
+    change.time = time;
+  });
+}
 
 BatchBuilder::BatchBuilder(SourceTable table, std::size_t expected_bytes) : table_{std::move(table)} {
   packed_.reserve(expected_bytes);
@@ -62,17 +74,17 @@ BatchBuilder::BatchBuilder(SourceTable table, std::size_t expected_bytes) : tabl
 
 void BatchBuilder::append(const Change& change) {
   const bool has_new_position = change.position != last_position_;
-  const Header header{.time = change.time,
-                      .transaction = change.transaction,
-                      .key = size_of(change.key),
-                      .after = size_of(change.after),
-                      .position = has_new_position ? size_of(change.position) : absent,
-                      .before = size_of(change.before),
-                      .patch = size_of(change.patch),
-                      .read_later = size_of(change.read_later),
-                      .op = change.op,
-                      .edits_json = change.edits_json};
-  packed_.append(reinterpret_cast<const char*>(&header), sizeof header);
+  new (packed_.extend(sizeof(Header)))
+      Header{.time = change.time,
+             .transaction = change.transaction,
+             .key = size_of(change.key),
+             .after = size_of(change.after),
+             .position = has_new_position ? size_of(change.position) : absent,
+             .before = size_of(change.before),
+             .patch = size_of(change.patch),
+             .read_later = size_of(change.read_later),
+             .op = change.op,
+             .edits_json = change.edits_json};
   packed_ += change.key;
   packed_ += change.after.value_or("");
   if (has_new_position) packed_ += last_position_ = change.position;

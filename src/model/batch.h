@@ -51,6 +51,8 @@ class Batch {
   std::size_t bytes() const { return packed_->size(); }
   Change front() const;
   std::vector<Change> changes() const;
+  // Rows that were read from a table, as changes made now at the position `floor`.
+  std::vector<Change> as_copied(std::string_view floor) const;
 
  private:
   friend class BatchBuilder;

@@ -1,7 +1,7 @@
 #include "model/heartbeat.h"
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 
 namespace logwake {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <exception>
 #include <expected>
 #include <map>
@@ -9,13 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "model/events.h"
 #include "model/selection.h"
 #include "model/source_schema.h"
 
 namespace logwake {
-
-using WallTime = std::chrono::system_clock::time_point;
 
 // A table as the pipeline has it after the events so far.
 struct KnownTable {

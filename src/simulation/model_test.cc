@@ -16,8 +16,6 @@
 namespace logwake::testing {
 namespace {
 
-using namespace std::chrono_literals;
-
 // How often the faults that matter most were really met.
 struct Tally {
   int woken_writers = 0;

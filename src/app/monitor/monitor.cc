@@ -3,7 +3,7 @@
 #include <semaphore>
 
 #include "base/cadence.h"
-#include "base/pause.h"
+#include "base/clock.h"
 
 namespace logwake::monitor {
 namespace {
@@ -34,8 +34,7 @@ struct Monitor::PolledStatus {
         status = std::move(seen);
         polling_since.reset();
       });
-      pause(std::chrono::ceil<std::chrono::milliseconds>(cadence.next() - Cadence::Clock::now()),
-            stop.get_token());
+      pause(std::chrono::ceil<std::chrono::milliseconds>(cadence.next() - Clock::now()), stop.get_token());
     }
   }
 };

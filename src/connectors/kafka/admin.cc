@@ -3,12 +3,11 @@
 #include <span>
 #include <thread>
 
+#include "base/clock.h"
 #include "formats/number.h"
 
 namespace logwake::kafka {
 namespace {
-
-using namespace std::chrono_literals;
 
 // One name can stand for several addresses, which are tried in turn.
 constexpr int max_outages = 3;
@@ -128,8 +127,8 @@ TopicInfo Admin::create(const std::string& topic, std::optional<int> partitions,
     throw client_.failure(action, code, rd_kafka_topic_result_error_string(result));
 
   // The brokers hear of it a moment after the controller.
-  for (const auto deadline = std::chrono::steady_clock::now() + response_timeout;
-       std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(10ms)) {
+  for (const auto deadline = Clock::now() + response_timeout; Clock::now() < deadline;
+       std::this_thread::sleep_for(10ms)) {
     try {
       if (auto info = describe(topic); info && !offsets(*info, OffsetKind::latest).empty())
         return std::move(*info);

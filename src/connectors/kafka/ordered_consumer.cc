@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/clock.h"
+
 namespace logwake::kafka {
 namespace {
 
@@ -36,7 +38,6 @@ void OrderedConsumer::stop(std::size_t partition) {
 }
 
 std::optional<Record> OrderedConsumer::next(std::chrono::milliseconds wait) {
-  using namespace std::chrono_literals;
   if (partitions_.size() == 1) return consumer_.next(wait);
   while (true) {
     const auto partition = oldest();

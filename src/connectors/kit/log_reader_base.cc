@@ -5,9 +5,6 @@
 namespace logwake {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 // How long a request to stop may go unnoticed.
 constexpr auto longest_wait = 100ms;
 

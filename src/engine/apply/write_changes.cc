@@ -75,7 +75,7 @@ class ChangeWriter {
     if (!mirrors) absl::erase_if(keys, [](const auto& entry) { return entry.second.first != Op::remove; });
     const std::vector<std::string_view> asked{std::from_range, keys | std::views::keys};
     fetcher_.fetch(asked, position_, [&](const Batch& found) {
-      auto rows = filter_.matching(as_copied(found, position_));
+      auto rows = filter_.matching(found.as_copied(position_));
       std::erase_if(rows, [&](const Change& row) {
         auto entry = keys.find(row.key);
         if (entry == keys.end()) return true;

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "base/random_id.h"
 #include "engine/commands/check.h"
 #include "engine/commands/requests.h"

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "engine/commands/check.h"
 #include "engine/pipeline.h"
 #include "model/heartbeat.h"
@@ -30,11 +30,10 @@ Heartbeat last_heartbeat(Sink& sink, const std::string& pipeline) {
 Heartbeat await_silence(Sink& sink, const std::string& pipeline, PipelineMetrics& metrics,
                         const std::stop_token& stop) {
   Heartbeat last;
-  for (std::chrono::steady_clock::time_point since; !stop.stop_requested();
-       pause(heartbeat_poll_interval, stop)) {
-    const auto asked = std::chrono::steady_clock::now();
+  for (Clock::time_point since; !stop.stop_requested(); pause(heartbeat_poll_interval, stop)) {
+    const auto asked = Clock::now();
     if (const Heartbeat seen = last_heartbeat(sink, pipeline); std::exchange(last, seen) != seen)
-      since = std::chrono::steady_clock::now();
+      since = Clock::now();
     metrics.set(Activity::standing_by);
     if (asked - since >= heartbeat_timeout) break;
   }

@@ -60,7 +60,7 @@ void replace_whole(const Context& context, Table& table, TableMapping mapping, c
     scan(context.source, context.settings, compiled->filter.scan_request(table.source), chunk,
          plan.start.position, [&](const Piece& piece) {
            start = piece.cut.value_or(start);
-           const auto matching = compiled->filter.matching(as_copied(piece.rows, start.position));
+           const auto matching = compiled->filter.matching(piece.rows.as_copied(start.position));
            commit.write(table, matching, ExpectedKeys::copy);
            rows += matching.size();
            return !context.stop.stop_requested();
@@ -80,7 +80,7 @@ void write_sample_rows(const Context& context, Table& table, const CopyPlan& pla
   for (const auto& chunk : plan.chunks) {
     if (!table.mapping.needs_sample_row()) return;
     scan(context.source, context.settings, table.read_request(), chunk, start, [&](const Piece& piece) {
-      commit.write(table, context.compiled(table)->filter.matching(as_copied(piece.rows, start)),
+      commit.write(table, context.compiled(table)->filter.matching(piece.rows.as_copied(start)),
                    ExpectedKeys::any_keys);
       return table.mapping.needs_sample_row();
     });

@@ -12,8 +12,6 @@
 namespace logwake {
 namespace {
 
-using namespace std::chrono_literals;
-
 bool is_resyncing(const Table& table) {
   const auto* attached = std::get_if<Attached>(&table.phase);
   return attached != nullptr && attached->resyncing;
@@ -21,7 +19,7 @@ bool is_resyncing(const Table& table) {
 
 }  // namespace
 
-bool Resyncer::work(std::chrono::steady_clock::time_point deadline) {
+bool Resyncer::work(Clock::time_point deadline) {
   if (current_ && is_outdated(*current_)) abandon();
   if (!current_) {
     auto tables = context_->state.tables | std::views::values;
@@ -46,7 +44,7 @@ bool Resyncer::work(std::chrono::steady_clock::time_point deadline) {
     const auto suspects = comparison.page(resync.next_page++);
     commit_alone(*context_, [&](Commit& commit) { repair_rows(table, suspects, commit); });
     resync.repaired += suspects.size();
-    if (is_outdated(resync) || std::chrono::steady_clock::now() >= deadline) return true;
+    if (is_outdated(resync) || Clock::now() >= deadline) return true;
   }
   commit_alone(*context_, [&](Commit& commit) { phases::finish_resync(table, commit); });
   log::info(fmt::format("{}: resynced; compared {} rows and mended {}", table.name().text(), comparison.rows,

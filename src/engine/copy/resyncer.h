@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <future>
 #include <optional>
 #include <stop_token>
 
+#include "base/clock.h"
 #include "engine/context.h"
 #include "engine/verify/compare.h"
 
@@ -21,7 +21,7 @@ class Resyncer {
   ~Resyncer() { abandon(); }
 
   // Repairs until the deadline, with the log held. False if there was nothing to do but wait.
-  bool work(std::chrono::steady_clock::time_point deadline);
+  bool work(Clock::time_point deadline);
 
  private:
   struct Resync {

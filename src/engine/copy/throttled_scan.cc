@@ -7,7 +7,7 @@ namespace logwake {
 
 void Throttle::spend(std::size_t rows) {
   std::unique_lock lock{mutex_};
-  const auto turn = std::max(paid_until_, std::chrono::steady_clock::now());
+  const auto turn = std::max(paid_until_, Clock::now());
   paid_until_ =
       turn + std::chrono::microseconds{static_cast<std::int64_t>(rows) * 1'000'000 / rows_a_second_};
   lock.unlock();

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <mutex>
 
+#include "base/clock.h"
 #include "model/settings.h"
 
 namespace logwake {
@@ -22,7 +22,7 @@ class Throttle {
  private:
   int rows_a_second_;
   std::mutex mutex_;
-  std::chrono::steady_clock::time_point paid_until_;
+  Clock::time_point paid_until_;
 };
 
 // `TableScanner::scan`, under the throttle of the settings.

@@ -51,7 +51,7 @@ bool ChangeDetector::is_in_pass(const Table& table) const {
 
 void ChangeDetector::see_rows(Table& table, const Batch& rows) {
   const auto compiled = context_->compiled(table);
-  const auto read = compiled->filter.matching(as_copied(rows, {}));
+  const auto read = compiled->filter.matching(rows.as_copied({}));
   if (read.empty()) return;
   const TableMapping& mapping = table.mapping;
   const auto pass = loaded(table).pass;

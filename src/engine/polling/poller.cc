@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "base/cadence.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "engine/commands/requests.h"
 #include "engine/copier.h"
 #include "engine/copy/throttled_scan.h"
@@ -19,9 +19,6 @@
 
 namespace logwake {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 // A pass works for this long at a time, and then rests three times as long as it worked.
 constexpr auto work_period = 200ms;

@@ -12,8 +12,6 @@
 namespace logwake {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr auto longest_skim = 2s;
 
 // A change that is still to be applied is no lag of zero, even if the source's clock is ahead.

@@ -6,8 +6,6 @@
 namespace logwake {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr auto longest_counting = 20ms;
 constexpr std::size_t most_heads = 1000;
 
@@ -72,8 +70,8 @@ void StatusPoller::poll_sink() {
 
 // Counts a few tables at each call, in rotation.
 void StatusPoller::count_next_tables(StoredTables& sink, const State& state) {
-  const auto enough = Cadence::Clock::now() + longest_counting;
-  for (std::size_t i = 0; i < state.tables.size() && Cadence::Clock::now() < enough; ++i) {
+  const auto enough = Clock::now() + longest_counting;
+  for (std::size_t i = 0; i < state.tables.size() && Clock::now() < enough; ++i) {
     const auto next = state.tables.upper_bound(last_counted_);
     const auto& [number, table] = next == state.tables.end() ? *state.tables.begin() : *next;
     last_counted_ = number;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "engine/state_store.h"
 #include "engine/tables/discovery.h"
 #include "engine/tables/phases.h"

@@ -36,7 +36,7 @@ void check_topic(const TopicPipeline& topic, const TableName& table, CheckResult
 struct TopicPoller {
   StatusPoller poller;
   Status status;
-  Cadence::Clock::time_point seen;
+  Clock::time_point seen;
 };
 
 // The topics take turns, so that only one is connected at a time.
@@ -52,7 +52,7 @@ Status poll_next_topic(const TopicEndpoints& endpoints, const Settings& settings
     auto& [table, topic] = *next;
     topic.status = topic.poller.poll_status(values.tables.at(table).lag);
     topic.poller.disconnect();
-    topic.seen = Cadence::Clock::now();
+    topic.seen = Clock::now();
   }
   Status whole;
   for (const auto& topic : topics | std::views::values) add_topic(whole, topic.status);

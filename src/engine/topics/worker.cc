@@ -5,17 +5,14 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "engine/commands/check.h"
 #include "engine/pipeline.h"
 #include "engine/topics/rename_guard.h"
 
 namespace logwake {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr auto tick = 20ms;
 constexpr auto report_interval = 200ms;

@@ -2,17 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "engine/state_store.h"
 #include "model/source_extensions.h"
 #include "rows/apply_options.h"
 
 namespace logwake {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr auto longest_standstill = 60s;
 constexpr auto longest_absence = 12s;  // More than the longest pause between two attempts.

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <stop_token>
 
+#include "base/clock.h"
 #include "engine/state.h"
 #include "model/settings.h"
 
@@ -33,7 +33,7 @@ class CatchUpWaiter {
   std::stop_token stop_;
   StoredProgress progress_;
   State state_;
-  std::optional<std::chrono::steady_clock::time_point> last_seen_;
+  std::optional<Clock::time_point> last_seen_;
   bool live_ = false;
 };
 

@@ -24,7 +24,7 @@ void repair_rows(Table& table, std::span<const Suspect> suspects, Commit& commit
   const std::vector<std::string> keys{std::from_range, unfound};
   const std::vector<std::string_view> asked{std::from_range, keys};
   context.source.fetch(table.read_request(), asked, floor, [&](const Batch& found) {
-    const auto rows = compiled->filter.matching(as_copied(found, floor));
+    const auto rows = compiled->filter.matching(found.as_copied(floor));
     for (const auto& row : rows) unfound.erase(row.key);
     commit.write(table, rows, ExpectedKeys::any_keys);
     if (observer) observer(table, rows, commit);

@@ -5,10 +5,10 @@
 #include <ranges>
 
 #include <absl/strings/ascii.h>
-#include <absl/time/clock.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "connectors/files/sink/store.h"
 #include "connectors/files/sink/table_folder.h"
@@ -174,15 +174,14 @@ class FileTransaction final : public Transaction, public TableClaimer {
   static void append(const Buffer& buffer, const File& file, CommittedEnd& tail) {
     file.write(tail.bytes, buffer.text);
     file.sync();
-    if (tail.bytes == 0) tail.since = absl::ToUnixMillis(absl::Now());
+    if (tail.bytes == 0) tail.since = unix_milliseconds();
     tail.bytes += buffer.text.size();
     tail.lines += buffer.lines;
   }
 
   bool is_due_to_roll(const CommittedEnd& tail) const {
     const auto [bytes, interval] = shared_.rolling;
-    const bool is_old =
-        interval.count() > 0 && absl::ToUnixMillis(absl::Now()) - tail.since >= interval.count();
+    const bool is_old = interval.count() > 0 && unix_milliseconds() - tail.since >= interval.count();
     return tail.bytes > 0 && (is_old || (bytes > 0 && tail.bytes >= bytes));
   }
 

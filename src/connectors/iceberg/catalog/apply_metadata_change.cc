@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include <absl/time/clock.h>
-
+#include "base/clock.h"
 #include "formats/number.h"
 
 namespace logwake::iceberg {
@@ -107,7 +106,7 @@ json first_metadata(const std::string& uuid, const std::string& location, TableS
                 {"table-uuid", uuid},
                 {"location", location},
                 {"last-sequence-number", 0},
-                {"last-updated-ms", absl::ToUnixMillis(absl::Now())},
+                {"last-updated-ms", unix_milliseconds()},
                 {"last-column-id", last_id},
                 {"current-schema-id", 0},
                 {"schemas", json::array({schema_json(schema, 0)})},
@@ -132,8 +131,7 @@ bool apply_change(json& metadata, const Metadata& as_read, const MetadataChange&
   const auto kept = number::parse<std::size_t>(as_read.property("write.metadata.previous-versions-max"));
   while (log.size() > std::max(kept.value_or(default_previous_versions), 1UZ)) log.erase(0);
 
-  metadata["last-updated-ms"] =
-      std::max(metadata.value("last-updated-ms", 0L), absl::ToUnixMillis(absl::Now()));
+  metadata["last-updated-ms"] = std::max(metadata.value("last-updated-ms", 0L), unix_milliseconds());
   for (const auto& update : change.updates()) apply(metadata, update);
   return true;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <mutex>
 
+#include "base/clock.h"
 #include "connectors/iceberg/catalog/http.h"
 #include "connectors/iceberg/options.h"
 
@@ -19,8 +19,6 @@ class Credentials {
   bool discard_token();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void fetch_token(Http& http);
 
   CatalogAccess access_;

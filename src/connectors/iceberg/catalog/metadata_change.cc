@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include <absl/random/random.h>
-#include <absl/time/clock.h>
+
+#include "base/clock.h"
 
 namespace logwake::iceberg {
 namespace {
@@ -77,7 +78,7 @@ void MetadataChange::add_snapshot(const NewSnapshot& new_snapshot, const std::st
   const auto parent_time = new_snapshot.parent ? base_->snapshots.at(*new_snapshot.parent).time : 0;
   json snapshot{{"snapshot-id", new_snapshot.id},
                 {"sequence-number", new_snapshot.sequence},
-                {"timestamp-ms", std::max(absl::ToUnixMillis(absl::Now()), parent_time)},
+                {"timestamp-ms", std::max(unix_milliseconds(), parent_time)},
                 {"manifest-list", manifest_list},
                 {"summary", summary},
                 {"schema-id", new_snapshot.schema_id}};

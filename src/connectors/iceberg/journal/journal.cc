@@ -80,7 +80,7 @@ std::string read_attachment(Storage& storage, const std::string& file) {
   return bytes;
 }
 
-std::string time_now() { return std::to_string(absl::ToUnixMillis(absl::Now())); }
+std::string time_now() { return std::to_string(unix_milliseconds()); }
 
 // The heartbeat is a file, since a commit to the catalog every few seconds would cost far more.
 std::string heartbeat_file(const Metadata& journal) {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include <absl/strings/match.h>
-#include <absl/time/clock.h>
 
+#include "base/clock.h"
 #include "connectors/iceberg/catalog/metadata_change.h"
 #include "connectors/iceberg/data/table_contents.h"
 
@@ -36,7 +36,7 @@ std::vector<std::int64_t> expired(const Metadata& metadata, const std::string& n
   if (metadata.current() == nullptr) return {};
   const Ref& main = metadata.refs.at("main");
   const auto horizon =
-      absl::ToUnixMillis(absl::Now()) -
+      unix_milliseconds() -
       std::max({retention.count(), metadata.number_property("history.expire.max-snapshot-age-ms"),
                 main.max_snapshot_age});
   std::set<std::int64_t> held;
@@ -72,7 +72,7 @@ std::vector<std::int64_t> expired(const Metadata& metadata, const std::string& n
 // A deleted row stays in its file for this age, and in snapshots for the retention. The sixth that is taken
 // off leaves time for two expiries and the rewrite, so that the row is gone within twice the retention.
 std::int64_t aged_sequence(const Metadata& metadata, std::chrono::milliseconds retention) {
-  const auto horizon = absl::ToUnixMillis(absl::Now()) - (retention * 5 / 6).count();
+  const auto horizon = unix_milliseconds() - (retention * 5 / 6).count();
   std::int64_t sequence = none_aged;
   for (const auto* each = metadata.current(); each != nullptr; each = parent_of(*each, metadata)) {
     if (each->time < horizon) return each->sequence;

@@ -11,8 +11,6 @@
 namespace logwake::iceberg {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr int quiet_intervals = 6;
 constexpr auto after_failure = 10min;
 

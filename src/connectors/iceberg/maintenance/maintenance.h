@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/clock.h"
 #include "connectors/iceberg/maintenance/compaction.h"
 #include "connectors/iceberg/maintenance/expiry.h"
 #include "connectors/iceberg/sink/edit_builders.h"
@@ -33,8 +34,6 @@ class Maintenance {
   void wait(const std::stop_token& stop);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Schedule {
     Clock::time_point next_compaction;
     Clock::time_point next_expiry;

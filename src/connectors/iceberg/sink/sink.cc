@@ -13,9 +13,6 @@
 namespace logwake::iceberg {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 SinkLimits iceberg_limits() {
   std::string forbidden = "./\\\x7f";
   for (char control = 0; control < ' '; ++control) forbidden += control;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -8,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "connectors/iceberg/options.h"
 
@@ -63,8 +63,6 @@ class Storage {
   void remove(const std::string& location);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct ResolvedPath {
     std::shared_ptr<arrow::fs::FileSystem> system;
     std::string path;

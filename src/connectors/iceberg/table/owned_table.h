@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 
+#include "base/clock.h"
 #include "connectors/iceberg/index/key_index.h"
 #include "connectors/iceberg/table/edit.h"
 #include "connectors/iceberg/write/write_context.h"
@@ -20,8 +20,6 @@ inline constexpr auto columns_property = "logwake.columns";
 // One of the pipeline's tables, as its writer last saw it.
 class OwnedTable {
  public:
-  using Clock = std::chrono::steady_clock;
-
   OwnedTable(Catalog& catalog, WriteContext& context, Table table, bool needs_resync);
 
   const std::shared_ptr<const TableContents>& contents() const { return contents_; }

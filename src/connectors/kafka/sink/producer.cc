@@ -11,8 +11,6 @@
 namespace logwake::kafka {
 namespace {
 
-using namespace std::chrono_literals;
-
 // The longest that brokers allow by default.
 constexpr std::chrono::milliseconds default_transaction_timeout = 15min;
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "connectors/kafka/admin.h"
 #include "model/message.h"
 
@@ -39,8 +40,6 @@ class Producer {
   const std::optional<Error>& failure() const { return client_.refusal; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   static void on_delivery(rd_kafka_t* handle, const rd_kafka_message_t* record, void* client);
   void await(const std::function<bool()>& is_done, std::chrono::milliseconds max_silence);
   [[noreturn]] void fail_to_send(const Destination& to, KafkaError error);

@@ -29,7 +29,6 @@ constexpr std::tuple members<kafka::TopicState>{
 namespace logwake::kafka {
 namespace {
 
-using namespace std::chrono_literals;
 using nlohmann::json;
 
 constexpr int store_version = 1;

@@ -48,7 +48,7 @@ class Store {
 
   struct View {
     Entries records;
-    std::chrono::system_clock::time_point owner_seen;
+    WallTime owner_seen;
 
     std::string value(const std::string& key) const { return records.contains(key) ? records.at(key) : ""; }
     std::optional<TopicState> topic_state(const std::string& topic) const;

@@ -1,9 +1,9 @@
 #include <set>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/time/clock.h>
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "connectors/kafka/sink/context.h"
 #include "connectors/kafka/topic_reader.h"
 #include "formats/messages/exact_values_header.h"
@@ -182,7 +182,7 @@ class KafkaTransaction final : public Transaction, public TableClaimer {
 
   // A barrier's number follows the clock, so it rises even where one pipeline goes on after another.
   void send_to_all(Message truncate, TopicState& state, Producer::Destination& destination) {
-    state.last_barrier = std::max(state.last_barrier + 1, absl::ToUnixMillis(absl::Now()));
+    state.last_barrier = std::max(state.last_barrier + 1, unix_milliseconds());
     const auto number = std::to_string(state.last_barrier);
     truncate.headers.emplace_back(barrier_header, number);
     if (state.compacts) truncate.key = key_of_nothing;

@@ -5,12 +5,13 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "connectors/kafka/topic_reader.h"
 
 namespace logwake::kafka {
 namespace {
 
-bool outlasts_tombstones(const TopicInfo& topic, std::chrono::system_clock::time_point since) {
+bool outlasts_tombstones(const TopicInfo& topic, WallTime since) {
   const auto age = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now() - since);
   return age - (2 * recheck_interval) > topic.tombstone_life;
 }

@@ -19,8 +19,6 @@
 namespace logwake::kafka {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t record_overhead = 64;
 constexpr std::size_t read_ahead_bytes = 3 << 20;
 
@@ -60,8 +58,6 @@ class TopicLog final : public RawLog {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   // A consumer that hears nothing cannot tell a quiet topic from one that is gone.
   void recheck_topic() {
     const auto info = topic_.admin.describe(topic_.info.name);

@@ -5,9 +5,9 @@
 #include <ranges>
 
 #include <absl/strings/match.h>
-#include <absl/time/clock.h>
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "connectors/kafka/topic_reader.h"
 #include "formats/calendar.h"
 #include "model/topic_set.h"
@@ -34,7 +34,7 @@ Offsets offsets_named(Admin& admin, const TopicInfo& topic, const std::string& s
     throw Error{Remedy::reconfigure, fmt::format("'{}' is no place in a topic", start),
                 "give start_at a time with its zone, such as 2026-01-05T10:00:00Z, or 'earliest'"};
   }
-  const bool may_be_gone = absl::ToUnixMillis(absl::Now()) - *time > topic.record_life.count();
+  const bool may_be_gone = unix_milliseconds() - *time > topic.record_life.count();
   Offsets offsets = admin.offsets(topic, OffsetKind::committed);
   for (const auto& [offset, found, first] :
        std::views::zip(offsets, admin.offsets_at(topic, *time), earliest)) {
@@ -67,7 +67,6 @@ bool has_read_enough(const Offsets& start, const Offsets& position, const Offset
 // A start can lie after a truncate in one partition and before it in another. Read there, that truncate would
 // remove the first partition's newer rows. So the start moves past it, which skips only rows that it removed.
 Offsets after_partial_truncates(const Topic& topic, const Offsets& start) {
-  using Clock = std::chrono::steady_clock;
   const Offsets ends = topic.offsets(OffsetKind::committed);
   std::vector<TimesRead> times(start.size());
   TopicReader reader{topic.admin, topic.info, start};

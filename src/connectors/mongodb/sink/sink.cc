@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/sink/check.h"
 #include "connectors/mongodb/sink/collection.h"
@@ -13,8 +14,6 @@
 
 namespace logwake::mongodb {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr std::size_t operation_bytes = 2 << 20;
 constexpr std::size_t operation_documents = 10'000;
@@ -136,11 +135,11 @@ class MongoSink final : public Sink, public StoredTables, public IndexSink, publ
   void sync_indexes(const TableName& table, const IndexSpec& spec, bool waits) override {
     const auto timeout = waits ? std::chrono::milliseconds{24h} : 1000ms;
     Client builder{Url{url_}.to_primary().with_socket_timeout(timeout)};
-    const auto began = std::chrono::steady_clock::now();
+    const auto began = Clock::now();
     try {
       copy_indexes(store_, builder, table, spec, warned_);
     } catch (const CommandError& error) {
-      if (error.code() != 0 || std::chrono::steady_clock::now() - began < timeout) throw;
+      if (error.code() != 0 || Clock::now() - began < timeout) throw;
     }
   }
 

@@ -5,8 +5,6 @@
 
 namespace logwake::mongodb {
 
-using namespace std::chrono_literals;
-
 ClusterTime latest_write(Client& client) {
   const auto hello = client.hello();
   if (client.is_router()) return hello.view().child("$clusterTime").at("clusterTime").timestamp();

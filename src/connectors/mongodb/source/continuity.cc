@@ -1,7 +1,6 @@
 #include "connectors/mongodb/source/continuity.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
@@ -18,8 +17,6 @@
 
 namespace logwake::mongodb {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view id_separator = " with id ";
 constexpr ClusterTime one_second = 1ULL << 32U;

@@ -14,9 +14,6 @@
 namespace logwake::mongodb {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 // Asking again at once would cost the server a command for every event of a steady trickle.
 constexpr auto shortest_round = 3ms;
 

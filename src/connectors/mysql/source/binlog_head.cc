@@ -13,8 +13,6 @@
 namespace logwake::mysql {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr unsigned long renamed_status_since = 80'200;
 constexpr auto longest_wait_to_see = 20s;
 constexpr auto usual_commit = 20ms;
@@ -32,9 +30,8 @@ TextRow status_values(Server& server, std::string_view pattern) {
 }
 
 bool holds_within(std::chrono::milliseconds time, const auto& condition) {
-  for (const auto deadline = std::chrono::steady_clock::now() + time; !condition();
-       std::this_thread::sleep_for(1ms)) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
+  for (const auto deadline = Clock::now() + time; !condition(); std::this_thread::sleep_for(1ms)) {
+    if (Clock::now() > deadline) return false;
   }
   return true;
 }

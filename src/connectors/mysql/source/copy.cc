@@ -10,8 +10,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "connectors/mysql/source/table_read.h"
 #include "connectors/mysql/sql.h"
 #include "formats/number.h"

@@ -12,9 +12,6 @@
 namespace logwake::mysql {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 // A log batch ends between transactions where it can, since only there can the engine commit.
 constexpr auto quiet_after = 1ms;
 constexpr auto longest_log_batch = 20ms;

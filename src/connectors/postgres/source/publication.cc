@@ -15,8 +15,6 @@
 namespace logwake::postgres {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 using NamesById = std::map<std::string, std::string>;
 
 constexpr auto brief_wait = 200ms;

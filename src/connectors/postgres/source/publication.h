@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <mutex>
 #include <set>
 #include <string>
 
+#include "base/clock.h"
 #include "connectors/postgres/source/describe.h"
 #include "connectors/postgres/source/server.h"
 
@@ -35,7 +35,7 @@ class Publication {
   std::mutex mutex_;
   // By table: the transactions that `add` is waiting for.
   std::map<std::string, std::set<std::string>> writers_;
-  std::map<std::string, std::chrono::steady_clock::time_point> postponed_;  // By action.
+  std::map<std::string, Clock::time_point> postponed_;  // By action.
   std::set<std::string> unrefreshed_;  // The ids of those that were published since their last `refresh`.
 };
 

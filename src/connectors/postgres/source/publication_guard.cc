@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/cadence.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/source/server.h"
 #include "connectors/postgres/sql.h"
@@ -58,13 +58,13 @@ void PublicationGuard::note_polled(const CaptureOptions& capture) {
   if (!capture.owns_publication) return;
   const std::scoped_lock lock{mutex_};
   capture_ = capture;
-  last_poll_ = std::chrono::steady_clock::now();
+  last_poll_ = Clock::now();
   if (!thread_.joinable()) thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
 }
 
 std::optional<CaptureOptions> PublicationGuard::options_if_overdue() {
   const std::scoped_lock lock{mutex_};
-  if (std::chrono::steady_clock::now() - last_poll_ < max_poll_gap) return std::nullopt;
+  if (Clock::now() - last_poll_ < max_poll_gap) return std::nullopt;
   return capture_;
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <thread>
 
+#include "base/clock.h"
 #include "connectors/postgres/source/describe.h"
 
 namespace logwake::postgres {
@@ -28,7 +28,7 @@ class PublicationGuard {
   std::string url_;
   std::mutex mutex_;
   CaptureOptions capture_;
-  std::chrono::steady_clock::time_point last_poll_;
+  Clock::time_point last_poll_;
   std::jthread thread_;
 };
 

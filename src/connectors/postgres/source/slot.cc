@@ -4,14 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/sql.h"
 
 namespace logwake::postgres {
-
-using namespace std::chrono_literals;
 
 void create_slot(Connection& connection, const std::string& slot, bool temporary) {
   const std::jthread notice{[](const std::stop_token& stop) {
@@ -24,12 +22,12 @@ void create_slot(Connection& connection, const std::string& slot, bool temporary
 }
 
 void free_slot(Connection& connection, const std::string& slot) {
-  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  const auto deadline = Clock::now() + 10s;
   constexpr auto end_reader =
       "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1 AND active";
   try {
     while (connection.finds_rows(end_reader, {slot})) {
-      if (std::chrono::steady_clock::now() > deadline)
+      if (Clock::now() > deadline)
         throw Error{Remedy::retry, fmt::format("the slot {} is still in use", slot)};
       std::this_thread::sleep_for(5ms);
     }
@@ -99,7 +97,7 @@ Connection& TemporarySlot::open(const std::string& name) {
 }
 
 void TemporarySlot::release(Lsn lsn) {
-  const auto now = std::chrono::steady_clock::now();
+  const auto now = Clock::now();
   if (!connection_ || now - last_release_ < 5s) return;
   last_release_ = now;
   connection_->query("SELECT pg_replication_slot_advance($1, $2)", {name_, lsn_text(lsn)});

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "connectors/postgres/source/server.h"
 #include "model/source.h"
 
@@ -55,7 +55,7 @@ class TemporarySlot {
   Server server_;
   std::unique_ptr<Connection> connection_;
   std::string name_;
-  std::chrono::steady_clock::time_point last_release_;
+  Clock::time_point last_release_;
 };
 
 // Drops this role's temporary publications whose session is gone.

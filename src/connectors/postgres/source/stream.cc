@@ -16,9 +16,6 @@
 namespace logwake::postgres {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 // The server writes each message on its own, and a packet for each would cost it more than the decoding does.
 // Left unread for a while, its socket packs them instead. That halves its work on a backlog.
 constexpr auto short_delay = 1ms;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <memory>
 #include <string>
 
+#include "base/clock.h"
 #include "connectors/kit/raw_log.h"
 #include "connectors/postgres/source/describe.h"
 #include "connectors/postgres/source/server.h"
@@ -15,11 +15,11 @@ namespace logwake::postgres {
 // How much of the log the engine has committed, and when it last said so.
 struct ReleasedLsn {
   std::atomic<Lsn> lsn = 0;
-  std::atomic<std::chrono::steady_clock::time_point> time;
+  std::atomic<Clock::time_point> time;
 
   void set(Lsn committed) {
     lsn = committed;
-    time = std::chrono::steady_clock::now();
+    time = Clock::now();
   }
 };
 

@@ -3,8 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/pause.h"
 #include "connectors/postgres/sql.h"
 
 namespace logwake::postgres {
