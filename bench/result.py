@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-HEADING = "| Path | Logwake | Peer | Limit | Target | Peak memory |\n|---|---|---|---|---|---|"
+HEADING = (
+    "| Path | Logwake | Peer | Limit | Target | Peak memory | CPU a row |\n|---|---|---|---|---|---|---|"
+)
 SHARE_OF_PEERS_MEMORY = 0.2
 
 
@@ -12,6 +14,7 @@ SHARE_OF_PEERS_MEMORY = 0.2
 class Run:
     seconds: float
     mebibytes: float
+    cpu_seconds: float = 0  # Logwake's own, in the kernel too. Zero if not measured.
 
 
 @dataclass
@@ -53,7 +56,11 @@ class Result:
     def row(self) -> str:
         memory = f"{self.mebibytes:.0f} MiB" + (" (over)" if self.mebibytes > self.memory_limit else "")
         cells = [self._figure(self.seconds), self._cell(self.peer), self._cell(self.limit), self._target()]
-        return f"| {' | '.join([self.path, *cells, memory])} |"
+        return f"| {' | '.join([self.path, *cells, memory, self._cpu()])} |"
+
+    def _cpu(self) -> str:
+        seconds = median(run.cpu_seconds for run in self.runs)
+        return f"{seconds / self.count * 1e6:.2f} µs" if seconds and self.count else ""
 
     def _figure(self, seconds: float) -> str:
         return f"{self.count / seconds / 1000:,.0f}k/s" if self.count else f"{seconds * 1000:,.0f} ms"

@@ -1,6 +1,7 @@
 """The servers of a run, and a timed Logwake between them."""
 
 import os
+import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -48,7 +49,7 @@ class Rig:
     def run(self, *arguments: str) -> Run:
         """Start-up and shutdown count. Memory is polled, as a child's `ru_maxrss` starts at its parent's."""
         self.settle()
-        start = time.perf_counter()
+        start, cpu_before = time.perf_counter(), cpu_of_ended_children()
         peak = 0.0
         with logwake.Running(*arguments) as running:
             while running.process.poll() is None:
@@ -56,7 +57,7 @@ class Rig:
                 time.sleep(0.01)
             if running.process.returncode != 0:
                 raise RuntimeError(f"status {running.process.returncode}\n{running.log}")
-            return Run(time.perf_counter() - start, peak)
+            return Run(time.perf_counter() - start, peak, cpu_of_ended_children() - cpu_before)
 
     def forget(self, database: str) -> None:
         logwake.run("drop", *self.pipeline(database)).check_returncode()
@@ -77,6 +78,11 @@ class Rig:
             "-c",
             statement,
         ]
+
+
+def cpu_of_ended_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def take_lines(folder: Path, wanted: int) -> None:
