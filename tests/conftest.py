@@ -16,6 +16,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--long", action="store_true", help="run the crash, model and property tests at full size"
     )
+    parser.addoption(
+        "--all-pairs", action="store_true", help="run the conformance suite on every source, sink and mode"
+    )
 
 
 def pytest_runtest_setup(item):

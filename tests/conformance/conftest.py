@@ -10,7 +10,7 @@ from tests.conformance.sinks import SINKS
 from tests.conformance.sources import SOURCES
 
 # Between them, these have each database as a source, each sink of tables, and both modes. The rest run with
-# --long, or in a module that names them in ALSO_QUICK or in a QUICK of its own.
+# --all-pairs or --long, or in a module that names them in ALSO_QUICK or in a QUICK of its own.
 QUICK = {
     "MongoSource-PostgresSink-changelog",
     "PostgresSource-DiskLake3Sink-mirror",
@@ -87,7 +87,8 @@ def pytest_generate_tests(metafunc):
     cases = itertools.product(getattr(metafunc.module, "SOURCES", SOURCES), SINKS, ["mirror", "changelog"])
     named = {f"{case[0].__name__}-{case[1].__name__}-{case[2]}": case for case in cases}
     quick = getattr(metafunc.module, "QUICK", QUICK) | getattr(metafunc.module, "ALSO_QUICK", set())
-    chosen = [name for name in named if name in quick or metafunc.config.getoption("--long")]
+    takes_all = metafunc.config.getoption("--long") or metafunc.config.getoption("--all-pairs")
+    chosen = [name for name in named if takes_all or name in quick]
     metafunc.parametrize("pair", [named[name] for name in chosen], ids=chosen, indirect=True)
 
 
