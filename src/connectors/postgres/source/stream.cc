@@ -19,7 +19,8 @@ namespace {
 // The server writes each message on its own, and a packet for each would cost it more than the decoding does.
 // Left unread for a while, its socket packs them instead. That halves its work on a backlog.
 constexpr auto short_delay = 1ms;
-constexpr auto long_delay = 20ms;
+constexpr auto long_delay = 50ms;               // With 20 ms, a backlog came in twenty times as many packets.
+constexpr std::int64_t socket_bytes = 2 << 20;  // The server would have to wait if much more gathered.
 constexpr std::int64_t backlog_messages_a_millisecond = 25;
 
 constexpr auto status_interval = 5s;
@@ -122,8 +123,9 @@ class Stream final : public RawLog {
   void delay_if_busy() {
     const auto now = Clock::now();
     const auto elapsed = std::max<Clock::duration>(now - std::exchange(emptied_, now), short_delay) / 1ms;
-    if (std::exchange(drained_, 0) > elapsed * backlog_messages_a_millisecond && connection_->is_over_tcp())
-      next_drain_ = now + long_delay;
+    const auto [messages, bytes] = std::exchange(drained_, {});
+    if (messages > elapsed * backlog_messages_a_millisecond && connection_->is_over_tcp())
+      next_drain_ = now + std::min(long_delay, 1ms * (elapsed * socket_bytes / bytes));
   }
 
   // Adds what has arrived. True if that fills the log batch, which ends between transactions where it can,
@@ -134,7 +136,8 @@ class Stream final : public RawLog {
       if (!assembler_.inside_transaction() && std::holds_alternative<pgoutput::Begin>(message))
         transaction_began_ = Clock::now();
       assembler_.add(message);
-      ++drained_;
+      ++drained_.messages;
+      drained_.bytes += std::ssize(*bytes);
       // The server sends no further keepalive until it hears how far we are.
       if (std::holds_alternative<pgoutput::Keepalive>(message)) owes_report_ = true;
       if (assembler_.bytes() >=
@@ -188,7 +191,10 @@ class Stream final : public RawLog {
   bool is_complete_ = false;
   bool owes_report_ = false;
   Lsn reported_ = 0;
-  std::int64_t drained_ = 0;  // Messages since the socket was last emptied.
+  struct {
+    std::int64_t messages;
+    std::int64_t bytes;
+  } drained_{};  // Since the socket was last emptied.
   Clock::time_point emptied_;
   Clock::time_point next_drain_;
   Clock::time_point last_report_;
