@@ -34,7 +34,10 @@ class ByteBuffer {
   void append(const char* bytes, std::size_t count) {
     if (count > 0) std::memcpy(extend(count), bytes, count);
   }
-  void operator+=(std::string_view bytes) { append(bytes.begin(), bytes.size()); }
+  void operator+=(std::string_view bytes) {
+    if (!append_short<16>(bytes) && !append_short<8>(bytes) && !append_short<4>(bytes))
+      append(bytes.begin(), bytes.size());
+  }
   void operator+=(char byte) { *extend(1) = byte; }
 
   void truncate(std::size_t size) { size_ = size; }
@@ -46,6 +49,16 @@ class ByteBuffer {
   }
 
  private:
+  // Most values are short, and two copies of a fixed size, which may overlap, cost less than a call.
+  template <std::size_t Half>
+  bool append_short(std::string_view bytes) {
+    if (bytes.size() < Half || bytes.size() > 2 * Half) return false;
+    char* out = extend(bytes.size());
+    std::memcpy(out, bytes.begin(), Half);
+    std::memcpy(out + bytes.size() - Half, bytes.end() - Half, Half);
+    return true;
+  }
+
   // Static, so that a local buffer's address is never taken and its members can stay in registers.
   [[gnu::noinline]] static char* reallocated(char* data, std::size_t capacity) {
     auto* resized = static_cast<char*>(std::realloc(data, std::max(capacity, 1UZ)));

@@ -92,12 +92,4 @@ bool fits(std::string_view plain, int precision, int scale) {
          (digits->whole == "0" || std::cmp_less_equal(digits->whole.size(), precision - scale));
 }
 
-std::optional<Parts> parts(std::string_view plain) {
-  const bool negative = absl::ConsumePrefix(&plain, "-");
-  if (plain.empty() || !absl::ascii_isdigit(static_cast<unsigned char>(plain.front()))) return std::nullopt;
-  const auto* point = std::ranges::find_if(plain, [](char digit) { return digit == '.'; });
-  const auto* fraction = point == plain.end() ? point : point + 1;
-  return Parts{.negative = negative, .whole = {plain.begin(), point}, .fraction = {fraction, plain.end()}};
-}
-
 }  // namespace logwake::number

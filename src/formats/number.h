@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -44,7 +45,14 @@ struct Parts {
   std::string_view fraction;
 };
 
-// Empty unless the number is finite.
-std::optional<Parts> parts(std::string_view plain);
+// Empty unless the number is finite. Inline, as a copy calls it for every numeric value.
+inline std::optional<Parts> parts(std::string_view plain) {
+  const bool negative = plain.starts_with('-');
+  if (negative) plain.remove_prefix(1);
+  if (plain.empty() || plain.front() < '0' || plain.front() > '9') return std::nullopt;
+  const auto* point = std::ranges::find_if(plain, [](char digit) { return digit == '.'; });
+  const auto* fraction = point == plain.end() ? point : point + 1;
+  return Parts{.negative = negative, .whole = {plain.begin(), point}, .fraction = {fraction, plain.end()}};
+}
 
 }  // namespace logwake::number

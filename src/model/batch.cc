@@ -68,11 +68,8 @@ std::vector<Change> Batch::as_copied(std::string_view floor) const {
   });
 }
 
-BatchBuilder::BatchBuilder(SourceTable table, std::size_t expected_bytes) : table_{std::move(table)} {
-  packed_.reserve(expected_bytes);
-}
-
 void BatchBuilder::append(const Change& change) {
+  if (size_ == 0) packed_.reserve(expected_bytes_);
   const bool has_new_position = change.position != last_position_;
   new (packed_.extend(sizeof(Header)))
       Header{.time = change.time,
@@ -95,6 +92,7 @@ void BatchBuilder::append(const Change& change) {
 }
 
 Batch BatchBuilder::finish(std::shared_ptr<const LoggedSchema> logged_schema) {
+  expected_bytes_ = packed_.size() + (packed_.size() / 8);  // The next batch is likely to be as large.
   packed_.reserve(packed_.size());
   last_position_.clear();
   Batch batch;

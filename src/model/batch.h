@@ -65,13 +65,15 @@ class Batch {
 
 class BatchBuilder {
  public:
-  explicit BatchBuilder(SourceTable table, std::size_t expected_bytes = 0);
+  explicit BatchBuilder(SourceTable table, std::size_t expected_bytes = 0)
+      : table_{std::move(table)}, expected_bytes_{expected_bytes} {}
 
   void append(const Change& change);
   Batch finish(std::shared_ptr<const LoggedSchema> logged_schema = {});
 
  private:
   SourceTable table_;
+  std::size_t expected_bytes_;
   ByteBuffer packed_;
   std::size_t size_ = 0;
   std::string last_position_;
