@@ -74,10 +74,11 @@ std::string_view decode_numeric(std::string_view bytes, std::string& scratch) {
   char* at = start;
   for (int place = whole_groups - 1; place >= -fraction_groups; --place) {
     const unsigned value = place <= weight && place > weight - count ? take<std::uint16_t>(bytes) : 0;
-    *at++ = static_cast<char>('0' + (value / 1000));
-    *at++ = static_cast<char>('0' + (value / 100 % 10));
-    *at++ = static_cast<char>('0' + (value / 10 % 10));
-    *at++ = static_cast<char>('0' + (value % 10));
+    at[0] = static_cast<char>('0' + (value / 1000));
+    at[1] = static_cast<char>('0' + (value / 100 % 10));
+    at[2] = static_cast<char>('0' + (value / 10 % 10));
+    at[3] = static_cast<char>('0' + (value % 10));
+    at += group;
     if (at == point) *at++ = '.';
   }
   while (start + 1 < point && *start == '0') ++start;
