@@ -56,7 +56,7 @@ def test_other_tables_stay_live_during_a_resync(mirror):
     slow_scan = {"blockConnection": True, "blockTimeMS": 3000, "namespace": f"{mirror.name}.t"}
     with mirror.running() as running, failing(mirror.mongo.client, ["find"], **slow_scan):
         resync = subprocess.Popen([logwake.PROGRAM, *mirror.arguments("resync", "t")])
-        running.wait_for_log("resyncing")
+        running.wait_until(lambda: "resyncing" in running.phases(), "the resync")
         mirror.source.other.insert_one({"_id": 1})
         running.wait_until(lambda: mirror.count("other") == 2, "the insert")
         assert "resynced" not in running.log
