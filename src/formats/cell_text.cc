@@ -54,29 +54,18 @@ bool parse_bytes(std::string_view text, std::string& bytes) {
                                            : absl::Base64Unescape(text, &bytes);
 }
 
-// The loops have fixed lengths and no branches, so the compiler vectorizes them.
 bool parse_uuid(std::string_view text, std::string& bytes) {
-  std::array<unsigned char, uuid_bytes * 2> digits{};
-  auto take_group = [&, end = digits.begin()](std::size_t size) mutable {
+  std::array<char, uuid_bytes * 2> digits{};
+  char* end = digits.data();
+  const auto take_group = [&](std::size_t size) {
     absl::ConsumePrefix(&text, "-");
     if (text.size() < size) return false;
     end = std::copy_n(text.begin(), size, end);
     text.remove_prefix(size);
     return true;
   };
-  if (!(take_group(8) && take_group(4) && take_group(4) && take_group(4) && take_group(12))) return false;
-  unsigned char all_bits = 0;
-  for (auto& digit : digits) {
-    const auto decimal = static_cast<unsigned char>(digit - '0');
-    const auto letter = static_cast<unsigned char>((digit | ' ') - 'a');
-    const auto from_letter = static_cast<unsigned char>(letter < 6 ? letter + 10 : 0xff);
-    all_bits |= digit = decimal < 10 ? decimal : from_letter;
-  }
-  std::array<char, uuid_bytes> packed{};
-  for (std::size_t i = 0; i < uuid_bytes; ++i)
-    packed[i] = static_cast<char>((digits[2 * i] << 4) | digits[(2 * i) + 1]);
-  bytes.assign(packed.data(), uuid_bytes);
-  return all_bits < 16 && text.empty();
+  return take_group(8) && take_group(4) && take_group(4) && take_group(4) && take_group(12) && text.empty() &&
+         absl::HexStringToBytes(std::string_view{digits}, &bytes);
 }
 
 [[gnu::noinline]] std::string_view without_money_signs(std::string_view text, std::string& scratch) {
