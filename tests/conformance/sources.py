@@ -116,9 +116,11 @@ class ShardedSource(MongoSource):
 
     def create(self, table):
         name = f"{self._database.name}.{table}"
-        self.server.client.admin.command("shardCollection", name, key={"_id": 1})
-        for bound in CHUNKS[1:]:
-            self.server.client.admin.command("split", name, middle={"_id": bound})
+        # The mover already knows the name of a collection that is created again.
+        with self.mover.moving if name in self._sharded else nullcontext():
+            self.server.client.admin.command("shardCollection", name, key={"_id": 1})
+            for bound in CHUNKS[1:]:
+                self.server.client.admin.command("split", name, middle={"_id": bound})
         self._sharded.append(name)
 
     def now(self):

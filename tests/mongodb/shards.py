@@ -1,6 +1,7 @@
 """Moving the chunks of sharded collections."""
 
 import random
+import threading
 import time
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ class Mover:
         self._client, self._collections, self._pick_key = client, collections, pick_key
         self._rng = random.Random(1)
         self.moves = 0
+        self.moving = threading.Lock()  # A split fails if its chunk moves meanwhile.
 
     def move_one(self):
         time.sleep(0.2)
@@ -19,7 +21,7 @@ class Mover:
             return
         name, key = self._rng.choice(self._collections), self._pick_key(self._rng)
         # It is refused while a shard is down, or has yet to remove what the last move left behind.
-        with suppress(pymongo.errors.PyMongoError):
+        with self.moving, suppress(pymongo.errors.PyMongoError):
             before = self._history(name)
             for shard in "ab":
                 if self._history(name) == before:
