@@ -55,8 +55,10 @@ def open_sockets(process_id: int) -> int:
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
-    deadline = time.monotonic() + seconds
+    """A condition can cost a process, so it is asked less often as the wait grows long."""
+    began = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > seconds:
             raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.03)
+        time.sleep(min(max(0.03, waited / 8), 0.4))

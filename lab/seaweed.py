@@ -7,6 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from lab.host import LOOPBACK, free_port, server_program, wait_until
+from lab.serial_catalog import SerialCatalog
 from lab.server import Server
 
 KEY_ID = "logwake"
@@ -28,7 +29,8 @@ class Seaweed(Server):
         ]
         self._ports = {name: free_port() for name in [*names, "s3.port.iceberg"]}
         self.s3_url = f"http://{LOOPBACK}:{self._ports['s3.port']}"
-        self.catalog_url = f"http://{LOOPBACK}:{self._ports['s3.port.iceberg']}"
+        self._catalog_port = free_port()
+        self.catalog_url = f"http://{LOOPBACK}:{self._catalog_port}"
         self.start()
         self._shell(f"s3tables.bucket -create -name {BUCKET} -account 000000000000")
         self._shell(f"s3.bucket.create -name {PLAIN_BUCKET}")
@@ -47,6 +49,7 @@ class Seaweed(Server):
                 stderr=log,
                 start_new_session=True,
             )
+        self._catalog = SerialCatalog(self._catalog_port, self._ports["s3.port.iceberg"])
         wait_until(self._answers, f"SeaweedFS in {self.folder}")
 
     def _answers(self) -> bool:
@@ -66,6 +69,7 @@ class Seaweed(Server):
     def stop(self) -> None:
         self.process.send_signal(signal.SIGKILL)
         self.process.wait()
+        self._catalog.close()
         for port in self._ports.values():
             for socket in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
                 socket.unlink()

@@ -1,4 +1,4 @@
-"""Iceberg's Java library, in one process that serves every request."""
+"""Iceberg's Java library, in one process that serves every request, and another for those that are timed."""
 
 import atexit
 import fcntl
@@ -36,10 +36,11 @@ def class_path(project: Path, source: str) -> str:
 
 
 @cache
-def _process() -> subprocess.Popen[bytes]:
+def _process(quick_start: bool) -> subprocess.Popen[bytes]:
     command = [
         server_program("java"),
         "-XX:+UseSerialGC",
+        *(["-XX:TieredStopAtLevel=1"] if quick_start else []),
         "-cp",
         class_path(HERE, "Reference.java"),
         "Reference",
@@ -50,7 +51,7 @@ def _process() -> subprocess.Popen[bytes]:
 
 
 def ask(**request: object) -> Any:
-    process = _process()
+    process = _process(quick_start=request["action"] != "time")
     assert process.stdin
     assert process.stdout
     process.stdin.write(json.dumps(request).encode() + b"\n")
