@@ -126,7 +126,7 @@ Config combine(const Flags& flags, ConnectorList& connectors) {
     // Exclusions alone only narrow the file's selection.
     if (std::ranges::any_of(flags.tables, [](const std::string& table) { return !table.starts_with('!'); })) {
       selection.patterns.clear();
-      selection.exclusions.clear();
+      selection.excluded_tables.clear();
     }
     for (const auto& table : flags.tables) selection.add(table);
   }
@@ -230,7 +230,8 @@ void take_stored_settings(const State& state, Invocation& invocation) {
     config.format.is_debezium = first->second.mapping.encoding.contains("debezium");
     config.format.debezium.schemas = first->second.mapping.encoding.contains("schemas");
   }
-  if (const auto& given = config.settings.selection; given.patterns.empty() && given.exclusions.empty() &&
+  if (const auto& given = config.settings.selection; given.patterns.empty() &&
+                                                     given.excluded_tables.empty() &&
                                                      (!given.space || given.space == state.selection.space))
     config.settings.selection = state.selection;
 }

@@ -15,14 +15,14 @@ constexpr int max_workers = 64;
 constexpr int highest_rate = 1'000'000'000;
 
 // For a setter that flags share.
-Setting::Handler set_by(Config& config, void (Config::*set)(const std::string&)) {
-  return [&config, set](const Setting& setting) {
+ConfigValue::Handler set_by(Config& config, void (Config::*set)(const std::string&)) {
+  return [&config, set](const ConfigValue& setting) {
     const auto value = setting.text();
     setting.located([&] { (config.*set)(value); });
   };
 }
 
-std::vector<std::string> field_names(const Setting& setting) {
+std::vector<std::string> field_names(const ConfigValue& setting) {
   std::vector<std::string> names;
   for (const auto& item : setting.list()) {
     // Taken as one name, "a, b" would exclude nothing.
@@ -34,7 +34,7 @@ std::vector<std::string> field_names(const Setting& setting) {
   return names;
 }
 
-void read_types(const Setting& setting, ColumnOptions& options) {
+void read_types(const ConfigValue& setting, ColumnOptions& options) {
   for (const auto& [field, value] : setting.entries()) {
     const auto type = Type::parse(value.text());
     if (!type || !type->can_be_pinned()) {
@@ -48,13 +48,13 @@ void read_types(const Setting& setting, ColumnOptions& options) {
   }
 }
 
-std::string read_condition(const Setting& setting) {
+std::string read_condition(const ConfigValue& setting) {
   const std::string clause{absl::StripSuffix(setting.text(), ";")};
   setting.located([&] { sql::WhereClause::require_syntax(clause); });
   return clause;
 }
 
-void read_table(const Setting& entry, Selection& selection, ConnectorList& connectors) {
+void read_table(const ConfigValue& entry, Selection& selection, ConnectorList& connectors) {
   if (!entry.is_map()) {
     selection.add(entry.text());
     return;
@@ -62,19 +62,19 @@ void read_table(const Setting& entry, Selection& selection, ConnectorList& conne
   std::string name;
   TableRule rule;
   ColumnOptions& options = rule.options;
-  Setting::Handlers keys{
-      {"name", [&](const Setting& value) { name = value.text(); }},
-      {"as", [&](const Setting& value) { rule.as = value.text(); }},
+  ConfigValue::Handlers keys{
+      {"name", [&](const ConfigValue& value) { name = value.text(); }},
+      {"as", [&](const ConfigValue& value) { rule.as = value.text(); }},
       {"columns",
-       [&](const Setting& value) { options.columns.emplace(std::from_range, field_names(value)); }},
-      {"exclude", [&](const Setting& value) { options.exclude.insert_range(field_names(value)); }},
+       [&](const ConfigValue& value) { options.columns.emplace(std::from_range, field_names(value)); }},
+      {"exclude", [&](const ConfigValue& value) { options.exclude.insert_range(field_names(value)); }},
       {"key",
-       [&](const Setting& value) {
+       [&](const ConfigValue& value) {
          options.key = field_names(value);
          if (options.key.empty()) value.fail("'key' is empty", "list its columns, or remove the line");
        }},
-      {"types", [&](const Setting& value) { read_types(value, options); }},
-      {"where", [&](const Setting& value) { options.where = {read_condition(value)}; }},
+      {"types", [&](const ConfigValue& value) { read_types(value, options); }},
+      {"where", [&](const ConfigValue& value) { options.where = {read_condition(value)}; }},
   };
   for (const auto& source : connectors.sources) keys.merge(source->table_keys(rule));
   for (const auto& sink : connectors.sinks) keys.merge(sink->table_keys(rule));
@@ -90,26 +90,27 @@ void read_table(const Setting& entry, Selection& selection, ConnectorList& conne
   selection.rules.push_back(std::move(rule));
 }
 
-void read_tables(const Setting& setting, Config& config, ConnectorList& connectors) {
+void read_tables(const ConfigValue& setting, Config& config, ConnectorList& connectors) {
   const auto entries = setting.list();
   if (entries.empty())
     setting.fail("'tables' is empty", "list some, or remove the key to select every table");
   for (const auto& entry : entries) read_table(entry, config.settings.selection, connectors);
 }
 
-void read_source(const Setting& setting, Config& config, ConnectorList& connectors) {
+void read_source(const ConfigValue& setting, Config& config, ConnectorList& connectors) {
   auto keys = config.source_password.keys();
   for (const auto& source : connectors.sources) keys.merge(source->keys(config));
   keys.insert({
-      {"url", [&](const Setting& value) { config.source_url = value.text(); }},
+      {"url", [&](const ConfigValue& value) { config.source_url = value.text(); }},
       {"read", set_by(config, &Config::set_read)},
-      {"workers", [&](const Setting& value) { config.workers = value.integer(1, max_workers); }},
+      {"workers", [&](const ConfigValue& value) { config.workers = value.integer(1, max_workers); }},
       {"max_rows_per_second",
-       [&](const Setting& value) { config.max_rows_per_second = value.integer(1, highest_rate); }},
-      {"copy", [&](const Setting& value) { config.settings.copy = value.boolean(); }},
+       [&](const ConfigValue& value) { config.max_rows_per_second = value.integer(1, highest_rate); }},
+      {"copy", [&](const ConfigValue& value) { config.settings.copy = value.boolean(); }},
       {"start_at",
-       [&](const Setting& value) {
-         const auto token = value.is_map() ? value.entries() : std::vector<std::pair<std::string, Setting>>{};
+       [&](const ConfigValue& value) {
+         const auto token =
+             value.is_map() ? value.entries() : std::vector<std::pair<std::string, ConfigValue>>{};
          config.settings.start_at =
              token.size() == 1 && token.front().first == "_data" ? token.front().second.text() : value.text();
        }},
@@ -117,15 +118,15 @@ void read_source(const Setting& setting, Config& config, ConnectorList& connecto
   setting.read(keys);
 }
 
-void read_sink(const Setting& setting, Config& config, ConnectorList& connectors) {
+void read_sink(const ConfigValue& setting, Config& config, ConnectorList& connectors) {
   auto keys = config.format.keys();
   keys.merge(config.sink_password.keys());
   for (const auto& sink : connectors.sinks) keys.merge(sink->keys(config));
   keys.insert({
-      {"url", [&](const Setting& value) { config.sink_url = value.text(); }},
+      {"url", [&](const ConfigValue& value) { config.sink_url = value.text(); }},
       {"mode", set_by(config, &Config::set_mode)},
-      {"namespace", [&](const Setting& value) { config.settings.selection.space = value.text(); }},
-      {"commit_interval", [&](const Setting& value) { config.commit_interval = value.duration(); }},
+      {"namespace", [&](const ConfigValue& value) { config.settings.selection.space = value.text(); }},
+      {"commit_interval", [&](const ConfigValue& value) { config.commit_interval = value.duration(); }},
   });
   setting.read(keys);
 }
@@ -134,17 +135,17 @@ void read_sink(const Setting& setting, Config& config, ConnectorList& connectors
 
 void load_config(const std::string& path, Config& config, ConnectorList& connectors) {
   config.has_file = true;
-  Setting::load(path).read({
-      {"name", [&](const Setting& value) { config.settings.name = value.text(); }},
+  ConfigValue::load(path).read({
+      {"name", [&](const ConfigValue& value) { config.settings.name = value.text(); }},
       {"on_table_error",
-       [&](const Setting& value) {
+       [&](const ConfigValue& value) {
          value.located([&, text = value.text()] {
            config.settings.pauses_tables = one_of("on_table_error", text, {"pause", "stop"}) == "pause";
          });
        }},
-      {"source", [&](const Setting& value) { read_source(value, config, connectors); }},
-      {"sink", [&](const Setting& value) { read_sink(value, config, connectors); }},
-      {"tables", [&](const Setting& value) { read_tables(value, config, connectors); }},
+      {"source", [&](const ConfigValue& value) { read_source(value, config, connectors); }},
+      {"sink", [&](const ConfigValue& value) { read_sink(value, config, connectors); }},
+      {"tables", [&](const ConfigValue& value) { read_tables(value, config, connectors); }},
   });
 }
 

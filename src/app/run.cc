@@ -13,7 +13,7 @@
 #include "engine/pipeline.h"
 #include "engine/status/status_poller.h"
 #include "engine/topics/commands.h"
-#include "engine/topics/worker.h"
+#include "engine/topics/scheduler.h"
 
 namespace logwake {
 namespace {
@@ -53,7 +53,7 @@ class ConfiguredRun {
   }
 
   // Returns an error for each table that it left unsynced.
-  std::vector<Error> run(Claim& claim, PipelineMetrics& metrics, const std::stop_token& stop) const {
+  std::vector<Error> run(PipelineClaim& claim, PipelineMetrics& metrics, const std::stop_token& stop) const {
     const Settings& settings = config().settings;
     if (const auto* topics = std::get_if<TopicEndpoints>(&endpoints_))
       return run_topics(*topics, settings, metrics, stop);
@@ -120,7 +120,7 @@ class CurrentPoller {
 std::vector<Error> run_with_reloads(std::unique_ptr<ConfiguredRun> running,
                                     const std::function<Invocation()>& read_again, PipelineMetrics& metrics,
                                     CurrentPoller& poller, const std::stop_token& stop) {
-  for (Claim claim{.process = random_id(), .predecessor = running->owner()};;) {
+  for (PipelineClaim claim{.process = random_id(), .predecessor = running->owner()};;) {
     std::stop_source turn;
     const std::stop_callback forward{stop, [&] { turn.request_stop(); }};
     std::unique_ptr<ConfiguredRun> next;

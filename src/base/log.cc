@@ -83,8 +83,9 @@ void hide_option_password(std::string& word) {
   const std::string lower = absl::AsciiStrToLower(word);
   for (const std::string_view option : {"password=", "token:", "secret="}) {
     const auto found = lower.find(option);
-    // An option within a secret that is hidden already lies beyond the end of the word.
-    if (found != std::string::npos && found + option.size() <= word.size())
+    // A word that ends here, such as the name `access_token:`, has no secret. Nor has one that is cut
+    // already.
+    if (found != std::string::npos && found + option.size() < word.size())
       word.replace(found + option.size(), std::string::npos, "***");
   }
 }

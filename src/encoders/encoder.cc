@@ -23,7 +23,8 @@ void require_own_ids(std::span<const Change> changes, const TableName& table) {
     throw Error{Remedy::intervene,
                 fmt::format("two shards have a document with the _id {}, and {} can hold only one",
                             bson::exact_json(id), table.text()),
-                "give one of them another _id, or leave it out with filter:, or use --mode changelog"};
+                "give one of them another _id, or leave it out with filter:, or start a pipeline with --mode "
+                "changelog under another name and namespace"};
   }
 }
 
@@ -41,7 +42,7 @@ std::vector<Change> pruned(std::span<const Change> changes, TableMapping& mappin
   for (auto& change : kept) {
     change.after = change.after.transform(document);
     change.before = change.before.transform(document);
-    change.patch = change.patch.transform(patch);
+    change.update_description = change.update_description.transform(patch);
   }
   return kept;
 }

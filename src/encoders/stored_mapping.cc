@@ -1,6 +1,6 @@
 #include "encoders/stored_mapping.h"
 
-#include "model/stored_members.h"
+#include "model/stored_format.h"
 
 template <>
 struct nlohmann::adl_serializer<logwake::SeenTypes> {

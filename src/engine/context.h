@@ -13,6 +13,7 @@
 namespace logwake {
 
 class Pauser;
+class UnfinishedCopies;
 
 // What the parts of one attempt share. `state` runs ahead of the sink by the open transactions, so after
 // any error it has to be read back.
@@ -24,7 +25,9 @@ struct Context {
   PipelineMetrics& metrics;
   std::stop_token stop;
   Subscription* subscription = nullptr;
-  Pauser* pauser = nullptr;  // Null in a command that only changes the stored progress.
+  // These two are null in a command that only changes the stored progress.
+  Pauser* pauser = nullptr;
+  UnfinishedCopies* unfinished_copies = nullptr;
   const Table* replayed = nullptr;
   mutable CompiledMappingCache compiled_mappings;
 

@@ -9,9 +9,9 @@
 #include "base/run_jobs.h"
 #include "engine/copy/background_copy.h"
 #include "engine/copy/begin_sync.h"
+#include "engine/copy/note_finished_reads.h"
 #include "engine/copy/throttled_scan.h"
 #include "engine/pause/pauser.h"
-#include "engine/tables/bulk_reads.h"
 #include "engine/tables/phases.h"
 
 namespace logwake {
@@ -25,7 +25,7 @@ constexpr auto time_a_row = 20us;
 }  // namespace
 
 Copier::~Copier() {
-  for (auto& table : context_->state.tables | std::views::values) table.background_copy.reset();
+  for (auto& table : context_->state.tables | std::views::values) phases::give_up_copy(table);
 }
 
 bool Copier::round(Clock::duration turn) {
@@ -65,8 +65,8 @@ bool Copier::round(Clock::duration turn) {
     // However short the interval, a round gets something done.
     for (auto index = next++; index < jobs.size() && (index < workers || has_time()); index = next++) {
       Table* table = jobs[index].first;
-      if (!pauser.attempt(table->source, table->number,
-                          [&] { copy(*table, jobs[index].second, group, has_time); }) ||
+      if (!pauser.guard(table->source, table->number,
+                        [&] { copy(*table, jobs[index].second, group, has_time); }) ||
           group.has_failed())
         has_failed = true;
     }
@@ -78,26 +78,8 @@ bool Copier::round(Clock::duration turn) {
     log::info(table->name(), "its copy cannot go on from where it stood, and starts again");
     commit_alone(*context_, [&](Commit& commit) { phases::await_first_rows(*table, commit); });
   }
-  note_finished_reads();
+  note_finished_reads(*context_);
   return has_worked || planned || !jobs.empty();
-}
-
-// Only a table that goes by names, or that may be patched, has a use for the end of its copy.
-void Copier::note_finished_reads() {
-  std::vector<Table*> finished;
-  for (auto& table : context_->state.active()) {
-    const auto* attached = std::get_if<Attached>(&table.phase);
-    if (attached == nullptr || attached->copying() || attached->read_until) continue;
-    if (table.mapping.has_no_ids() || (!table.mapping.only_appends() && !context_->state.position.empty()))
-      finished.push_back(&table);
-  }
-  if (finished.empty()) return;
-  const Position head = context_->source.head();
-  for (const auto group : finished | std::views::chunk(group_size)) {
-    commit_alone(*context_, [&](Commit& commit) {
-      for (Table* table : group) phases::note_read(*table, head, commit);
-    });
-  }
 }
 
 void Copier::copy(Table& table, int chunk, PieceGroup& group, const std::function<bool()>& has_time) {

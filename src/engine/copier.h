@@ -53,7 +53,6 @@ class Copier {
   void commit_piece(Table& table, int chunk, std::span<const Change> rows, const EncodedRows& encoded,
                     const std::optional<Chunk>& rest);
   void finish_piece(Table& table, int chunk, const std::optional<Chunk>& rest, std::int64_t rows);
-  void note_finished_reads();
   void report(const Table& table);
 
   const Context* context_;

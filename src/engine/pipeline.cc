@@ -11,7 +11,9 @@
 #include "base/random_id.h"
 #include "engine/commands/check.h"
 #include "engine/commands/requests.h"
+#include "engine/commands/stop_detector.h"
 #include "engine/copier.h"
+#include "engine/copy/unfinished_copies.h"
 #include "engine/follower.h"
 #include "engine/pause/last_stop.h"
 #include "engine/pause/own_position.h"
@@ -20,9 +22,9 @@
 #include "engine/polling/poller.h"
 #include "engine/state_store.h"
 #include "engine/status/unsynced_tables.h"
+#include "engine/tables/align_tables.h"
 #include "engine/tables/discovery.h"
 #include "engine/tables/index_sync.h"
-#include "engine/tables/reconcile.h"
 #include "engine/tables/rename_guard.h"
 #include "model/source.h"
 
@@ -98,7 +100,7 @@ void copy_and_follow(const Context& context, const Position& head) {
 
 class Runner {
  public:
-  Runner(const Endpoints& endpoints, Settings settings, Claim claim, PipelineMetrics& metrics)
+  Runner(const Endpoints& endpoints, Settings settings, PipelineClaim claim, PipelineMetrics& metrics)
       : endpoints_{endpoints}, settings_{std::move(settings)}, metrics_{metrics}, claim_{std::move(claim)} {}
 
   // False after a transient fault, once it is time to try again.
@@ -113,13 +115,13 @@ class Runner {
         throw;
       }
     } catch (const DropRequested& request) {
-      for (const auto& table : request.tables) settings_.selection.exclusions.emplace_back(table.text());
+      for (const auto& table : request.tables) settings_.selection.excluded_tables.emplace_back(table.text());
       return false;
     } catch (const Error& error) {
       if (error.remedy() == Remedy::resync && !settings_.copy) end_with(settings_.needs_copy(error.what()));
       if (!error.is_transient() && error.remedy() != Remedy::resync) end_with(error);
       // A topic is paused by ending its turn.
-      if (error.remedy() == Remedy::postpone && settings_.is_part) end_with(error);
+      if (error.remedy() == Remedy::postpone && settings_.is_topic) end_with(error);
       metrics_.note(error);
       if (Clock::now() - began > settings_.longest_back_off) back_off_ = settings_.first_back_off;
       gap_ = gap_ || error.remedy() == Remedy::resync;
@@ -187,7 +189,7 @@ class Runner {
                                    .changelog = settings_.changelog,
                                    .last_stop = state_store::last_stop(progress)}
                            : std::move(*stored);
-    Context context{*source, *sink, settings_, state, metrics_, stop, nullptr, &pauser_};
+    Context context{*source, *sink, settings_, state, metrics_, stop, nullptr, &pauser_, &unfinished_copies_};
     try {
       run(context, start(context, is_first, reads_anew));
       return true;
@@ -218,7 +220,7 @@ class Runner {
     gap_ = false;
     pauser_.store_pauses(context);
     if (!state.watched) require_no_unseen_renames(state, settings_.selection, catalog);
-    reconcile(context, catalog, head);
+    align_tables(context, catalog, head);
     mark_for_restores(context);
     flush(sink);
     has_started_ = true;
@@ -228,7 +230,7 @@ class Runner {
 
   void run(const Context& context, const Position& head) {
     const auto origin = settings_.snapshot ? "a snapshot" : context.state.position;
-    if (!std::exchange(is_restarting_, false) && !settings_.is_part)
+    if (!std::exchange(is_restarting_, false) && !settings_.is_topic)
       log::info(fmt::format("pipeline '{}' is running {}", settings_.name,
                             settings_.polling ? "by polling" : "from " + origin));
     metrics_.set(Activity::running);
@@ -238,18 +240,19 @@ class Runner {
       settings_.snapshot ? copy_once(context) : copy_and_follow(context, head);
     }
     if (auto* buffered = context.sink.extension<BufferedCommits>()) buffered->finish(context.stop);
-    if (!context.stop.stop_requested() && !settings_.is_part) unsynced_ = unsynced_tables(context);
+    if (!context.stop.stop_requested() && !settings_.is_topic) unsynced_ = unsynced_tables(context);
   }
 
   const Endpoints& endpoints_;
   Settings settings_;  // Without the tables that were dropped since the start.
   PipelineMetrics& metrics_;
-  Claim claim_;
+  PipelineClaim claim_;
   bool has_claimed_ = false;
   bool has_started_ = false;
   bool gap_ = false;
   bool is_restarting_ = false;  // Only so as to pause a table.
   Pauser pauser_;
+  UnfinishedCopies unfinished_copies_;
   std::string last_fix_;
   std::vector<Error> unsynced_;
   std::chrono::milliseconds back_off_ = settings_.first_back_off;
@@ -257,8 +260,9 @@ class Runner {
 
 }  // namespace
 
-std::vector<Error> run_pipeline(const Endpoints& endpoints, const Settings& settings, const Claim& claim,
-                                PipelineMetrics& metrics, const std::stop_token& stop) {
+std::vector<Error> run_pipeline(const Endpoints& endpoints, const Settings& settings,
+                                const PipelineClaim& claim, PipelineMetrics& metrics,
+                                const std::stop_token& stop) {
   Runner runner{endpoints, settings, claim, metrics};
   while (!stop.stop_requested() && !runner.try_once(settings.snapshot && !settings.polling, stop)) {
   }
@@ -271,15 +275,16 @@ void await_requests(const Endpoints& endpoints, const Settings& settings, Pipeli
   Settings stand_in = settings;
   stand_in.once = true;
   std::optional<Runner> runner;
+  StopDetector detector;
   for (std::string owner; !stop.stop_requested(); sleep_for(100ms, stop)) {
     const bool has_request = !sink->next_request().empty();
     const StoredProgress stored = sink->progress();
     const State state = state_store::require(stored, settings.name);
-    if (stored.running) {
+    if (!detector.has_stopped(stored)) {
       const auto is_being_tried = [](const Table& table) {
-        return table.pause && table.pause->stage != Pause::Stage::waiting;
+        return table.pause && table.pause->stage != Pause::Stage::idle;
       };
-      if (!has_request && !state.needs_copy() &&
+      if (stored.running && !has_request && !state.needs_copy() &&
           std::ranges::none_of(state.tables | std::views::values, is_being_tried))
         return;
       continue;
@@ -288,7 +293,7 @@ void await_requests(const Endpoints& endpoints, const Settings& settings, Pipeli
     // What the pipeline carries is for `run` to change.
     stand_in.selection = state.selection;
     if (std::exchange(owner, stored.owner) != stored.owner)
-      runner.emplace(endpoints, stand_in, Claim{.process = owner, .predecessor = owner}, metrics);
+      runner.emplace(endpoints, stand_in, PipelineClaim{.process = owner, .predecessor = owner}, metrics);
     try {
       if (runner && runner->try_once(false, stop)) return;
     } catch (const Error& error) {

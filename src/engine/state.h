@@ -13,6 +13,7 @@
 #include <variant>
 
 #include "encoders/table_mapping.h"
+#include "engine/pause/pause.h"
 #include "model/source.h"
 
 namespace logwake {
@@ -55,27 +56,6 @@ struct Attached {
 
 // Only `engine/tables/phases.h` changes a table's phase.
 using Phase = std::variant<Missing, Detached, Waiting, Attached>;
-
-// Why a table is paused. It stays so until it is in sync again, and meanwhile keeps its phase.
-struct Pause {
-  enum class Stage : std::uint8_t {
-    waiting,    // For its next try. The pipeline's log passes it by.
-    requested,  // Likewise, but `resync` has asked for that try now.
-    retrying,   // It is back among the others, and has a copy or a resync to finish.
-  };
-
-  Error cause;
-  WallTime since;
-  Stage stage = Stage::waiting;
-  std::optional<Position> position;  // Its own, from which it is to be replayed.
-};
-
-// The error that last ended a process.
-struct Stop {
-  Error cause;
-  WallTime time;
-  bool is_over = false;  // The pipeline has caught up since.
-};
 
 struct Table {
   int number = 0;  // Names its entries in the stored progress.

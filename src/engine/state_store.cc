@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "encoders/stored_mapping.h"
-#include "model/stored_members.h"
+#include "model/fixes.h"
+#include "model/stored_format.h"
 
 template <>
 inline constexpr std::tuple logwake::stored::members<logwake::Polled>{
@@ -173,7 +174,7 @@ std::optional<State> load(const StoredProgress& stored) {
     throw Error{
         Remedy::intervene,
         fmt::format("the stored progress cannot be read at '{}': {}", reader.last_key(), fault.what()),
-        "restore the sink from a backup, or run 'logwake drop' and drop its tables to start over"};
+        restore_or_start_over()};
   }
 }
 

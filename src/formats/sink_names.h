@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "model/sink_limits.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 // A name stays as it is where the sink can hold it. Otherwise it is shortened and ends in a digest of the
 // whole, so the result does not depend on which other names came first.

@@ -17,7 +17,7 @@ struct [[gnu::packed]] Header {
   std::uint32_t after;
   std::uint32_t position;  // `absent` if it equals that of the change before.
   std::uint32_t before;
-  std::uint32_t patch;
+  std::uint32_t update_description;
   std::uint32_t read_later;
   Op op = Op::copy;
   bool edits_json;
@@ -43,7 +43,8 @@ std::uint32_t size_of(std::optional<std::string_view> bytes) {
     if (header.position != absent) position = take(header.position);
     change.position = position;
     if (header.before != absent) change.before.emplace(take(header.before));
-    if (header.patch != absent) change.patch.emplace(take(header.patch));
+    if (header.update_description != absent)
+      change.update_description.emplace(take(header.update_description));
     change.read_later = take(header.read_later);
     amend(change);
   }
@@ -78,7 +79,7 @@ void BatchBuilder::append(const Change& change) {
              .after = size_of(change.after),
              .position = has_new_position ? size_of(change.position) : absent,
              .before = size_of(change.before),
-             .patch = size_of(change.patch),
+             .update_description = size_of(change.update_description),
              .read_later = size_of(change.read_later),
              .op = change.op,
              .edits_json = change.edits_json};
@@ -86,7 +87,7 @@ void BatchBuilder::append(const Change& change) {
   packed_ += change.after.value_or("");
   if (has_new_position) packed_ += last_position_ = change.position;
   packed_ += change.before.value_or("");
-  packed_ += change.patch.value_or("");
+  packed_ += change.update_description.value_or("");
   packed_ += change.read_later;
   ++size_;
 }

@@ -10,7 +10,7 @@
 #include "base/byte_buffer.h"
 #include "base/first_failure.h"
 #include "model/source_schema.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake {
 
@@ -30,13 +30,13 @@ struct Change {
   std::string_view position;               // The first position with this change; empty in a copy.
   std::int64_t time = 0;                   // In milliseconds since 1970, by the source's clock.
   std::optional<std::string_view> before;  // The row as it was, where the source keeps that.
-  std::optional<std::string_view> patch;   // The source's own description of an update.
+  std::optional<std::string_view> update_description;  // In the source's own form.
 
   // Where an update was split into a delete and an insert: the key of the other half.
   std::optional<std::string_view> other_key;
 
   // The columns whose values were read from the source after this change, and so may be newer than it. See
-  // `model/read_later.h`.
+  // `model/read_later_columns.h`.
   std::string_view read_later;
 
   // An insert can lack its row too, if it is half of an update that changed the key.

@@ -50,7 +50,7 @@ struct StoredProgress {
 
 // A process may take a pipeline from the owner that it found when it started, and from nobody else.
 // So one that has been replaced can never win the pipeline back by reconnecting.
-struct Claim {
+struct PipelineClaim {
   std::string process;
   std::string predecessor;
 

@@ -31,7 +31,8 @@ TEST(Rows, CellsLieInTheirColumnsInWhateverOrderTheyWereSet) {
 
 TEST(Batch, AnEmptyRowIsToldFromNoneAndEachChangeKeepsItsPosition) {
   BatchBuilder builder{{}};
-  builder.append({.op = Op::update, .key = "k", .after = "", .position = "1", .time = 5, .patch = "p"});
+  builder.append(
+      {.op = Op::update, .key = "k", .after = "", .position = "1", .time = 5, .update_description = "p"});
   builder.append({.op = Op::remove, .position = "1", .before = "old"});
   builder.append({.edits_json = true, .transaction = 9, .read_later = "a"});
   const Batch batch = builder.finish();
@@ -39,7 +40,8 @@ TEST(Batch, AnEmptyRowIsToldFromNoneAndEachChangeKeepsItsPosition) {
 
   ASSERT_EQ(changes.size(), 3);
   EXPECT_EQ(
-      std::tuple(changes[0].key, changes[0].after, changes[0].before, changes[0].patch, changes[0].time),
+      std::tuple(changes[0].key, changes[0].after, changes[0].before, changes[0].update_description,
+                 changes[0].time),
       std::tuple("k"sv, std::optional{""sv}, std::optional<std::string_view>{}, std::optional{"p"sv}, 5));
   EXPECT_EQ(std::tuple(changes[1].op, changes[1].position, changes[1].after, changes[1].before),
             std::tuple(Op::remove, "1"sv, std::optional<std::string_view>{}, std::optional{"old"sv}));

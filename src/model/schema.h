@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "model/partitioning.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake {
 

@@ -38,7 +38,7 @@ bool ColumnOptions::hides_all_of(const ColumnOptions& other) const {
 
 void Selection::add(std::string_view text) {
   if (text.starts_with('!')) {
-    exclusions.emplace_back(std::string{text.substr(1)});
+    excluded_tables.emplace_back(std::string{text.substr(1)});
   } else {
     patterns.emplace_back(std::string{text});
   }
@@ -47,7 +47,7 @@ void Selection::add(std::string_view text) {
 bool Selection::includes(const TableName& table) const {
   const auto matches = [&](const Pattern& pattern) { return pattern.matches(table); };
   return (patterns.empty() || std::ranges::any_of(patterns, matches)) &&
-         std::ranges::none_of(exclusions, matches);
+         std::ranges::none_of(excluded_tables, matches);
 }
 
 bool Selection::has_own_rule(const TableName& table) const {

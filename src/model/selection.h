@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/schema.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake {
 
@@ -64,7 +64,7 @@ struct TableRule {
 // Which tables a pipeline carries, under which names and with which columns.
 struct Selection {
   std::vector<Pattern> patterns;  // None selects every table.
-  std::vector<Pattern> exclusions;
+  std::vector<Pattern> excluded_tables;
   std::vector<TableRule> rules;
   std::optional<std::string> space;  // The sink's namespace, if not the source's own.
 

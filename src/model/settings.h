@@ -38,7 +38,7 @@ struct Settings {
   std::map<std::string, std::string> source_options;
   // The user's options make the source drop or rewrite changes, so incomplete rows are not completed.
   bool filters_log = false;
-  bool is_part = false;  // This is one topic of a larger pipeline, which reports for it.
+  bool is_topic = false;  // This is one topic of a larger pipeline, which reports for it.
 
   // Otherwise an error on one table stops the pipeline.
   bool pauses_tables = true;

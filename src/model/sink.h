@@ -64,7 +64,7 @@ class Sink : public Extensible {
 
   // Ends every earlier transaction for good, then tells what was committed.
   // Throws Remedy::stand_down if the claim may not take the pipeline from its owner.
-  virtual StoredProgress recover(const Claim& claim) = 0;
+  virtual StoredProgress recover(const PipelineClaim& claim) = 0;
 
   virtual std::unique_ptr<Transaction> begin() = 0;
 

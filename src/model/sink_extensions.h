@@ -46,12 +46,16 @@ class RowPatcher : public Extension {
   virtual void patch(const SinkSchema& schema, const Rows& rows) = 0;
 };
 
-// For a transaction that can change the columns and names of tables.
+// For a transaction that can change the columns of tables.
 class TableAlterer : public Extension {
  public:
   // Adds, renames, retypes and drops columns, matched by id. See `widens` for which values are kept.
   virtual void alter(const SinkSchema& before, const SinkSchema& after) = 0;
+};
 
+// For a transaction that can rename a table as a part of its commit.
+class TableRenamer : public Extension {
+ public:
   // False, with nothing changed, if the new name is taken.
   virtual bool rename(const TableName& from, const TableName& to) = 0;
 };

@@ -51,11 +51,15 @@ inline Subscription* subscribe(Source& source, const std::string& pipeline_id, c
   return subscribable != nullptr ? &subscribable->subscribe(pipeline_id, selection) : nullptr;
 }
 
-// For a source that can answer for many tables in a few round trips. The answers are by table id. They may
-// leave out any table, which is then asked about alone.
-class BulkPlanner : public Extension {
+// These two are for a source that can answer for many tables in a few round trips. The answers are by table
+// id. They may leave out any table, which is then asked about alone.
+class BulkDescriber : public Extension {
  public:
   virtual std::map<std::string, Discovered> describe_all(std::span<const SourceTable> tables) = 0;
+};
+
+class BulkPlanner : public Extension {
+ public:
   virtual std::map<std::string, CopyPlan> split_all(std::span<const ReadRequest> tables, int workers) = 0;
 };
 

@@ -13,7 +13,7 @@
 #include "model/predicate.h"
 #include "model/schema.h"
 #include "model/selection.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake {
 
@@ -24,7 +24,7 @@ struct SourceSchema {
   std::vector<int> key;  // Empty if it has none.
 
   std::vector<std::set<int>> unique;  // Sets of columns with no NULL and no duplicate, at any instant.
-  std::set<int> identity;             // The log carries the old values of these.
+  std::set<int> replica_identity;     // The log carries the old values of these.
   std::set<int> computed;             // Generated, so the log may lack them.
   std::set<int> unwanted;             // Left out by the user.
   std::set<int> tested;               // Named by the user's `where:`.

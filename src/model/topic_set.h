@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "model/fixes.h"
 #include "model/source.h"
 
 namespace logwake {
@@ -21,10 +22,11 @@ class Membership {
 };
 
 inline constexpr auto why_no_topic_resync = "a topic has no rows to resync from";
-inline constexpr auto fix_without_topic_resync =
-    "run 'logwake drop --table' for it and drop the table in the sink, to read its topic anew; if that stops "
-    "here again, have the capture send the table again, and read on from there with source.copy: false and "
-    "start_at";
+inline std::string fix_without_topic_resync(const TableName& table) {
+  return run_drop_table(table) +
+         ", to read its topic anew. If that stops here again, have the capture send the table again, and "
+         "read on from there with source.copy: false and start_at";
+}
 
 struct FieldNames {
   std::set<std::string> names;

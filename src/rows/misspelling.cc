@@ -90,7 +90,7 @@ LookalikeFinder::LookalikeFinder(std::string path, const SourceSchema* schema,
   for (const auto& change : changes) {
     if (change.after) see(bson::Document{*change.after});
     if (change.before) see(bson::Document{*change.before});
-    if (change.patch) see_patch(bson::Document{*change.patch});
+    if (change.update_description) see_patch(bson::Document{*change.update_description});
   }
 }
 

@@ -27,8 +27,8 @@ bool add_earlier_tuple(Patch& patch, const Change& update, const SourceSchema& s
 
 // A name with a dot is a path into a field, whose other parts only the whole document has.
 bool add_earlier_document(Patch& patch, const Change& update, std::string& built) {
-  if (update.after || !update.patch) return false;
-  const bson::Document description{*update.patch};
+  if (update.after || !update.update_description) return false;
+  const bson::Document description{*update.update_description};
   const auto updated = description.find("updatedFields");
   if (!updated || !description.child("truncatedArrays").empty()) return false;
   auto fields = patch.fields;

@@ -34,7 +34,7 @@ class PatchesTest : public testing::Test {
   }
 
   Change described(std::string_view description) {
-    return {.op = Op::update, .key = "k", .patch = document(description)};
+    return {.op = Op::update, .key = "k", .update_description = document(description)};
   }
 
   std::vector<Patch> of_rows() { return take_patches(changes, &schema, kept_); }

@@ -39,10 +39,10 @@ std::vector<Change> filtered_changes(std::span<const Change> changes, std::span<
     if (is_out) {
       change.op = Op::remove;
       change.partial = false;
-      change.after = change.patch = std::nullopt;
+      change.after = change.update_description = std::nullopt;
     } else if (was_out && change.after) {
       change.op = Op::insert;
-      change.before = change.patch = std::nullopt;
+      change.before = change.update_description = std::nullopt;
     }
     kept.push_back(change);
   }
@@ -111,7 +111,8 @@ std::vector<Change> RowFilter::by_query_and_condition(std::vector<Change> change
   const auto were = evaluated(&Change::before);
   const auto are = evaluated(&Change::after);
   // A patch describes the whole document, and so could reveal what a projection leaves out.
-  for (auto& change : changes) change.patch = native_.projections.empty() ? change.patch : std::nullopt;
+  for (auto& change : changes)
+    change.update_description = native_.projections.empty() ? change.update_description : std::nullopt;
   return by_condition(filtered_changes(changes, were, are, uses_old_rows_));
 }
 

@@ -2,10 +2,10 @@
 
 #include <absl/strings/escaping.h>
 
-#include "connectors/kit/document_reader.h"
+#include "connectors/kit/document_log_reader.h"
 #include "formats/bson/builder.h"
 #include "simulation/document_history.h"
-#include "simulation/model_source.h"
+#include "simulation/simulated_source.h"
 
 namespace logwake::testing {
 namespace {
@@ -30,9 +30,9 @@ class DocumentLog final : public ModelLog<DocumentHistory> {
 };
 
 // This source keeps its log by age alone.
-class DocumentSource final : public ModelSource<DocumentHistory> {
+class DocumentSource final : public SimulatedSource<DocumentHistory> {
  public:
-  using ModelSource::ModelSource;
+  using SimulatedSource::SimulatedSource;
 
   // The bounds are keys in hexadecimal, which sorts as they do.
   CopyPlan split(const ReadRequest& /*table*/, int /*workers*/) override {
@@ -63,7 +63,7 @@ class DocumentSource final : public ModelSource<DocumentHistory> {
                                     ChangeDetail /*detail*/) override {
     const auto lock = world().enter();
     auto log = std::make_unique<DocumentLog>(world(), history(), index_of(from), [] { return 0UZ; });
-    return std::make_unique<Releasing<DocumentReader>>(world(), *this, std::move(log), from, false);
+    return std::make_unique<Releasing<DocumentLogReader>>(world(), *this, std::move(log), from, false);
   }
 
  private:

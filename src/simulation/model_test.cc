@@ -87,7 +87,7 @@ class Simulation {
     if (world_.faulty && world_.dice.percent(15)) settings.selection.add("!c");
     PipelineMetrics metrics;
     const Endpoints endpoints{.source = [this] { return world_.history->open(world_); },
-                              .sink = [this] { return model_sink(world_); }};
+                              .sink = [this] { return simulated_sink(world_); }};
     const std::stop_source outer = std::exchange(stop_, {});
     try {
       run_pipeline(endpoints, settings, {.process = random_id(), .predecessor = world_.progress.owner},
@@ -115,7 +115,7 @@ class Simulation {
     if (fault < 14) throw Crash{};
     if (fault < 17) stop_.request_stop();
     if (fault > 980 && fault < 984)
-      request_resync(*model_sink(world_), {.number = static_cast<int>(dice.between(1, 3))});
+      request_resync(*simulated_sink(world_), {.number = static_cast<int>(dice.between(1, 3))});
     if (fault > 20 && fault < 50 && meets_obstacles_) toggle_obstacle();
     if (fault == 20 && logs_expire_) {
       for (auto writes = dice.below(10); writes > 0; --writes) world_.history->write(dice);

@@ -52,7 +52,7 @@ SourceSchema SqlTable::schema() const {
   SourceSchema made{.columns = columns,
                     .fingerprint = fmt::format("{} {} {}", last_column_id, rewrites, alterations)};
   for (const auto& column : columns) {
-    if (!has_key || column.id == key_column) made.identity.insert(column.id);
+    if (!has_key || column.id == key_column) made.replica_identity.insert(column.id);
   }
   if (has_key) made.key = {key_column};
   if (has_key) made.unique = {{key_column}};

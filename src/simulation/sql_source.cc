@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "connectors/kit/sql_reader.h"
+#include "connectors/kit/sql_log_reader.h"
 #include "model/source_extensions.h"
 #include "model/tuple.h"
-#include "simulation/model_source.h"
+#include "simulation/simulated_source.h"
 #include "simulation/sql_history.h"
 
 namespace logwake::testing {
@@ -73,9 +73,9 @@ bool hides_changes(const World& world, const SourceSchema& before, const SourceS
          ((added > 0 || dropped) && added < now.last_column_id - then.last_column_id);
 }
 
-class ModelSqlReader : public SqlReader {
+class ModelSqlReader : public SqlLogReader {
  public:
-  using SqlReader::SqlReader;
+  using SqlLogReader::SqlLogReader;
 
  protected:
   bool sees(std::string_view view, std::uint32_t transaction) const override {
@@ -84,9 +84,9 @@ class ModelSqlReader : public SqlReader {
 };
 
 // This source can read only the newest state, and finds a table's columns by their ids.
-class SqlSource final : public ModelSource<SqlHistory>, public LogKeeper {
+class SqlSource final : public SimulatedSource<SqlHistory>, public LogKeeper {
  public:
-  using ModelSource::ModelSource;
+  using SimulatedSource::SimulatedSource;
 
   std::optional<Discovered> describe(const SourceTable& table) override {
     const auto lock = world().enter();

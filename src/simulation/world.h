@@ -81,6 +81,6 @@ struct World {
   std::vector<std::function<void()>> in_flight;  // Commits whose sender has given up on them.
 };
 
-std::unique_ptr<Sink> model_sink(World& world);
+std::unique_ptr<Sink> simulated_sink(World& world);
 
 }  // namespace logwake::testing

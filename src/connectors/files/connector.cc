@@ -12,11 +12,11 @@ class FolderConnector final : public SinkConnector {
 
   bool accepts(const std::string& url) const override { return scheme_of(url) == "file"; }
 
-  Setting::Handlers keys(Config& /*config*/) override {
-    Setting::Handlers keys{
-        {"roll_size", [this](const Setting& value) { rolling_.bytes = value.size(); }},
+  ConfigValue::Handlers keys(Config& /*config*/) override {
+    ConfigValue::Handlers keys{
+        {"roll_size", [this](const ConfigValue& value) { rolling_.bytes = value.size(); }},
         {"roll_interval",
-         [this](const Setting& value) {
+         [this](const ConfigValue& value) {
            rolling_.interval =
                value.text() == "0" || value.text() == "0s" ? std::chrono::milliseconds{} : value.duration();
          }},

@@ -16,11 +16,11 @@ namespace {
 namespace fs = std::filesystem;
 constexpr std::chrono::seconds default_commit_interval{10};
 
-Setting::Handler into(std::string& text) {
-  return [&text](const Setting& value) { text = value.text(); };
+ConfigValue::Handler into(std::string& text) {
+  return [&text](const ConfigValue& value) { text = value.text(); };
 }
 
-void read_catalog(const Setting& setting, CatalogAccess& access) {
+void read_catalog(const ConfigValue& setting, CatalogAccess& access) {
   setting.read({
       {"token", into(access.token)},
       {"client_id", into(access.client_id)},
@@ -29,7 +29,7 @@ void read_catalog(const Setting& setting, CatalogAccess& access) {
       {"scope", into(access.scope)},
       {"ca_file", into(access.ca_file)},
       {"sigv4",
-       [&](const Setting& value) {
+       [&](const ConfigValue& value) {
          value.read({{"service", into(access.sigv4_service)}, {"region", into(access.sigv4_region)}});
          if (access.sigv4_service.empty() || access.sigv4_region.empty())
            value.fail("sigv4 takes a service and a region", "write it as {service: glue, region: eu-west-1}");
@@ -39,14 +39,14 @@ void read_catalog(const Setting& setting, CatalogAccess& access) {
     setting.fail("client_id and client_secret go together", "give both");
 }
 
-void read_s3(const Setting& setting, S3Access& access) {
+void read_s3(const ConfigValue& setting, S3Access& access) {
   setting.read({
       {"endpoint", into(access.endpoint)},
       {"region", into(access.region)},
       {"access_key_id", into(access.access_key_id)},
       {"secret_access_key", into(access.secret_access_key)},
       {"session_token", into(access.session_token)},
-      {"path_style", [&](const Setting& value) { access.path_style = value.boolean(); }},
+      {"path_style", [&](const ConfigValue& value) { access.path_style = value.boolean(); }},
   });
   if (access.access_key_id.empty() != access.secret_access_key.empty())
     setting.fail("access_key_id and secret_access_key go together", "give both");
@@ -63,7 +63,7 @@ std::string location_of(const fs::path& folder) {
   return path.find_first_of("#?") == std::string::npos ? "file://" + path : path;
 }
 
-std::string read_location(const Setting& setting) {
+std::string read_location(const ConfigValue& setting) {
   const auto text = setting.text();
   const auto scheme = scheme_of(text);
   if (scheme.empty() || scheme == "file")
@@ -117,7 +117,7 @@ void read_rest_url(const std::string& url, const std::string& scheme, Options& o
   }
 }
 
-std::vector<PartitionTerm> read_partitioning(const Setting& setting) {
+std::vector<PartitionTerm> read_partitioning(const ConfigValue& setting) {
   std::vector<PartitionTerm> terms;
   std::string text;
   const auto items = setting.list();
@@ -151,25 +151,26 @@ class IcebergConnector final : public SinkConnector {
     return std::ranges::contains(std::array{"iceberg", "iceberg+http", "iceberg+https"}, scheme_of(url));
   }
 
-  Setting::Handlers keys(Config& /*config*/) override {
-    Setting::Handlers keys{
-        {"catalog", [this](const Setting& value) { read_catalog(value, options_.catalog); }},
-        {"s3", [this](const Setting& value) { read_s3(value, options_.s3); }},
-        {"location", [this](const Setting& value) { options_.location = read_location(value); }},
+  ConfigValue::Handlers keys(Config& /*config*/) override {
+    ConfigValue::Handlers keys{
+        {"catalog", [this](const ConfigValue& value) { read_catalog(value, options_.catalog); }},
+        {"s3", [this](const ConfigValue& value) { read_s3(value, options_.s3); }},
+        {"location", [this](const ConfigValue& value) { options_.location = read_location(value); }},
         {"index_dir",
-         [this](const Setting& value) {
+         [this](const ConfigValue& value) {
            options_.index_dir = whole_path(folder_of("file:" + value.text()));
          }},
-        {"format_version", [this](const Setting& value) { options_.format_version = value.integer(2, 3); }},
+        {"format_version",
+         [this](const ConfigValue& value) { options_.format_version = value.integer(2, 3); }},
         {"snapshot_retention",
-         [this](const Setting& value) { options_.snapshot_retention = value.duration(); }},
+         [this](const ConfigValue& value) { options_.snapshot_retention = value.duration(); }},
     };
     return only_here(std::move(keys));
   }
 
-  Setting::Handlers table_keys(TableRule& rule) override {
-    return only_here(
-        {{"partition_by", [&rule](const Setting& value) { rule.partition_by = read_partitioning(value); }}});
+  ConfigValue::Handlers table_keys(TableRule& rule) override {
+    return only_here({{"partition_by",
+                       [&rule](const ConfigValue& value) { rule.partition_by = read_partitioning(value); }}});
   }
 
   SinkFactory open(Config& config) override {
@@ -197,7 +198,7 @@ class IcebergConnector final : public SinkConnector {
   }
 
  private:
-  Setting::Handlers only_here(Setting::Handlers keys) {
+  ConfigValue::Handlers only_here(ConfigValue::Handlers keys) {
     return own_keys(std::move(keys), "only an Iceberg sink has {}:", "remove it");
   }
 

@@ -25,7 +25,7 @@ void set_property(Options& options, const std::string& name, const std::string& 
   options.properties[plain] = value;
 }
 
-void read_properties(const Setting& setting, Options& options) {
+void read_properties(const ConfigValue& setting, Options& options) {
   for (const auto& entry : setting.entries()) {
     const auto text = entry.second.name();
     entry.second.located([&] { set_property(options, entry.first, text); });
@@ -87,11 +87,11 @@ class KafkaSourceConnector final : public SourceConnector {
  public:
   KafkaSourceConnector() : SourceConnector{{"kafka"}, {"kafka://"}} {}
 
-  Setting::Handlers keys(Config& /*config*/) override {
-    Setting::Handlers keys{
-        {"properties", [this](const Setting& value) { read_properties(value, options_); }},
+  ConfigValue::Handlers keys(Config& /*config*/) override {
+    ConfigValue::Handlers keys{
+        {"properties", [this](const ConfigValue& value) { read_properties(value, options_); }},
         {"topic_prefix",
-         [this](const Setting& value) {
+         [this](const ConfigValue& value) {
            value.located([&, text = value.text()] { options_.prefix = legal_prefix(text); });
          }},
     };
@@ -115,11 +115,11 @@ class KafkaSinkConnector final : public SinkConnector {
  public:
   KafkaSinkConnector() : SinkConnector{{"kafka"}, {"kafka://"}} {}
 
-  Setting::Handlers keys(Config& /*config*/) override {
-    Setting::Handlers keys{
-        {"properties", [this](const Setting& value) { read_properties(value, options_.client); }},
+  ConfigValue::Handlers keys(Config& /*config*/) override {
+    ConfigValue::Handlers keys{
+        {"properties", [this](const ConfigValue& value) { read_properties(value, options_.client); }},
         {"partitions",
-         [this](const Setting& value) { options_.partitions = value.integer(1, max_partitions); }},
+         [this](const ConfigValue& value) { options_.partitions = value.integer(1, max_partitions); }},
     };
     return own_keys(std::move(keys), "this is only for a Kafka sink");
   }

@@ -18,11 +18,11 @@ std::string one_of(std::string_view setting, const std::string& value,
               fmt::format("use '{}'", absl::StrJoin(choices, "' or '"))};
 }
 
-Setting::Handlers recording_use(Setting::Handlers keys, std::optional<Error>& unless,
-                                const std::string& cause, const std::string& fix) {
+ConfigValue::Handlers recording_use(ConfigValue::Handlers keys, std::optional<Error>& unless,
+                                    const std::string& cause, const std::string& fix) {
   for (auto& entry : keys) {
     entry.second = [&unless, fix, cause = absl::StrReplaceAll(cause, {{"{}", entry.first}}),
-                    read = entry.second](const Setting& value) {
+                    read = entry.second](const ConfigValue& value) {
       unless = value.error(cause, fix);
       read(value);
     };
@@ -36,20 +36,20 @@ std::string legal_prefix(std::string prefix) {
               "use only letters, digits, dots, dashes and underscores"};
 }
 
-Setting::Handlers ChangeFormat::keys() {
-  Setting::Handlers keys{
+ConfigValue::Handlers ChangeFormat::keys() {
+  ConfigValue::Handlers keys{
       {"topic_prefix",
-       [this](const Setting& value) {
+       [this](const ConfigValue& value) {
          value.located([&, text = value.text()] { debezium.server = legal_prefix(text); });
        }},
       {"schemas",
-       [this](const Setting& value) {
+       [this](const ConfigValue& value) {
          debezium.schemas = value.boolean();
          unless_debezium =
              value.error("only Debezium's format has schemas", "add format: debezium, or remove the line");
        }},
       {"format",
-       [this](const Setting& value) {
+       [this](const ConfigValue& value) {
          value.located([&, text = value.text()] {
            is_debezium = one_of("format", text, {"debezium", "json"}) == "debezium";
          });

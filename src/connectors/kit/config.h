@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "connectors/kit/config_value.h"
 #include "connectors/kit/password.h"
-#include "connectors/kit/setting.h"
 #include "encoders/encoding.h"
 #include "formats/debezium/options.h"
 #include "model/settings.h"
@@ -22,7 +22,7 @@ struct ChangeFormat {
   std::optional<Error> unless_debezium;
 
   // The keys under `sink:` that all such sinks have.
-  Setting::Handlers keys();
+  ConfigValue::Handlers keys();
 
   // The chosen sink's encoding, with the defaults filled in. `changelog` is the mode that was asked for.
   std::shared_ptr<const Encoding> encoding(SinkLimits limits, bool is_keyed, const std::string& pipeline,
@@ -73,7 +73,7 @@ std::string one_of(std::string_view setting, const std::string& value,
                    std::initializer_list<std::string_view> choices);
 
 // The same handlers, each of which also puts an error for its line in `unless`. `{}` in the cause is the key.
-Setting::Handlers recording_use(Setting::Handlers keys, std::optional<Error>& unless,
-                                const std::string& cause, const std::string& fix);
+ConfigValue::Handlers recording_use(ConfigValue::Handlers keys, std::optional<Error>& unless,
+                                    const std::string& cause, const std::string& fix);
 
 }  // namespace logwake

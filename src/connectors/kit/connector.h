@@ -30,11 +30,11 @@ class Connector : public Extensible {
   }
 
   // The connector's own keys under `source:` or `sink:`, and in an entry of `tables:`.
-  virtual Setting::Handlers keys(Config& /*config*/) { return {}; }
-  virtual Setting::Handlers table_keys(TableRule& /*rule*/) { return {}; }
+  virtual ConfigValue::Handlers keys(Config& /*config*/) { return {}; }
+  virtual ConfigValue::Handlers table_keys(TableRule& /*rule*/) { return {}; }
 
   // Called once an entry of `tables:` has been read whole.
-  virtual void check_table(const Setting& /*entry*/, const TableRule& /*rule*/) {}
+  virtual void check_table(const ConfigValue& /*entry*/, const TableRule& /*rule*/) {}
 
   // For a connector that was not chosen: throws if it was given an option.
   virtual void require_unused(const Config& /*config*/) const {
@@ -43,8 +43,8 @@ class Connector : public Extensible {
 
  protected:
   // The same handlers, for keys that `require_unused` refuses with this error. `{}` in the cause is the key.
-  Setting::Handlers own_keys(Setting::Handlers handlers, const std::string& cause,
-                             const std::string& fix = "remove the line") {
+  ConfigValue::Handlers own_keys(ConfigValue::Handlers handlers, const std::string& cause,
+                                 const std::string& fix = "remove the line") {
     return recording_use(std::move(handlers), unless_chosen_, cause, fix);
   }
 

@@ -56,7 +56,7 @@ std::optional<ColumnPlaces> match(const LoggedSchema& logged_schema, const Sourc
 bool adds_to_schema(const LoggedSchema& logged_schema, const SourceSchema& schema) {
   const auto logs_more = [&](const Column& logged) {
     const Column* known = logged.key && !schema.has_no_ids ? schema.find(logged.name) : nullptr;
-    return known != nullptr && !schema.identity.contains(known->id);
+    return known != nullptr && !schema.replica_identity.contains(known->id);
   };
   return logged_schema.asks_for_resync ||
          (!logged_schema.part.empty() && !schema.parts.contains(logged_schema.part)) ||
@@ -88,7 +88,7 @@ std::optional<SourceSchema> interpolate(const SourceSchema& earlier, const Logge
   for (const auto& logged : logged_schema.columns) {
     const auto column = identify(logged, earlier, later);
     if (!column || (!then.columns.empty() && then.columns.back().id >= column->id)) return std::nullopt;
-    if (logged.key) then.identity.insert(column->id);
+    if (logged.key) then.replica_identity.insert(column->id);
     if (later.computed.contains(column->id)) then.computed.insert(column->id);
     then.columns.push_back(*column);
   }

@@ -51,13 +51,14 @@ std::string one_line(std::string_view text, std::string_view origin) {
 
 }  // namespace
 
-Setting::Handlers Password::keys() {
-  return {{"password", [this](const Setting& value) { set(From::text, value, value.secret()); }},
-          {"password_file", [this](const Setting& value) { set(From::file, value, value.name()); }},
-          {"password_command", [this](const Setting& value) { set(From::command, value, value.text()); }}};
+ConfigValue::Handlers Password::keys() {
+  return {
+      {"password", [this](const ConfigValue& value) { set(From::text, value, value.secret()); }},
+      {"password_file", [this](const ConfigValue& value) { set(From::file, value, value.name()); }},
+      {"password_command", [this](const ConfigValue& value) { set(From::command, value, value.text()); }}};
 }
 
-void Password::set(From from, const Setting& setting, std::string value) {
+void Password::set(From from, const ConfigValue& setting, std::string value) {
   if (from_ != From::nowhere)
     setting.fail("the password is given in two ways",
                  "keep one of password, password_file and password_command");

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/clock.h"
-#include "connectors/kit/setting.h"
+#include "connectors/kit/config_value.h"
 
 namespace logwake {
 
@@ -14,7 +14,7 @@ namespace logwake {
 class Password {
  public:
   // `password`, `password_file` and `password_command`.
-  Setting::Handlers keys();
+  ConfigValue::Handlers keys();
 
   // Reads the file anew, or runs the command unless it has just run. Empty if none of the keys is given. A
   // failure is Remedy::retry, as a secret may be missing for a moment while it is replaced.
@@ -32,7 +32,7 @@ class Password {
  private:
   enum class From : std::uint8_t { nowhere, text, file, command };
 
-  void set(From from, const Setting& setting, std::string value);
+  void set(From from, const ConfigValue& setting, std::string value);
 
   struct LastOutput {
     std::mutex mutex;

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "model/batch.h"
+#include "model/fixes.h"
 #include "model/log_reader.h"
 
 namespace logwake {
@@ -16,7 +17,7 @@ namespace logwake {
 inline Error unreadable_position(std::string_view text, std::string_view system) {
   return {Remedy::intervene,
           fmt::format("the stored progress holds '{}', which is no {} position", text, system),
-          "restore the sink from a backup, or run 'logwake drop' and drop its tables to start over"};
+          restore_or_start_over()};
 }
 
 // What a log tells of a table as a whole. `table` has the name that holds afterwards.

@@ -16,7 +16,7 @@
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/url.h"
 #include "formats/bson/builder.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::mongodb {
 

@@ -21,7 +21,7 @@ constexpr auto stages_option = "stages";
 
 // YAML needs a space after each colon, and without one reads `{a:1}` as a key with no value. The MongoDB
 // shell's notations, such as ObjectId(...), would pass for text and match nothing.
-void reject_shell_syntax(const Setting& setting, const nlohmann::ordered_json& value) {
+void reject_shell_syntax(const ConfigValue& setting, const nlohmann::ordered_json& value) {
   if (value.is_string()) {
     const auto is_called = [&](const char* name) {
       return value.get<std::string>().starts_with(fmt::format("{}(", name));
@@ -41,7 +41,7 @@ void reject_shell_syntax(const Setting& setting, const nlohmann::ordered_json& v
   }
 }
 
-nlohmann::ordered_json extended_json(const Setting& setting, const std::string& example) {
+nlohmann::ordered_json extended_json(const ConfigValue& setting, const std::string& example) {
   const auto text = setting.json();
   auto json = nlohmann::ordered_json::parse(text, nullptr, false);
   reject_shell_syntax(setting, json);
@@ -53,7 +53,7 @@ nlohmann::ordered_json extended_json(const Setting& setting, const std::string& 
   return json;
 }
 
-void read_stages(const Setting& setting, Config& config) {
+void read_stages(const ConfigValue& setting, Config& config) {
   const auto stages = extended_json(setting, "[{$match: {operationType: insert}}]");
   for (const auto& stage : stages) {
     if (!stage.is_object() || stage.size() != 1)
@@ -86,25 +86,26 @@ class MongoSourceConnector final : public SourceConnector, public Queryable {
  public:
   MongoSourceConnector() : SourceConnector{{"mongodb", "mongodb+srv"}, {"mongodb://"}} {}
 
-  Setting::Handlers keys(Config& config) override {
-    auto keys = mongodb_only({{"pipeline", [&config](const Setting& value) { read_stages(value, config); }}});
-    keys.merge(own_keys({{"poll", [this](const Setting& value) { read_polling(value); }}},
+  ConfigValue::Handlers keys(Config& config) override {
+    auto keys =
+        mongodb_only({{"pipeline", [&config](const ConfigValue& value) { read_stages(value, config); }}});
+    keys.merge(own_keys({{"poll", [this](const ConfigValue& value) { read_polling(value); }}},
                         "only MongoDB can be polled", "remove source.poll"));
     return keys;
   }
 
-  Setting::Handlers table_keys(TableRule& rule) override {
+  ConfigValue::Handlers table_keys(TableRule& rule) override {
     projects_id_away_ = false;
     return mongodb_only({
         {"filter",
-         [&rule](const Setting& value) {
+         [&rule](const ConfigValue& value) {
            rule.options.native.filters = {extended_json(value, "{age: {$gte: 18}}").dump()};
          }},
-        {"projection", [this, &rule](const Setting& value) { read_projection(value, rule.options); }},
+        {"projection", [this, &rule](const ConfigValue& value) { read_projection(value, rule.options); }},
     });
   }
 
-  void check_table(const Setting& entry, const TableRule& rule) override {
+  void check_table(const ConfigValue& entry, const TableRule& rule) override {
     if (std::ranges::any_of(rule.options.exclude, [](const auto& path) { return path.starts_with("_id."); }))
       entry.fail("_id is the key, and no part of it can be left out", "take it out of exclude:");
     if (!rule.options.exclude.contains(std::string{id_column})) return;
@@ -151,12 +152,12 @@ class MongoSourceConnector final : public SourceConnector, public Queryable {
   }
 
  private:
-  Setting::Handlers mongodb_only(Setting::Handlers keys) {
+  ConfigValue::Handlers mongodb_only(ConfigValue::Handlers keys) {
     return own_keys(std::move(keys), "this is in MongoDB's own terms, and the source is not MongoDB",
                     "remove it; where: and columns: work for every source");
   }
 
-  void read_projection(const Setting& setting, ColumnOptions& options) {
+  void read_projection(const ConfigValue& setting, ColumnOptions& options) {
     auto projection = extended_json(setting, "{name: 1, age: 1}");
     const auto id = projection.value("_id", nlohmann::ordered_json{});
     projects_id_away_ = id == 0 || id == false;
@@ -167,19 +168,20 @@ class MongoSourceConnector final : public SourceConnector, public Queryable {
     if (!projection.empty()) options.native.projections = {projection.dump()};
   }
 
-  void read_polling(const Setting& setting) {
+  void read_polling(const ConfigValue& setting) {
     setting.read({
         {"cursor",
-         [&](const Setting& value) {
+         [&](const ConfigValue& value) {
            poll_.field = value.name();
            const std::vector<std::string> parts = absl::StrSplit(poll_.field, '.');
            if (std::ranges::any_of(parts,
                                    [](const auto& part) { return part.empty() || part.starts_with('$'); }))
              value.fail(fmt::format("'{}' is no field", poll_.field), "name one, as in updatedAt");
          }},
-        {"interval", [&](const Setting& value) { polling_.interval = value.duration(); }},
-        {"batch_size", [&](const Setting& value) { poll_.batch_size = value.integer(1, max_poll_batch); }},
-        {"reconcile_every", [&](const Setting& value) { polling_.reconcile_every = value.duration(); }},
+        {"interval", [&](const ConfigValue& value) { polling_.interval = value.duration(); }},
+        {"batch_size",
+         [&](const ConfigValue& value) { poll_.batch_size = value.integer(1, max_poll_batch); }},
+        {"reconcile_every", [&](const ConfigValue& value) { polling_.reconcile_every = value.duration(); }},
     });
   }
 

@@ -26,7 +26,6 @@ constexpr auto transient_codes = std::to_array<unsigned>({
     4031,  // Killed
     1412,  // The table is newer than the snapshot
     1684,  // Skipped during concurrent DDL
-    1820,  // The password has expired
     3032,  // The server has gone offline
     4052,  // Another replica took the same server id
 });
@@ -51,6 +50,7 @@ constexpr auto value_codes = std::to_array<unsigned>({
 
 constexpr auto connection_limit_codes = std::to_array<unsigned>({1040, 1203, 1226});
 constexpr unsigned host_blocked = 1129;
+constexpr unsigned password_expired = 1820;
 constexpr unsigned offline_mode = 3032;
 constexpr unsigned insecure_transport = 3159;
 
@@ -70,6 +70,9 @@ Error classified(unsigned number, std::string_view message) {
   if (number == code::sign_in_denied || number == code::database_denied || number == code::no_such_database)
     return {Remedy::intervene, cause,
             "check the user, the password and the database in the source URL, and the user's grants"};
+  if (number == password_expired)
+    return {Remedy::retry, cause,
+            "the account's password has expired: set a new one with ALTER USER, and give Logwake that one"};
   if (std::ranges::contains(transient_codes, number))
     return {Remedy::retry, cause, "try again once the server is healthy"};
   return {Remedy::intervene, cause, "run 'logwake check', and see the server's log"};

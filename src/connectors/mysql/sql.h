@@ -7,7 +7,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::mysql {
 

@@ -14,8 +14,8 @@ class PostgresSourceConnector final : public SourceConnector {
  public:
   PostgresSourceConnector() : SourceConnector{{"postgresql", "postgres"}, {"postgresql://"}} {}
 
-  Setting::Handlers keys(Config& config) override {
-    return {{"publication", [&config](const Setting& value) {
+  ConfigValue::Handlers keys(Config& config) override {
+    return {{"publication", [&config](const ConfigValue& value) {
                config.settings.source_options[publication_option] = value.name();
              }}};
   }

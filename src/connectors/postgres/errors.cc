@@ -74,26 +74,19 @@ std::string message_without_values(const PGresult* result, std::string_view stat
   return field(result, PG_DIAG_MESSAGE_PRIMARY) + (detail.empty() ? "" : ": " + detail);
 }
 
-// While changes land, rows of different ages meet, so a mirror can keep no constraint but its key.
+Violation violation_in(const PGresult* result) {
+  return {.table = {.space = field(result, PG_DIAG_SCHEMA_NAME), .name = field(result, PG_DIAG_TABLE_NAME)},
+          .constraint = field(result, PG_DIAG_CONSTRAINT_NAME),
+          .column = field(result, PG_DIAG_COLUMN_NAME)};
+}
+
 std::string fix_for_constraint(const PGresult* result, std::string_view state) {
-  const auto schema = field(result, PG_DIAG_SCHEMA_NAME);
-  const auto constraint = field(result, PG_DIAG_CONSTRAINT_NAME);
-  const auto table = quote(TableName{.space = schema, .name = field(result, PG_DIAG_TABLE_NAME)});
-  if (const auto domain = field(result, PG_DIAG_DATATYPE_NAME); !domain.empty()) {
-    return fmt::format("run this in the sink: ALTER DOMAIN {} DROP {};",
-                       quote(TableName{.space = schema, .name = domain}),
-                       constraint.empty() ? "NOT NULL" : "CONSTRAINT " + quote(constraint));
-  }
-  if (const auto column = field(result, PG_DIAG_COLUMN_NAME); !column.empty())
-    return fmt::format("run this in the sink: ALTER TABLE {} ALTER {} DROP NOT NULL;", table, quote(column));
-  if (constraint.empty()) return see_log;
-  if (constraint.starts_with("logwake_key_"))
-    return "delete the rows of the sink's table that share a key, or empty that table";
-  if (state != sqlstate::unique_violation)
-    return fmt::format("run this in the sink: ALTER TABLE {} DROP CONSTRAINT {};", table, quote(constraint));
-  return fmt::format(
-      "run this in the sink: ALTER TABLE {} DROP CONSTRAINT IF EXISTS {}; DROP INDEX IF EXISTS {};", table,
-      quote(constraint), quote(TableName{.space = schema, .name = constraint}));
+  const Violation violation = violation_in(result);
+  const auto domain = field(result, PG_DIAG_DATATYPE_NAME);
+  if (domain.empty()) return violation.fix(state);
+  return fmt::format("run this in the sink: ALTER DOMAIN {} DROP {};",
+                     quote(TableName{.space = violation.table.space, .name = domain}),
+                     violation.constraint.empty() ? "NOT NULL" : "CONSTRAINT " + quote(violation.constraint));
 }
 
 std::string fix_for(const PGresult* result, std::string_view state) {
@@ -126,8 +119,26 @@ Error classify(const PGconn* connection, const PGresult* result, bool was_cut) {
 
 }  // namespace
 
+// While changes land, rows of different ages meet, so a mirror can keep no constraint but its key.
+std::string Violation::fix(std::string_view state) const {
+  if (!column.empty())
+    return fmt::format("run this in the sink: ALTER TABLE {} ALTER {} DROP NOT NULL;", quote(table),
+                       quote(column));
+  if (constraint.empty()) return see_log;
+  if (constraint.starts_with("logwake_key_"))
+    return "delete the rows of the sink's table that share a key, or empty that table";
+  if (state != sqlstate::unique_violation)
+    return fmt::format("run this in the sink: ALTER TABLE {} DROP CONSTRAINT {};", quote(table),
+                       quote(constraint));
+  return fmt::format(
+      "run this in the sink: ALTER TABLE {} DROP CONSTRAINT IF EXISTS {}; DROP INDEX IF EXISTS {};",
+      quote(table), quote(constraint), quote(TableName{.space = table.space, .name = constraint}));
+}
+
 ServerError::ServerError(const PGconn* connection, const PGresult* result, bool was_cut)
-    : Error{classify(connection, result, was_cut)}, state_{field(result, PG_DIAG_SQLSTATE)} {}
+    : Error{classify(connection, result, was_cut)},
+      state_{field(result, PG_DIAG_SQLSTATE)},
+      violation_{violation_in(result)} {}
 
 ServerError::ServerError(Error error, std::string state)
     : Error{std::move(error)}, state_{std::move(state)} {}

@@ -27,6 +27,15 @@ inline constexpr std::string_view undefined_file = "58P01";
 inline constexpr std::string_view internal_error = "XX000";
 }  // namespace sqlstate
 
+// A table's constraint, or its column's NOT NULL, that a row breaks. Other errors leave these empty.
+struct Violation {
+  TableName table;
+  std::string constraint;
+  std::string column;
+
+  std::string fix(std::string_view state) const;
+};
+
 // An error that carries the server's own words, except under states that are about a value.
 class ServerError : public Error {
  public:
@@ -34,6 +43,7 @@ class ServerError : public Error {
   ServerError(const PGconn* connection, const PGresult* result, bool was_cut);
 
   const std::string& state() const { return state_; }
+  const Violation& violation() const { return violation_; }
 
   bool is_lock_timeout() const { return state_ == sqlstate::lock_not_available; }
 
@@ -45,6 +55,7 @@ class ServerError : public Error {
   ServerError(Error error, std::string state);
 
   std::string state_;
+  Violation violation_;
 };
 
 }  // namespace logwake::postgres

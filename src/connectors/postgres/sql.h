@@ -9,7 +9,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "model/schema.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 // Names and text as SQL, for a session with UTF-8 and standard strings. libpq's own functions for this
 // need a connection, which would keep statements from being built and tested without one.

@@ -5,7 +5,7 @@
 #include "formats/bson/key.h"
 #include "formats/sink_names.h"
 #include "formats/stable_hash.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 #include "model/tuple.h"
 
 namespace logwake {
@@ -94,7 +94,8 @@ class BsonWriter {
     };
     change.before ? add_if_room("before", fields_of(*change.before))
                   : void(document_.add("before", bson::Null{}));
-    if (change.patch) add_if_room("patch", bson::Builder{bson::Document{*change.patch}});
+    if (change.update_description)
+      add_if_room("patch", bson::Builder{bson::Document{*change.update_description}});
     if (!missing.view().empty()) document_.add("missing", missing.array());
     if (!change.read_later.empty())
       document_.add("read_later", bson::list_from(read_later::names(change.read_later)).array());

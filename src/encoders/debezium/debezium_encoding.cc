@@ -9,7 +9,7 @@
 #include "formats/debezium/envelope_tail.h"
 #include "formats/debezium/java_text.h"
 #include "formats/debezium/schema_writer.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 
 namespace logwake {
 namespace {
@@ -148,8 +148,8 @@ class EventWriter {
     }
     if (mapping_.source_schema) return suits_schema;
     value_ += R"(,"updateDescription":)";
-    if (change.patch) {
-      const bson::Document patch{*change.patch};
+    if (change.update_description) {
+      const bson::Document patch{*change.update_description};
       debezium::append_update_description(value_, patch) ? exact.patch.add_if_lost(patch)
                                                          : exact.patch.add(patch);
     } else {

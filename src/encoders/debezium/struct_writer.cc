@@ -88,7 +88,8 @@ bool StructWriter::filler(std::string& out, std::string_view key) const {
 Error ambiguous_key(std::string_view key, const TableName& table) {
   return {Remedy::intervene,
           fmt::format("Debezium's format cannot tell {} of {} from another", key, table.text()),
-          "mirror the table with sink.format: json, or as a changelog"};
+          "leave the table out, and write it with a pipeline of another name that has sink.format: json or "
+          "--mode changelog"};
 }
 
 bool encodes_alike(const SourceSchema& before, const SourceSchema& after) {

@@ -4,7 +4,7 @@
 
 #include "formats/bson/json.h"
 #include "formats/calendar.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 
 namespace logwake {
 namespace {
@@ -40,7 +40,7 @@ class Envelope {
     append_row(change.before);
     line += R"(,"after":)";
     append_row(change.after);
-    if (change.patch) writer.row(line += R"(,"patch":)", *change.patch);
+    if (change.update_description) writer.row(line += R"(,"patch":)", *change.update_description);
     if (const auto missing = writer.missing(change); !missing.empty())
       line.append(R"(,"missing":)").append(missing);
     if (!change.read_later.empty())

@@ -7,7 +7,7 @@
 #include "encoders/messages/message_encoder.h"
 #include "formats/messages/exact_values_header.h"
 #include "formats/text.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 #include "model/tuple.h"
 
 namespace logwake {
@@ -48,7 +48,7 @@ ExactValuesHeader lost_in_line(const TableMapping& mapping, const Change& change
     if (!change.key.empty()) exact.key.add_if_lost(bson::Document{change.key});
     if (change.before) exact.before.add_if_lost(bson::Document{*change.before});
     if (change.after) exact.after.add_if_lost(bson::Document{*change.after});
-    if (change.patch) exact.patch.add_if_lost(bson::Document{*change.patch});
+    if (change.update_description) exact.patch.add_if_lost(bson::Document{*change.update_description});
   }
   if (!mapping.changelog) exact.before = exact.patch = {};
   return exact;

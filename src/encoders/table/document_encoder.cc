@@ -138,7 +138,8 @@ class Flattener {
   void put_change(RowWriter& rows, const Change& change, std::int64_t sequence) {
     rows.set_change(change, sequence);
     if (change.before) put_document(rows, meta::before, bson::Document{*change.before});
-    if (change.patch) put_document(rows, meta::patch, bson::Document{*change.patch});
+    if (change.update_description)
+      put_document(rows, meta::patch, bson::Document{*change.update_description});
     if (change.lacks_after()) rows.set(rows.own(meta::missing, Kind::text).column, std::string_view{"after"});
   }
 

@@ -1,6 +1,6 @@
 #include "encoders/table/row_writer.h"
 
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 
 namespace logwake {
 

@@ -37,7 +37,8 @@ void fill_documents(Sample& sample) {
                .key = key(R"({"_id": 3})"),
                .after = document(R"({"_id": 3, "age": 2, "secret": "hidden"})"),
                .before = document(R"({"_id": 3, "age": 1, "secret": "hidden"})"),
-               .patch = document(R"({"updatedFields": {"age": 2, "secret": "hidden"}, "removedFields": [],
+               .update_description =
+                   document(R"({"updatedFields": {"age": 2, "secret": "hidden"}, "removedFields": [],
                                      "truncatedArrays": []})")});
   add(sample, {.op = Op::remove, .key = key(R"({"_id": 4})")});
   add(sample, {.op = Op::truncate});

@@ -38,9 +38,8 @@ class ChangelogWriter {
     const auto schema = table_.mapping.source_schema;
     const FetchedRows fetched = with_exactness(found, run, range.until);
     std::vector<Batch> batches;
-    const auto images =
-        schema ? row_after_images(run, *schema, fetched)
-               : document_after_images(run, fetched, fetch_earlier(run, found, range.from, batches));
+    const auto images = after_images(run, schema.get(), fetched,
+                                     [&] { return fetch_earlier(run, found, range.from, batches); });
     batches.clear();
 
     // Many changes can lack the same large value, so they are completed a few at a time.
@@ -116,7 +115,7 @@ class ChangelogWriter {
     for (auto& change : changes) {
       if (!is_filtered || !change.lacks_after()) continue;
       change.op = Op::remove;
-      change.patch.reset();
+      change.update_description.reset();
     }
     std::deque<std::string> projected;
     commit_.write(

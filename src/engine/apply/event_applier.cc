@@ -1,6 +1,5 @@
 #include "engine/apply/event_applier.h"
 
-#include "base/shell_word.h"
 #include "engine/apply/write_changes.h"
 #include "engine/copy/background_copy.h"
 #include "engine/pause/table_fault.h"
@@ -8,11 +7,12 @@
 #include "engine/tables/phases.h"
 #include "engine/tables/rename_guard.h"
 #include "engine/tables/schema_change.h"
+#include "model/fixes.h"
 
 namespace logwake {
 
 void EventApplier::apply(auto& event) {
-  const auto action = [&] { registry_.apply(event, open_commit()); };
+  const auto action = [&] { lifecycle_.apply(event, open_commit()); };
   if constexpr (requires { event.former_id; }) give_up_background_copy(event.former_id);
   if constexpr (requires { event.table.id; }) {
     give_up_background_copy(event.table.id);
@@ -24,7 +24,7 @@ void EventApplier::apply(auto& event) {
 
 // Its transaction would be in the way of the event's.
 void EventApplier::give_up_background_copy(const std::string& table_id) {
-  if (Table* table = context_->scope().find(table_id)) table->background_copy.reset();
+  if (Table* table = context_->scope().find(table_id)) phases::give_up_copy(*table);
 }
 
 void EventApplier::handle(Event event) {
@@ -35,10 +35,10 @@ void EventApplier::apply(RowsChanged& event) {
   if (event.changes.empty()) return;
   Table& table = *context_->scope().find(event.table_id);
   changes_[table.source.name] += std::ssize(event.changes);
-  // Changes that are set aside need a commit too, as the stored position has to pass them before their copy.
+  // Changes that are spooled need a commit too, as the stored position has to pass them before their copy.
   Commit& commit = open_commit();
   work_on(table, [&] {
-    table.background_copy ? table.background_copy->set_aside(event.changes)
+    table.background_copy ? table.background_copy->spool(event.changes)
                           : write_changes(table, std::move(event.changes), event.range, commit);
   });
 }
@@ -46,8 +46,8 @@ void EventApplier::apply(RowsChanged& event) {
 void EventApplier::apply(SchemaChanged& event) {
   Table& table = *context_->scope().find(event.table_id);
   // After the cut, the event refers to columns that only the copy's commit has.
-  if (const auto copy = std::exchange(table.background_copy, nullptr); copy && copy->cut())
-    throw Error{Remedy::retry, table.source.name.text() + " was altered while it was copied"};
+  if (table.background_copy && table.background_copy->cut()) throw altered_during_copy(table);
+  phases::give_up_copy(table);
   work_on(table, [&] { follow_schema(table, event, open_commit()); });
 }
 
@@ -64,13 +64,11 @@ void EventApplier::apply(NeedsResync& event) {
 
 void EventApplier::apply(RowsUnreadable& event) {
   const Table& table = *context_->scope().find(event.table_id);
-  const auto skip =
-      "; to go on without the changes that wait, run: logwake resync " + shell_word(table.source.name.text());
-  throw TableFault{
-      event.cause.reworded(
-          event.cause.what(),
-          event.cause.fix() + (context_->settings.changelog && !event.cause.is_transient() ? skip : "")),
-      table.source, table.number};
+  const auto skip = "; to go on without the changes that wait, " + run_resync(table.source.name);
+  const bool can_skip =
+      context_->settings.changelog && context_->settings.copy && !event.cause.is_transient();
+  throw TableFault{event.cause.reworded(event.cause.what(), event.cause.fix() + (can_skip ? skip : "")),
+                   table.source, table.number};
 }
 
 // The pipeline's own reader follows the names of paused tables too.

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "engine/commit.h"
+#include "engine/tables/lifecycle.h"
 #include "engine/tables/log_consumer_base.h"
-#include "engine/tables/registry.h"
 
 namespace logwake {
 
@@ -15,7 +15,7 @@ class EventApplier final : public LogConsumerBase {
   explicit EventApplier(const Context& context)
       : LogConsumerBase{context.source, context.settings, context.scope()},
         context_{&context},
-        registry_{context} {}
+        lifecycle_{context} {}
 
   void handle(Event event) override;
   void unsubscribe(const std::set<std::string>& table_ids) override;
@@ -40,7 +40,7 @@ class EventApplier final : public LogConsumerBase {
   void give_up_background_copy(const std::string& table_id);
 
   const Context* context_;
-  TableRegistry registry_;
+  TableLifecycle lifecycle_;
   std::optional<Commit> commit_;
   std::map<TableName, std::int64_t> changes_;  // Of the open commit.
 };

@@ -11,7 +11,7 @@
 #include "engine/tables/discovery.h"
 #include "model/tuple.h"
 #include "rows/fold.h"
-#include "rows/keys.h"
+#include "rows/keys_and_digests.h"
 
 namespace logwake {
 namespace {

@@ -23,9 +23,9 @@ class Checker {
       : endpoints_{endpoints}, settings_{settings}, depth_{depth} {}
 
   CheckResult run() && {
-    bool source_ready = attempt([&] { source_ = endpoints_.source(); });
+    bool source_ready = collect([&] { source_ = endpoints_.source(); });
     sink_ = endpoints_.sink();
-    const bool sink_ready = attempt([&] {
+    const bool sink_ready = collect([&] {
       const auto stored = sink_->progress();
       result_.owner = stored.owner;
       result_.last_stop = state_store::last_stop(stored);
@@ -35,27 +35,27 @@ class Checker {
     if (state_) add_paused(*state_);
     // What the source has to provide depends on what it keeps for this pipeline already.
     if (source_ready && state_) subscribe(*source_, state_->id, settings_.selection);
-    source_ready = source_ready && attempt([&] { check_source(); });
+    source_ready = source_ready && collect([&] { check_source(); });
     const bool resumes =
-        source_ready && state_ && attempt([&] { require_same_pipeline(*source_, *state_, settings_); });
-    if (resumes && depth_ == CheckDepth::thorough) attempt([&] { check_continuity(*state_); });
-    if (state_) attempt([&] { require_same_format(*state_); });
-    if (state_ && settings_.start_at == TopicSet::beginning) attempt([&] { require_same_rows(*state_); });
+        source_ready && state_ && collect([&] { require_same_pipeline(*source_, *state_, settings_); });
+    if (resumes && depth_ == CheckDepth::thorough) collect([&] { check_continuity(*state_); });
+    if (state_) collect([&] { require_same_format(*state_); });
+    if (state_ && settings_.start_at == TopicSet::beginning) collect([&] { require_same_rows(*state_); });
     if (source_ready && !state_ && settings_.start_at)
-      attempt([&] { source_->as<Seekable>().locate(*settings_.start_at); });
+      collect([&] { source_->as<Seekable>().locate(*settings_.start_at); });
     if (has_catalog_) check_names();
     for (const auto& found : catalog_) {
       if (is_followable(found, settings_.selection)) check_table(found);
     }
-    if (source_ready && sink_ready) attempt([&] { check_for_feedback(); });
-    if (!is_sink_down) attempt([&] { check_destinations(); });
+    if (source_ready && sink_ready) collect([&] { check_for_feedback(); });
+    if (!is_sink_down) collect([&] { check_destinations(); });
     result_.remove_repeats();
     return std::move(result_);
   }
 
  private:
   const Encoding& encoding() const { return sink_->encoding(); }
-  bool attempt(const std::function<void()>& action) { return result_.attempt(action); }
+  bool collect(const std::function<void()>& action) { return result_.collect(action); }
 
   void check_source() {
     auto [problems, notices] = source_->check();
@@ -229,7 +229,7 @@ class Checker {
 
 }  // namespace
 
-bool CheckResult::attempt(const std::function<void()>& action) {
+bool CheckResult::collect(const std::function<void()>& action) {
   const auto before = problems.size();
   try {
     action();

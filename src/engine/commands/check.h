@@ -20,7 +20,7 @@ struct CheckResult {
   std::string owner;                                    // The process that last ran the pipeline.
 
   // Records an error that `action` throws as a problem. False if the action has added any problem.
-  bool attempt(const std::function<void()>& action);
+  bool collect(const std::function<void()>& action);
 
   // Several steps can meet one problem.
   void remove_repeats();

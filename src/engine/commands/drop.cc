@@ -10,6 +10,7 @@
 #include "base/random_id.h"
 #include "engine/commands/check.h"
 #include "engine/commands/requests.h"
+#include "engine/commands/stop_detector.h"
 #include "engine/pause/own_position.h"
 #include "engine/state_store.h"
 #include "engine/tables/phases.h"
@@ -45,7 +46,7 @@ void drop_as_owner(Source& source, Sink& sink, const Settings& settings, const s
   PipelineMetrics metrics;
   const Context context{
       .source = source, .sink = sink, .settings = settings, .state = state, .metrics = metrics};
-  for (const auto& name : names) state.selection.exclusions.emplace_back(name.text());
+  for (const auto& name : names) state.selection.excluded_tables.emplace_back(name.text());
   std::set<std::string> kept;
   commit_alone(context, [&](Commit& commit) {
     for (auto& table : state.tables | std::views::values) {
@@ -121,15 +122,12 @@ std::vector<TableName> drop_tables(const Endpoints& endpoints, const Settings& s
     request_drop(*sink, names);
     return names;
   }
-  // A pipeline serves the request by connecting again, and for a moment does not seem to run.
-  constexpr auto time_to_reconnect = 5s;
-  Clock::time_point expected_until;
+  StopDetector detector;
   for (int tries_left = 5; !stop.stop_requested(); sleep_for(std::chrono::milliseconds{100}, stop)) {
     const bool has_request = !sink->next_request().empty();
     const StoredProgress stored = sink->progress();
     const State state = state_store::require(stored, settings.name);
-    if (stored.running) expected_until = Clock::now() + time_to_reconnect;
-    if (!stored.running && Clock::now() < expected_until) continue;
+    if (!detector.has_stopped(stored) && !stored.running) continue;
     try {
       if (!stored.running) drop_as_owner(*source, *endpoints.sink(), settings, stored.owner, names);
     } catch (const Error& error) {

@@ -12,7 +12,7 @@
 #include "engine/state_store.h"
 #include "engine/tables/phases.h"
 #include "engine/verify/repair.h"
-#include "model/stored_members.h"
+#include "model/stored_format.h"
 
 namespace logwake {
 namespace {
@@ -63,7 +63,7 @@ void carry_out(const Context& context, const Request& request, Commit& commit, c
   const auto found = context.state.tables.find(request.table);
   if (found == context.state.tables.end()) return;
   Table& table = found->second;
-  if (request.key_signature.empty()) table.background_copy.reset();
+  if (request.key_signature.empty()) phases::give_up_copy(table);
   if (table.is_set_aside() && request.key_signature.empty()) {
     if (context.settings.copy) {
       if (context.settings.changelog)

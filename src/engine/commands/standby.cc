@@ -70,7 +70,7 @@ std::string await_turn(const Endpoints& endpoints, const Settings& settings, Pip
 
 }  // namespace
 
-std::vector<Error> stand_by(const Endpoints& endpoints, const Settings& settings, Claim& claim,
+std::vector<Error> stand_by(const Endpoints& endpoints, const Settings& settings, PipelineClaim& claim,
                             PipelineMetrics& metrics, const std::stop_token& stop) {
   for (bool waits = !claim.predecessor.empty() && claim.predecessor != claim.process;; waits = true) {
     if (waits)

@@ -14,7 +14,7 @@ namespace logwake {
 // `claim` follows each takeover.
 //
 // A missing heartbeat does not prove that the owner is gone, and need not: the sink fences it.
-std::vector<Error> stand_by(const Endpoints& endpoints, const Settings& settings, Claim& claim,
+std::vector<Error> stand_by(const Endpoints& endpoints, const Settings& settings, PipelineClaim& claim,
                             PipelineMetrics& metrics, const std::stop_token& stop);
 
 }  // namespace logwake

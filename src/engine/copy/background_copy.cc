@@ -4,20 +4,18 @@
 
 #include <fmt/format.h>
 
+#include "base/future.h"
 #include "base/liveness.h"
 #include "base/log.h"
 #include "engine/apply/write_changes.h"
+#include "engine/copy/unfinished_copies.h"
 #include "engine/pause/pauser.h"
 #include "engine/verify/compare.h"
 
 namespace logwake {
 namespace {
 
-constexpr std::size_t set_aside_block_bytes = 1 << 20;
-
-bool is_ready(const auto& future, Clock::duration wait = {}) {
-  return future.wait_for(wait) == std::future_status::ready;
-}
+constexpr std::size_t spool_block_bytes = 1 << 20;
 
 }  // namespace
 
@@ -44,7 +42,7 @@ BackgroundCopy::BackgroundCopy(const Context& pipeline, SyncPlan plan)
 
 BackgroundCopy::~BackgroundCopy() {
   thread_.request_stop();
-  if (step_.valid() && !is_ready(step_)) transaction_.interrupt();
+  if (is_pending(step_)) transaction_.interrupt();
   const liveness::BoundedWork bounded;
   thread_ = {};
 }
@@ -56,7 +54,7 @@ void BackgroundCopy::run(std::function<void(const std::stop_token&)> step) {
 }
 
 bool BackgroundCopy::advance(const Context& context, Table& table) {
-  if (!table.background_copy || !is_ready(table.background_copy->step_) || context.stop.stop_requested())
+  if (!table.background_copy || is_pending(table.background_copy->step_) || context.stop.stop_requested())
     return false;
   // The copy is taken out, so that a fault ends its transaction before the table is paused.
   confine(context, table, [&] {
@@ -69,7 +67,7 @@ bool BackgroundCopy::advance(const Context& context, Table& table) {
       table.background_copy = std::move(copy);
     }
   });
-  if (!table.background_copy) context.pauser->note_background_copy_ended(table);
+  if (!table.background_copy) context.unfinished_copies->note_end(table);
   return true;
 }
 
@@ -78,34 +76,33 @@ bool BackgroundCopy::advance(const Context& context, Table& table) {
 void BackgroundCopy::begin_scan() {
   const auto first_piece = std::make_shared<std::promise<CopyStart>>();
   auto cut = first_piece->get_future();
-  run([this, first_piece, floor = copy_.start().position](const std::stop_token& stop) {
+  run([this, first_piece](const std::stop_token& stop) {
     std::once_flag once;
-    copy_.fill(table_, floor, stop,
-               [&] { std::call_once(once, [&] { first_piece->set_value(copy_.start()); }); });
+    copy_.fill(table_, stop, [&] { std::call_once(once, [&] { first_piece->set_value(copy_.start()); }); });
     for (bool has_more = true; has_more && !stop.stop_requested();) {
-      has_more = write_changes_set_aside();
+      has_more = write_spooled_changes();
       transaction_.await_writes();
     }
   });
   const liveness::BoundedWork bounded;
-  while (!is_ready(cut, 1ms) && !is_ready(step_)) {
+  while (is_pending(cut, 1ms) && is_pending(step_)) {
   }
-  cut_ = is_ready(cut) ? cut.get() : copy_.start();
+  cut_ = is_pending(cut) ? copy_.start() : cut.get();
 }
 
-void BackgroundCopy::set_aside(std::span<const Change> changes) {
+void BackgroundCopy::spool(std::span<const Change> changes) {
   const std::scoped_lock lock{mutex_};
-  if (!set_aside_) set_aside_ = std::make_unique<Spill>(1, set_aside_block_bytes);
+  if (!spool_) spool_ = std::make_unique<Spill>(1, spool_block_bytes);
   for (const auto& change : changes) {
     const auto op = static_cast<char>(change.op);
-    set_aside_->add(0, {std::string_view{&op, 1}, change.after.value_or(change.before.value_or(""))});
+    spool_->add(0, {std::string_view{&op, 1}, change.after.value_or(change.before.value_or(""))});
   }
 }
 
 // True if there were so many that more may have gathered meanwhile than the log should wait for.
-bool BackgroundCopy::write_changes_set_aside() {
+bool BackgroundCopy::write_spooled_changes() {
   std::unique_lock lock{mutex_};
-  const auto spill = std::move(set_aside_);
+  const auto spill = std::move(spool_);
   lock.unlock();
   const std::size_t blocks = spill ? spill->blocks(0) : 0;
   for (std::size_t block = 0; block < blocks; ++block) {
@@ -122,7 +119,7 @@ bool BackgroundCopy::write_changes_set_aside() {
 }
 
 void BackgroundCopy::finish(Table& table) {
-  write_changes_set_aside();
+  write_spooled_changes();
   table.mapping = table_.mapping;
   copy_.finish(table);
 }

@@ -9,6 +9,7 @@
 #include "engine/copy/background_copy.h"
 #include "engine/copy/plan_sync.h"
 #include "engine/copy/throttled_scan.h"
+#include "engine/copy/unfinished_copies.h"
 #include "engine/copy/whole_copy.h"
 #include "engine/pause/pauser.h"
 #include "engine/tables/phases.h"
@@ -26,7 +27,7 @@ void replace_whole(const Context& context, Table& table, TableMapping mapping, c
   if (!is_current(context, context.source, table, mapping)) return;
   WholeCopy copy{context, plan};
   copy.empty(table, std::move(mapping));
-  copy.fill(table, plan.start.position, context.stop);
+  copy.fill(table, context.stop);
   if (!context.stop.stop_requested()) copy.finish(table);
 }
 
@@ -68,11 +69,11 @@ void start_together(const Context& context, std::span<SyncPlan> plans) {
     for (auto& plan : plans) work_on(*plan.table, [&] { start_sync(context, plan, commit); });
   };
   if (plans.size() > 1) {
-    context.pauser->attempt_together(context.sink, [&] { commit_alone(context, start_all); });
+    context.pauser->guard_together(context.sink, [&] { commit_alone(context, start_all); });
     return;
   }
   SyncPlan& plan = plans.front();
-  context.pauser->attempt(plan.table->source, plan.table->number, [&] {
+  context.pauser->guard(plan.table->source, plan.table->number, [&] {
     is_replaced_whole(plan) ? replace_whole(context, *plan.table, std::move(plan.mapping), plan.copy)
                             : commit_alone(context, start_all);
   });
@@ -90,9 +91,9 @@ void start_in_background(const Context& context, std::vector<SyncPlan>& plans) {
     Table& table = *plan.table;
     if (!BackgroundCopy::suits(context, plan)) return false;
     if (!has_room_in_background(context)) return true;
-    if (!context.pauser->admit_background_copy(table)) return false;
-    context.pauser->attempt(table.source, table.number,
-                            [&] { table.background_copy = std::make_shared<BackgroundCopy>(context, plan); });
+    if (!context.unfinished_copies->admit(table)) return false;
+    context.pauser->guard(table.source, table.number,
+                          [&] { table.background_copy = std::make_shared<BackgroundCopy>(context, plan); });
     return true;
   });
 }

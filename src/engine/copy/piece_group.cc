@@ -30,8 +30,8 @@ void PieceGroup::commit() {
   };
   Pauser& pauser = *context_->pauser;
   const Table& first = *parts.front().table;
-  has_failed_ = !(parts.size() > 1 ? pauser.attempt_together(context_->sink, commit_all)
-                                   : pauser.attempt(first.source, first.number, commit_all));
+  has_failed_ = !(parts.size() > 1 ? pauser.guard_together(context_->sink, commit_all)
+                                   : pauser.guard(first.source, first.number, commit_all));
   if (has_failed_) return;
   for (const auto& part : parts) committed_(*part.table, part.chunk, part.rest, part.rows);
 }

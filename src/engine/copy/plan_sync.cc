@@ -4,7 +4,7 @@
 
 #include "engine/pause/pauser.h"
 #include "engine/tables/discovery.h"
-#include "engine/tables/registry.h"
+#include "engine/tables/lifecycle.h"
 #include "rows/tuples/choose_columns.h"
 
 namespace logwake {
@@ -115,7 +115,7 @@ class SyncPlanner {
     std::vector<SyncPlan> kept;
     for (auto& plan : plans_) {
       if (context_.stop.stop_requested()) break;
-      context_.pauser->attempt(plan.table->source, plan.table->number, [&] {
+      context_.pauser->guard(plan.table->source, plan.table->number, [&] {
         if (step(plan)) kept.push_back(std::move(plan));
       });
     }

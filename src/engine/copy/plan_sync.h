@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/context.h"
-#include "engine/tables/bulk_reads.h"
+#include "engine/tables/bulk_lookups.h"
 
 namespace logwake {
 

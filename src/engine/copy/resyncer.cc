@@ -5,10 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "base/future.h"
 #include "base/log.h"
 #include "base/run_jobs.h"
 #include "engine/pause/pauser.h"
-#include "engine/tables/bulk_reads.h"
+#include "engine/tables/bulk_lookups.h"
 #include "engine/tables/phases.h"
 #include "engine/verify/repair.h"
 
@@ -27,7 +28,7 @@ bool Resyncer::work(Clock::time_point deadline) {
     abandon();
   if (!comparing_ && repairing_.empty()) begin(next_tables());
   bool has_worked = false;
-  if (comparing_ && comparing_->pending.wait_for(0s) != std::future_status::timeout) {
+  if (comparing_ && !is_pending(comparing_->pending)) {
     Comparing compared = std::move(*comparing_);
     comparing_.reset();
     has_worked = !confine(*context_, context_->state.tables.at(compared.resyncs.front().table),

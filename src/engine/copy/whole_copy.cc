@@ -16,10 +16,10 @@ void WholeCopy::empty(Table& table, TableMapping mapping) {
   if (table.mapping.only_appends()) commit_.truncate(table, plan_.start.position);
 }
 
-void WholeCopy::fill(Table& table, const Position& floor, const std::stop_token& stop,
-                     const std::function<void()>& on_piece) {
+void WholeCopy::fill(Table& table, const std::stop_token& stop, const std::function<void()>& on_piece) {
   const Context& context = commit_.context();
   const auto compiled = context.compiled(table);
+  const Position floor = plan_.start.position;
   for (const auto& chunk : plan_.chunks) {
     scan(context.source, context.settings, compiled->filter.scan_request(table.source), chunk, floor,
          [&](const Piece& piece) {
@@ -32,7 +32,7 @@ void WholeCopy::fill(Table& table, const Position& floor, const std::stop_token&
          });
   }
   if (!stop.stop_requested() && !is_current(context, context.source, table, table.mapping))
-    throw Error{Remedy::retry, table.source.name.text() + " was altered while it was copied"};
+    throw altered_during_copy(table);
 }
 
 void WholeCopy::finish(Table& table) {

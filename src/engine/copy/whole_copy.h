@@ -7,6 +7,10 @@
 
 namespace logwake {
 
+inline Error altered_during_copy(const Table& table) {
+  return {Remedy::retry, table.source.name.text() + " was altered while it was copied"};
+}
+
 // Replaces all of a table's rows in one commit, for a copy that has no place to resume from.
 class WholeCopy {
  public:
@@ -20,10 +24,8 @@ class WholeCopy {
   // Readers keep the old rows until the commit.
   void empty(Table& table, TableMapping mapping);
 
-  // Writes rows that are no older than `floor`. `on_piece` is called before each piece is written.
-  void fill(
-      Table& table, const Position& floor, const std::stop_token& stop,
-      const std::function<void()>& on_piece = [] {});
+  // Writes rows that are no older than the plan's start. `on_piece` is called before each piece is written.
+  void fill(Table& table, const std::stop_token& stop, const std::function<void()>& on_piece = [] {});
 
   // Commits, with the table live.
   void finish(Table& table);

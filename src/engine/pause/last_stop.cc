@@ -6,7 +6,7 @@
 
 namespace logwake {
 
-void store_last_stop(const Endpoints& endpoints, const Claim& claim, const Error& error) {
+void store_last_stop(const Endpoints& endpoints, const PipelineClaim& claim, const Error& error) {
   try {
     const auto sink = endpoints.sink();
     Stop stop{.cause = error, .time = WallTime::clock::now()};

@@ -7,7 +7,7 @@
 namespace logwake {
 
 // Does nothing if the sink cannot be written, or the claim fails.
-void store_last_stop(const Endpoints& endpoints, const Claim& claim, const Error& error);
+void store_last_stop(const Endpoints& endpoints, const PipelineClaim& claim, const Error& error);
 
 // Marks the stop as over once no table needs a copy, and the pipeline has reached the head that it started
 // with.

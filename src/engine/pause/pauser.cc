@@ -4,8 +4,8 @@
 #include "engine/commit.h"
 #include "engine/pause/own_position.h"
 #include "engine/state_store.h"
+#include "engine/tables/lifecycle.h"
 #include "engine/tables/phases.h"
-#include "engine/tables/registry.h"
 
 namespace logwake {
 namespace {
@@ -69,11 +69,11 @@ void read_tables_back(const Context& context) {
 
 }  // namespace
 
-bool Pauser::attempt(const SourceTable& source, int number, const std::function<void()>& work) {
+bool Pauser::guard(const SourceTable& source, int number, const std::function<void()>& work) {
   return note_fault_of([&] { work_on(source, number, work); });
 }
 
-bool Pauser::attempt_together(Sink& sink, const std::function<void()>& work) {
+bool Pauser::guard_together(Sink& sink, const std::function<void()>& work) {
   return note_fault_of([&] {
     try {
       work();
@@ -89,13 +89,6 @@ bool Pauser::attempt_together(Sink& sink, const std::function<void()>& work) {
       throw Error{Remedy::retry, error.what()};
     }
   });
-}
-
-bool Pauser::admit_background_copy(const Table& table) {
-  constexpr int most_unfinished = 2;
-  if (++unfinished_copies_[table.number] <= most_unfinished) return true;
-  unfinished_copies_.erase(table.number);
-  return false;
 }
 
 bool Pauser::note_fault_of(const std::function<void()>& work) {
@@ -148,7 +141,7 @@ void Pauser::store_pauses(const Context& context) {
     Commit commit{context};
     Table& table = fault.number != 0 && fault.number <= committed_tables
                        ? context.state.tables.at(fault.number)
-                       : TableRegistry{context}.reserve(fault.source);
+                       : TableLifecycle{context}.reserve(fault.source);
     const auto earlier = table.pause.transform([](const Pause& pause) { return pause.cause; });
     pause_table(table, fault, commit);
     commit.submit();
@@ -171,7 +164,7 @@ void log_pause(const Error& cause, const std::optional<Error>& earlier) {
 
 bool confine(const Context& context, const SourceTable& source, int number,
              const std::function<void()>& work) {
-  context.pauser->attempt(source, number, work);
+  context.pauser->guard(source, number, work);
   return !context.pauser->settle(context);
 }
 

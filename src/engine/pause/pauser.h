@@ -7,7 +7,7 @@
 
 #include "engine/pause/back_off.h"
 #include "engine/pause/table_fault.h"
-#include "engine/tables/bulk_reads.h"
+#include "engine/tables/bulk_lookups.h"
 
 namespace logwake {
 
@@ -20,17 +20,12 @@ class Pauser {
  public:
   // Runs work that commits on one table alone, and notes its fault. False after one, and then nothing may be
   // done with the state before `settle`. Threads may call this side by side.
-  bool attempt(const SourceTable& source, int number, const std::function<void()>& work);
+  bool guard(const SourceTable& source, int number, const std::function<void()>& work);
 
   // The same for a commit on several tables. If its error leaves open which of them are at fault, the attempt
   // ends, and from then on `most_tables_together` is one.
-  bool attempt_together(Sink& sink, const std::function<void()>& work);
+  bool guard_together(Sink& sink, const std::function<void()>& work);
   std::size_t most_tables_together() const { return may_share_commits_ ? group_size : 1; }
-
-  // Counts a table's `BackgroundCopy`. False after two in a row that were given up or lost with their
-  // attempt: the next copy should hold the log, which lets nothing come between.
-  bool admit_background_copy(const Table& table);
-  void note_background_copy_ended(const Table& table) { unfinished_copies_.erase(table.number); }
 
   // Pauses the tables whose faults were noted, and returns whether there were any. The log's reader must have
   // no commit open. References to tables stay valid, except to one that the failed work has added.
@@ -54,14 +49,13 @@ class Pauser {
   std::vector<TableFault> located_;
   bool has_new_fault_ = false;  // One that has neither been stored nor ended an attempt.
   std::atomic<bool> may_share_commits_ = true;
-  std::map<int, int> unfinished_copies_;  // By table number.
   std::map<int, TableBackOff> back_offs_;
 };
 
 // Says nothing if the table was paused for this already.
 void log_pause(const Error& cause, const std::optional<Error>& earlier);
 
-// `Pauser::attempt`, then `Pauser::settle`. False after a fault.
+// `Pauser::guard`, then `Pauser::settle`. False after a fault.
 bool confine(const Context& context, const SourceTable& source, int number,
              const std::function<void()>& work);
 

@@ -38,8 +38,16 @@ std::unique_ptr<LogReader> follow_from(const Context& context, const Table& tabl
 }  // namespace
 
 Replayer::Replayer(const Context& pipeline, Table& table, const Position& from)
-    : context_{pipeline.source, pipeline.sink,         pipeline.settings, pipeline.state, pipeline.metrics,
-               pipeline.stop,   pipeline.subscription, pipeline.pauser,   &table},
+    : context_{pipeline.source,
+               pipeline.sink,
+               pipeline.settings,
+               pipeline.state,
+               pipeline.metrics,
+               pipeline.stop,
+               pipeline.subscription,
+               pipeline.pauser,
+               pipeline.unfinished_copies,
+               &table},
       table_{table},
       log_{follow_from(context_, table, from)} {
   log_->poll_catalog(events_, true);

@@ -4,9 +4,9 @@
 #include "engine/apply/row_fetcher.h"
 #include "engine/pause/own_position.h"
 #include "engine/pause/pauser.h"
+#include "engine/tables/align_tables.h"
 #include "engine/tables/discovery.h"
 #include "engine/tables/phases.h"
-#include "engine/tables/reconcile.h"
 #include "engine/tables/rename_guard.h"
 
 namespace logwake {
@@ -104,7 +104,7 @@ void Resumer::begin(Table& table) {
   // A failed write must take no other table's buffered commits with it.
   flush(context.sink);
   const auto catalog = discover(context.source, context.settings, context.encoding(), &context.state);
-  reconcile_table(context, table, catalog);
+  align_table(context, table, catalog);
   if (own_position(table) && std::holds_alternative<Waiting>(table.phase) && context.settings.copy)
     commit_alone(context, [&](Commit& commit) { skip_waiting_changes(table, commit); });
 
@@ -162,9 +162,9 @@ void Resumer::rejoin(const Try& current) const {
   for (const auto& source : passed_by)
     require_exclusions_follow(context.state, context.settings.selection, source);
   if (!has_source && std::holds_alternative<Detached>(table.phase))
-    TableRegistry::empty(table, context.state.position, commit);
+    TableLifecycle::empty(table, context.state.position, commit);
   for (const auto& source : passed_by)
-    work_on(source, 0, [&] { attach_found(TableRegistry{context}, source, head, commit); });
+    work_on(source, 0, [&] { attach_found(TableLifecycle{context}, source, head, commit); });
   commit.store(table);
   commit.submit();
   if (flush(context.sink)) keep_log_for_paused(context);

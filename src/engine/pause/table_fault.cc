@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/shell_word.h"
 #include "engine/tables/discovery.h"
+#include "model/fixes.h"
 
 namespace logwake {
 namespace {
@@ -31,9 +31,8 @@ std::string fix_for_row(const Context& context, const TableFault& fault) {
   if (!context.settings.copy) return fault.fix();
   if (!context.settings.changelog || context.settings.snapshot)
     return "correct that row in the source, or " + fault.fix();
-  return fmt::format(
-      "{}; or, to skip the changes that wait, correct that row in the source and run: logwake resync {}",
-      fault.fix(), shell_word(fault.source.name.text()));
+  return fmt::format("{}; or, to skip the changes that wait, correct that row in the source and {}",
+                     fault.fix(), run_resync(fault.source.name));
 }
 
 TableFault described(const Context& context, TableFault fault, const Table* table) {
@@ -42,7 +41,9 @@ TableFault described(const Context& context, TableFault fault, const Table* tabl
                              : destination(fault.source.name, context.settings.selection, context.encoding());
   const RowAtFault row = table != nullptr ? identified(context, *table, fault.row()) : RowAtFault{};
   std::string cause = fault.what();
-  if (!row.key.empty() && fault.row().key.empty()) cause += fmt::format(" (the row has the key {})", row.key);
+  // A sink knows a changelog's row only by its sequence number.
+  const bool lacks_key = fault.row().key.empty() || (context.settings.changelog && !cause.contains(row.key));
+  if (!row.key.empty() && lacks_key) cause += fmt::format(" (the row has the key {})", row.key);
   if (!cause.contains(name.text()) && !cause.contains(fault.source.name.text()))
     cause = name.text() + ": " + cause;
   static_cast<Error&>(fault) =

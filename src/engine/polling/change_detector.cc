@@ -4,7 +4,7 @@
 
 #include "engine/tables/phases.h"
 #include "engine/verify/sides.h"
-#include "rows/keys.h"
+#include "rows/keys_and_digests.h"
 
 namespace logwake {
 namespace {

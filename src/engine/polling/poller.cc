@@ -18,9 +18,9 @@
 #include "engine/pause/pauser.h"
 #include "engine/pause/resumer.h"
 #include "engine/polling/change_detector.h"
+#include "engine/tables/align_tables.h"
 #include "engine/tables/discovery.h"
 #include "engine/tables/index_sync.h"
-#include "engine/tables/reconcile.h"
 
 namespace logwake {
 namespace {
@@ -191,7 +191,7 @@ class Poller {
       if (table.detached() || !std::ranges::contains(found, table.source)) detector_.detach(table);
     }
     context_.state.watched = false;
-    reconcile(context_, catalog, {});
+    align_tables(context_, catalog, {});
     catalog_ = std::move(found);
   }
 

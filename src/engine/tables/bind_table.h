@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/commit.h"
-#include "engine/tables/bulk_reads.h"
+#include "engine/tables/bulk_lookups.h"
 
 namespace logwake {
 

@@ -5,7 +5,7 @@
 
 #include "encoders/encoding.h"
 #include "engine/state.h"
-#include "engine/tables/bulk_reads.h"
+#include "engine/tables/bulk_lookups.h"
 #include "model/settings.h"
 
 // The source's catalog under the user's options. A table that they do not suit is blocked.

@@ -20,7 +20,7 @@ void enter(Table& table, Phase phase, Commit& commit) {
     table.behind_since = std::chrono::system_clock::now();
   if (!table.pause && table.is_in_sync())
     table.behind_since = state.as_of.value_or(std::chrono::system_clock::now());
-  table.background_copy.reset();
+  give_up_copy(table);
   table.phase = std::move(phase);
   commit.store(table);
 }
@@ -33,6 +33,8 @@ Attached attached_at(const CopyPlan& plan) {
 
 }  // namespace
 
+void give_up_copy(Table& table) { table.background_copy.reset(); }
+
 void mark_missing(Table& table, Commit& commit) { enter(table, Missing{}, commit); }
 void detach(Table& table, Commit& commit) { enter(table, Detached{}, commit); }
 void await_first_rows(Table& table, Commit& commit) { enter(table, Waiting{}, commit); }
@@ -44,7 +46,7 @@ void await_copy(Table& table, Commit& commit) {
 }
 
 void await_resync(Table& table, std::string_view reason, Commit& commit) {
-  table.background_copy.reset();
+  give_up_copy(table);
   if (std::holds_alternative<Waiting>(table.phase)) return;
   log::info(table.name(), reason);
   await_copy(table, commit);
@@ -103,7 +105,7 @@ const Pause& pause(Table& table, const Error& cause, Commit& commit) {
   } else if (!state.position.empty()) {
     next.position = state.position;
   }
-  table.background_copy.reset();
+  give_up_copy(table);
   const Pause& stored = table.pause.emplace(std::move(next));
   commit.store(table);
   return stored;

@@ -19,6 +19,10 @@
 //                  ^-----------pause---'
 namespace logwake::phases {
 
+// Ends a waiting table's copy in the background, if it has one, so that it is planned anew. Nothing is
+// stored.
+void give_up_copy(Table& table);
+
 void mark_missing(Table& table, Commit& commit);
 void detach(Table& table, Commit& commit);
 

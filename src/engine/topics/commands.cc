@@ -110,9 +110,9 @@ Status poll_next_topic(const TopicEndpoints& endpoints, const Settings& settings
 
 CheckResult check(const TopicEndpoints& endpoints, const Settings& settings, CheckDepth depth) {
   CheckResult result;
-  result.attempt(
+  result.collect(
       [&] { result.problems = TopicPipeline{endpoints, settings, {}}.endpoints.sink()->check({}); });
-  result.attempt([&] {
+  result.collect([&] {
     const auto listed = endpoints.topics->list();
     const std::vector<TableName> tables{std::from_range, listed | std::views::keys};
     for (const auto& pattern : settings.selection.patterns) {
@@ -125,9 +125,9 @@ CheckResult check(const TopicEndpoints& endpoints, const Settings& settings, Che
       if (depth == CheckDepth::start) break;
       const TopicPipeline topic{endpoints, settings, table};
       const auto others = std::ssize(result.problems);
-      result.attempt([&] { require_options_follow(endpoints, settings, table); });
-      result.attempt([&] { check_topic(topic, table, result); });
-      result.attempt([&] { note_pause(topic, others, result); });
+      result.collect([&] { require_options_follow(endpoints, settings, table); });
+      result.collect([&] { check_topic(topic, table, result); });
+      result.collect([&] { note_pause(topic, others, result); });
     }
   });
   result.remove_repeats();  // Each topic finds what is wrong with the whole source or sink.

@@ -10,10 +10,10 @@ namespace logwake {
 TopicPipeline::TopicPipeline(const TopicEndpoints& whole, Settings of_whole, const TableName& table)
     : settings{std::move(of_whole)} {
   settings.name += ":" + table.text();
-  settings.is_part = true;
+  settings.is_topic = true;
   settings.pauses_tables = false;  // The topic stops, which pauses it in the whole.
   settings.why_no_resync = why_no_topic_resync;
-  settings.fix_without_resync = fix_without_topic_resync;
+  settings.fix_without_resync = fix_without_topic_resync(table);
   if (std::exchange(settings.copy, false)) settings.start_at = TopicSet::beginning;
   std::erase_if(settings.selection.patterns, [&](const Pattern& pattern) { return !pattern.matches(table); });
   endpoints = {.source = [topics = whole.topics, table] { return topics->open(table); },

@@ -62,7 +62,7 @@ void CatchUpWaiter::await_in_sync(const SourceTable& table) {
   // A pipeline that runs with another selection never will notice.
   auto in_sync_since = Clock::now();
   const auto is_in_sync = [&] {
-    if (const Pause* pause = pause_of(table); pause != nullptr && pause->stage == Pause::Stage::waiting)
+    if (const Pause* pause = pause_of(table); pause != nullptr && pause->stage == Pause::Stage::idle)
       return true;
     if (!is_copying() && source_.includes(state().position, head))
       return has_noticed(table) || Clock::now() - in_sync_since > longest_absence + settings_.commit_interval;

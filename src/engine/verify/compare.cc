@@ -9,7 +9,7 @@
 
 #include "base/run_jobs.h"
 #include "engine/copy/throttled_scan.h"
-#include "engine/tables/bulk_reads.h"
+#include "engine/tables/bulk_lookups.h"
 
 namespace logwake {
 namespace {

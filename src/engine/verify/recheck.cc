@@ -9,13 +9,13 @@
 namespace logwake {
 namespace {
 
-void rewind(const TableSides& sides, LogReplay& replay, const Position& position,
+void rewind(const TableSides& sides, RowHistory& history, const Position& position,
             std::span<const Suspect> suspects, std::span<RowPair> pairs, const std::stop_token& stop) {
   std::vector<RowPair> then{std::from_range, pairs};
   absl::flat_hash_map<std::string_view, std::size_t> indexes;
   for (std::size_t i = 0; i < suspects.size(); ++i) indexes[suspects[i].source_key] = i;
   const auto columns = declared_columns(sides.mapping().source_schema);
-  const bool is_replayed = replay.replay(position, columns, stop, [&](Change change) {
+  const bool is_read = history.read(position, columns, stop, [&](Change change) {
     if (change.op == Op::truncate) {
       for (auto& pair : then) pair.source.reset();
     } else if (const auto found = indexes.find(change.key); found != indexes.end()) {
@@ -27,7 +27,7 @@ void rewind(const TableSides& sides, LogReplay& replay, const Position& position
                           [&](const RowDigest& digest, const Change&) { row = digest; });
     }
   });
-  if (is_replayed) std::ranges::move(then, pairs.begin());
+  if (is_read) std::ranges::move(then, pairs.begin());
 }
 
 // Returns the position that the rows are as of.
@@ -80,7 +80,7 @@ std::vector<std::string> RowPair::differing_columns() const {
 }
 
 std::vector<RowPair> recheck(const TableSides& sides, std::span<Suspect> suspects, bool as_of_sink,
-                             DigestDepth depth, const std::stop_token& stop, LogReplay* replay) {
+                             DigestDepth depth, const std::stop_token& stop, RowHistory* history) {
   std::vector<RowPair> pairs(suspects.size());
   absl::flat_hash_map<std::string_view, RowPair*> by_key;
   std::vector<std::string_view> source_keys;
@@ -97,7 +97,7 @@ std::vector<RowPair> recheck(const TableSides& sides, std::span<Suspect> suspect
       if (const auto found = by_key.find(row.key); found != by_key.end()) found->second->source = row;
     });
   });
-  if (replay != nullptr && !position.empty()) rewind(sides, *replay, position, suspects, pairs, stop);
+  if (history != nullptr && !position.empty()) rewind(sides, *history, position, suspects, pairs, stop);
   return pairs;
 }
 

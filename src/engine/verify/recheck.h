@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/verify/compare.h"
-#include "engine/verify/log_replay.h"
+#include "engine/verify/row_history.h"
 
 namespace logwake {
 
@@ -21,9 +21,9 @@ struct RowPair {
 };
 
 // Reads these keys again. If `as_of_sink`, the source is read as of the position that the sink's rows are
-// at, so that a row which never stops changing can still be seen to agree. That takes a `replay` if the
+// at, so that a row which never stops changing can still be seen to agree. That takes a `history` if the
 // source cannot read the past. Fills in missing source keys.
 std::vector<RowPair> recheck(const TableSides& sides, std::span<Suspect> suspects, bool as_of_sink,
-                             DigestDepth depth, const std::stop_token& stop, LogReplay* replay = nullptr);
+                             DigestDepth depth, const std::stop_token& stop, RowHistory* history = nullptr);
 
 }  // namespace logwake

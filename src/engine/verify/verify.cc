@@ -224,12 +224,12 @@ class TableCheck {
     std::vector<RowPair> earlier;
     for (int round = 0; round < max_rechecks && !open.empty(); ++round) {
       // From the third round on, the open suspects are rows that keep changing.
-      std::optional<LogReplay> replay;
+      std::optional<RowHistory> history;
       if (round > 1 && source_.extension<PointInTimeReader>() == nullptr)
-        replay.emplace(sides, waiter_.state());
+        history.emplace(sides, waiter_.state());
       waiter_.await_in_sync(sides.table);
       const auto pairs = recheck(current(sides), open, waiter_.is_live(), DigestDepth::rows, stop_,
-                                 replay ? &*replay : nullptr);
+                                 history ? &*history : nullptr);
       std::vector<Suspect> still_open;
       std::vector<RowPair> their_pairs;
       for (std::size_t i = 0; i < open.size(); ++i) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/table.h"
+#include "model/source_table.h"
 
 // Text and numbers as Debezium's Java libraries format them, since a key's bytes choose its partition.
 namespace logwake::debezium {

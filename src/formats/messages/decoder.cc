@@ -14,7 +14,7 @@
 #include "formats/debezium/placeholders.h"
 #include "formats/debezium/schema_reader.h"
 #include "formats/number.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 #include "model/tuple.h"
 
 namespace logwake {
@@ -183,12 +183,12 @@ void MessageDecoder::read_envelope(JsonMembers envelope, Change& change) {
   change.time = time.value_or(0);
   const auto json = envelope.find(is_debezium ? "updateDescription" : "patch");
   if (const auto exact = exact_.patch.document()) {
-    change.patch = exact->bytes();
+    change.update_description = exact->bytes();
   } else if (is_given(json)) {
     const auto patch =
         is_debezium ? debezium::parse_update_description(json) : bson::Builder::from_json(json);
     if (!patch) throw unreadable("the description of its update is not Extended JSON");
-    change.patch = patch_ = patch->view().bytes();
+    change.update_description = patch_ = patch->view().bytes();
   }
 }
 

@@ -31,7 +31,7 @@ void TableHeader::set_columns(const SourceSchema& schema) {
 
 SourceSchema TableHeader::schema() const {
   SourceSchema made{.columns = columns, .has_no_ids = true, .has_unclean_text = has_unclean_text};
-  for (int id = 0; auto& column : made.columns) made.identity.insert(column.id = ++id);
+  for (int id = 0; auto& column : made.columns) made.replica_identity.insert(column.id = ++id);
   for (const auto& name : key) {
     const Column* column = made.find(name);
     if (column == nullptr) throw Error{Remedy::intervene, "its key has a column that its rows lack: " + name};

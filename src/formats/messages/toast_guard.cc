@@ -65,9 +65,7 @@ Error ambiguous_null(const std::string& column) {
       fmt::format(R"(it has NULL for "{}", which Debezium also sends for a large value of that type that )"
                   "an update left alone",
                   column),
-      "give the table REPLICA IDENTITY FULL and have Debezium take a new snapshot of it; then run 'logwake "
-      "drop --table' for it, drop it in the sink, and read with source.copy: false and a start_at just "
-      "before that snapshot"};
+      "give the table REPLICA IDENTITY FULL and have Debezium take a new snapshot of it"};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -41,6 +42,14 @@ std::unique_ptr<AfterImages> row_after_images(std::span<const Change> changes, c
 // `earlier` has documents as they were just before these changes, to which updates' descriptions are applied.
 std::unique_ptr<AfterImages> document_after_images(std::span<const Change> changes,
                                                    const FetchedRows& fetched, const FetchedRows& earlier);
+
+// Chooses between the two. `schema` is null for documents, and `fetch_earlier` is called only for those.
+inline std::unique_ptr<AfterImages> after_images(std::span<const Change> changes, const SourceSchema* schema,
+                                                 const FetchedRows& fetched,
+                                                 const std::function<FetchedRows()>& fetch_earlier) {
+  return schema != nullptr ? row_after_images(changes, *schema, fetched)
+                           : document_after_images(changes, fetched, fetch_earlier());
+}
 
 // The keys whose `earlier` documents would tell what `fetched` cannot.
 std::vector<std::string_view> keys_needing_earlier(std::span<const Change> changes);

@@ -4,7 +4,7 @@
 
 #include "formats/bson/builder.h"
 #include "formats/bson/json.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 #include "model/tuple.h"
 
 namespace logwake {
@@ -42,7 +42,8 @@ class AfterImagesTest : public testing::Test {
   }
 
   Change setting(const std::string& fields) {
-    return {.op = Op::update, .key = "k", .patch = document(R"({"updatedFields":)" + fields + "}")};
+    return {
+        .op = Op::update, .key = "k", .update_description = document(R"({"updatedFields":)" + fields + "}")};
   }
 
   std::vector<std::string> documents(const std::vector<Change>& changes, const FetchedRows& fetched,

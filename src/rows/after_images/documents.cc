@@ -2,15 +2,16 @@
 #include <utility>
 
 #include "formats/bson/apply_update.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 #include "rows/after_images/after_images.h"
 
 namespace logwake {
 namespace {
 
 std::optional<std::string> patched(std::string_view document, const Change& change) {
-  const auto result =
-      change.patch ? bson::updated(bson::Document{document}, bson::Document{*change.patch}) : std::nullopt;
+  const auto result = change.update_description ? bson::updated(bson::Document{document},
+                                                                bson::Document{*change.update_description})
+                                                : std::nullopt;
   return result ? std::optional<std::string>{result->view().bytes()} : std::nullopt;
 }
 
@@ -96,7 +97,7 @@ std::vector<std::string_view> keys_needing_earlier(std::span<const Change> chang
   std::vector<std::string_view> keys;
   absl::flat_hash_map<std::string_view, bool> starts_with_patch;  // Until its second change.
   for (const auto& change : changes) {
-    const bool is_patch = change.op == Op::update && !change.after && change.patch;
+    const bool is_patch = change.op == Op::update && !change.after && change.update_description;
     const auto [entry, is_first] = starts_with_patch.try_emplace(change.key, is_patch);
     if (!is_first && std::exchange(entry->second, false)) keys.push_back(change.key);
   }

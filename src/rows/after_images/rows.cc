@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 #include "model/tuple.h"
 #include "rows/after_images/after_images.h"
 #include "rows/patches.h"

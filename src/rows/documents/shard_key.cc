@@ -87,19 +87,19 @@ bool complete_keys(std::vector<Change>& changes, std::span<const std::string> sh
     std::string_view now = change.key;
     if (sees_moves && change.op == Op::update && change.after) {
       now = keys.encode(bson::Document{*change.after}, shard_key);
-    } else if (sees_moves && change.op == Op::update && change.patch && !shard_key.empty()) {
-      const auto document = after_update(logged, bson::Document{*change.patch}, shard_key);
+    } else if (sees_moves && change.op == Op::update && change.update_description && !shard_key.empty()) {
+      const auto document = after_update(logged, bson::Document{*change.update_description}, shard_key);
       if (!document) return false;
       now = keys.encode(document->view(), shard_key);
     }
     if (now != change.key) {
       Change leaving = change;
       leaving.op = Op::remove;
-      leaving.after = leaving.patch = std::nullopt;
+      leaving.after = leaving.update_description = std::nullopt;
       completed.push_back(leaving);
       change.op = Op::insert;
       change.key = storage.emplace_back(now);
-      change.before = change.patch = std::nullopt;
+      change.before = change.update_description = std::nullopt;
     }
     completed.push_back(change);
   }

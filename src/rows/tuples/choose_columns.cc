@@ -37,7 +37,7 @@ bool is_chosen(const Column& column, const SourceSchema& schema, const TableName
 std::string doubled_quotes(std::string_view name) { return absl::StrReplaceAll(name, {{"\"", "\"\""}}); }
 
 void require_old_values(const Column& column, const SourceSchema& schema, const TableName& table) {
-  if (schema.identity.contains(column.id)) return;
+  if (schema.replica_identity.contains(column.id)) return;
   if (schema.computed.contains(column.id)) {
     throw column_error(column, table,
                        "is generated, and the log does not carry it, so it cannot tell rows apart",
@@ -91,7 +91,8 @@ void require_columns_stay_out(const SourceSchema* before, const SourceSchema* af
           fmt::format("the column \"{}\" of {} was left out by the options of a table that it inherits from, "
                       "which no longer reach it",
                       column.name, table.text()),
-          fmt::format("add '- name: {}' to tables:, with '{}' in exclude:, or in columns: to carry it",
+          fmt::format("add '- name: {}' to tables:, with '{}' in exclude:; to carry it, list it and every "
+                      "other column to keep in columns:",
                       table.text(), column.name)};
     }
     if (!options.exclude.contains(old->name)) continue;

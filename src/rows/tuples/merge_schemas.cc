@@ -41,7 +41,7 @@ std::optional<SourceSchema> merge_schemas(const SourceSchema& known, const Sourc
   both.has_unclean_text = known.has_unclean_text || incoming.has_unclean_text;
   for (const auto& column : now.columns) {
     const auto had = std::ranges::find(both.columns, column.id, &Column::id);
-    both.identity.insert(column.id);
+    both.replica_identity.insert(column.id);
     if (had != both.columns.end()) {
       *had = wider_of(*had, column);
       continue;

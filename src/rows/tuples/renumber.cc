@@ -30,7 +30,8 @@ SourceSchema renumbered(SourceSchema found, const SourceSchema& known) {
     list = {std::from_range, list | std::views::transform([&](int id) { return ids.at(id); })};
   };
   translate(found.key);
-  for (auto* set : {&found.identity, &found.computed, &found.unwanted, &found.tested}) translate(*set);
+  for (auto* set : {&found.replica_identity, &found.computed, &found.unwanted, &found.tested})
+    translate(*set);
   std::ranges::for_each(found.unique, translate);
   return found;
 }
@@ -45,7 +46,7 @@ std::optional<SourceSchema> schema_when_logged(const SourceSchema& known, const 
     column.key = false;
     const Column* same_name = known.find(column.name);
     if (same_name != nullptr && same_name->has_type_of(column)) column.declaration = same_name->declaration;
-    then.identity.insert(id);
+    then.replica_identity.insert(id);
   }
   then = renumbered(std::move(then), known);
   if (!std::ranges::all_of(known.key, [&](int id) { return then.find(id) != nullptr; })) return std::nullopt;

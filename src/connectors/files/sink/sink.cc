@@ -15,7 +15,7 @@
 #include "connectors/files/sink/store.h"
 #include "connectors/files/sink/table_folder.h"
 #include "connectors/kit/check_each.h"
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 #include "model/message.h"
 
 namespace logwake::files {
@@ -241,7 +241,7 @@ class FileSink final : public Sink, public StoredTables, public Workspace {
 
   StoredProgress progress() override { return shared_.store.progress(); }
 
-  StoredProgress recover(const Claim& claim) override {
+  StoredProgress recover(const PipelineClaim& claim) override {
     shared_.record = shared_.store.recover(claim);
     for (const auto& name : shared_.record.tails | std::views::keys) {
       try {

@@ -143,7 +143,7 @@ class OutputSink final : public Sink, public Workspace {
     return {.owner = record.owner, .entries = std::move(record.entries)};
   }
 
-  StoredProgress recover(const Claim& claim) override {
+  StoredProgress recover(const PipelineClaim& claim) override {
     store_->change([&](CommitRecord& record) {
       if (!claim.may_take_from(record.owner)) throw taken_over(store_->pipeline());
       process_ = record.owner = claim.process;

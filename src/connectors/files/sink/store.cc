@@ -9,6 +9,7 @@
 #include <sys/file.h>
 
 #include "base/random_id.h"
+#include "model/fixes.h"
 #include "model/heartbeat.h"
 #include "model/sink.h"
 
@@ -88,7 +89,7 @@ void Store::read(const std::function<void(const CommitRecord&)>& look) const {
   }
   throw Error{Remedy::intervene,
               fmt::format("the stored progress of '{}' is gone from {}", pipeline_, folder_.string()),
-              "restore it from a backup, or run 'logwake drop' and move its files away to start over"};
+              restore_or_start_over("move its files away")};
 }
 
 StoredProgress Store::progress() const {
@@ -111,7 +112,7 @@ void Store::make_first_writer(const fs::path& name, const std::string& owner) co
   if (!move_exclusively(temporary, folder_)) fs::remove_all(temporary);
 }
 
-CommitRecord Store::recover(const Claim& claim) {
+CommitRecord Store::recover(const PipelineClaim& claim) {
   heartbeat_ = {};
   const auto name = [&] { return fmt::format("{}{}-{}", writer_prefix, claim.process, random_id()); };
   if (claim.predecessor.empty() && !find_writer()) make_first_writer(name(), claim.process);

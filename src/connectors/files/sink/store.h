@@ -36,7 +36,7 @@ class Store {
   void read(const std::function<void(const CommitRecord&)>& look) const;
   StoredProgress progress() const;
 
-  CommitRecord recover(const Claim& claim);
+  CommitRecord recover(const PipelineClaim& claim);
   void require_current() const;
   void commit(const RecordChanges& changes);
 

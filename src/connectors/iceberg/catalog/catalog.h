@@ -6,7 +6,7 @@
 
 #include "connectors/iceberg/format/metadata.h"
 #include "connectors/iceberg/storage/storage.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::iceberg {
 

@@ -127,7 +127,7 @@ Journal::Journal(Catalog& catalog, Table table) : catalog_{&catalog}, table_{std
 }
 
 Journal Journal::claim(Catalog& catalog, const Options& options, const std::string& pipeline,
-                       const Claim& claim) {
+                       const PipelineClaim& claim) {
   if (claim.predecessor.empty() && !load(catalog, pipeline)) {
     auto properties = table_defaults();
     properties[format_property] = format_version;

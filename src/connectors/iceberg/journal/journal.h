@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "connectors/iceberg/journal/checkpoint.h"
+#include "connectors/iceberg/journal/table_checkpoint.h"
 #include "connectors/iceberg/table/edit.h"
 #include "connectors/iceberg/write/write_context.h"
 
@@ -29,7 +29,7 @@ class Journal {
   static bool is_journal(const Metadata& table);
   static std::optional<Journal> load(Catalog& catalog, const std::string& pipeline);
   static Journal claim(Catalog& catalog, const Options& options, const std::string& pipeline,
-                       const Claim& claim);
+                       const PipelineClaim& claim);
 
   const Table& table() const { return table_; }
   const std::string& id() const { return table_.metadata->uuid; }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/file.h"
+#include "base/future.h"
 #include "base/log.h"
 
 namespace logwake::iceberg {
@@ -19,11 +20,8 @@ constexpr int commits_beside_small_compaction = 8;
 constexpr std::int64_t small_compaction_bytes = target_file_bytes / 8;
 constexpr std::size_t small_compaction_files = 64;
 
-bool is_running(const auto& future) {
-  return future.valid() && future.wait_for(0s) == std::future_status::timeout;
-}
-
-bool attempt(std::string_view work, const TableName& table, const std::stop_token& stop, const auto& action) {
+bool warn_on_failure(std::string_view work, const TableName& table, const std::stop_token& stop,
+                     const auto& action) {
   try {
     action();
     return true;
@@ -59,7 +57,7 @@ void Maintenance::refresh_idle_table() {
 
 std::vector<Edit> Maintenance::take_edits() {
   const bool waits = commits_until_wait_ && --*commits_until_wait_ <= 0;
-  if (!compactions_.valid() || (is_running(compactions_) && !waits)) return {};
+  if (!compactions_.valid() || (is_pending(compactions_) && !waits)) return {};
   std::vector<Edit> edits;
   for (const auto& compaction : compactions_.get()) {
     schedules_[compaction.table()].next_compaction = {};
@@ -108,7 +106,8 @@ bool Maintenance::start_compactions() {
   compactions_ = std::async(std::launch::async, [due = std::move(due), stop = stop_.get_token()]() mutable {
     std::vector<Compaction> done;
     for (auto& each : due) {
-      if (attempt("compaction", each.table(), stop, [&] { each.run(stop); })) done.push_back(std::move(each));
+      if (warn_on_failure("compaction", each.table(), stop, [&] { each.run(stop); }))
+        done.push_back(std::move(each));
     }
     return done;
   });
@@ -116,7 +115,7 @@ bool Maintenance::start_compactions() {
 }
 
 void Maintenance::take_expiries() {
-  if (!expiries_.valid() || is_running(expiries_)) return;
+  if (!expiries_.valid() || is_pending(expiries_)) return;
   for (const auto& [name, sequence] : expiries_.get()) {
     auto& schedule = schedules_[name];
     if (std::exchange(schedule.aged_sequence, sequence) != sequence) schedule.last_checked.reset();
@@ -144,8 +143,8 @@ void Maintenance::start_expiries() {
         std::map<TableName, std::int64_t> aged;
         for (const auto& expiry : due) {
           if (!stop.stop_requested())
-            attempt("expiry", expiry.table, stop,
-                    [&] { aged[expiry.table] = expiry.run(catalog_, retention, stop); });
+            warn_on_failure("expiry", expiry.table, stop,
+                            [&] { aged[expiry.table] = expiry.run(catalog_, retention, stop); });
         }
         return aged;
       });

@@ -6,7 +6,7 @@
 
 #include "connectors/iceberg/catalog/metadata_change.h"
 #include "connectors/iceberg/table/schema_evolution.h"
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 
 namespace logwake::iceberg {
 namespace {

@@ -79,7 +79,7 @@ class IcebergSink final : public Sink,
     return journal.transform(&Journal::progress).value_or(StoredProgress{});
   }
 
-  StoredProgress recover(const Claim& claim) override {
+  StoredProgress recover(const PipelineClaim& claim) override {
     writer_.reset();
     writer_ = std::make_unique<Writer>(*catalog_, options_, pipeline_, claim);
     return writer_->journal().progress();

@@ -10,6 +10,7 @@
 
 namespace logwake::iceberg {
 
+// It is no `TableRenamer`, as a catalog's rename can be neither fenced nor made part of a commit.
 class Writer::OpenTransaction final : public Transaction,
                                       public TableClaimer,
                                       public RowRemover,
@@ -36,9 +37,6 @@ class Writer::OpenTransaction final : public Transaction,
       builder.alter(before, after);
     });
   }
-
-  // A catalog's rename can be neither fenced nor made part of a commit.
-  bool rename(const TableName& /*from*/, const TableName& /*to*/) override { return false; }
 
   void write(const SinkSchema& schema, const Rows& rows, ExpectedKeys expect) override {
     touch();
@@ -71,7 +69,8 @@ class Writer::OpenTransaction final : public Transaction,
   bool has_touched_ = false;
 };
 
-Writer::Writer(Catalog& catalog, const Options& options, const std::string& pipeline, const Claim& claim)
+Writer::Writer(Catalog& catalog, const Options& options, const std::string& pipeline,
+               const PipelineClaim& claim)
     : catalog_{catalog},
       journal_{Journal::claim(catalog, options, pipeline, claim)},
       heartbeat_{journal_.start_heartbeat()},

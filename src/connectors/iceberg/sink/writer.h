@@ -18,7 +18,7 @@ namespace logwake::iceberg {
 class Writer {
  public:
   // Finishes the commit that the last owner left.
-  Writer(Catalog& catalog, const Options& options, const std::string& pipeline, const Claim& claim);
+  Writer(Catalog& catalog, const Options& options, const std::string& pipeline, const PipelineClaim& claim);
 
   const Journal& journal() const { return journal_; }
 

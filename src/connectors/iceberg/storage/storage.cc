@@ -47,8 +47,10 @@ Storage::ResolvedPath Storage::locate(const std::string& location) {
   if (const auto path = on_disk(location)) return {.system = disk, .path = *path};
   std::string_view path = location;
   if (!absl::ConsumePrefix(&path, "s3://") && !absl::ConsumePrefix(&path, "s3a://")) {
-    throw Error{Remedy::intervene, fmt::format("{} is neither on disk nor in S3", location),
-                "set sink.location to a folder, or to s3://BUCKET/PATH"};
+    throw Error{
+        Remedy::intervene, fmt::format("{} is neither on disk nor in S3", location),
+        "set sink.location to a folder, or to s3://BUCKET/PATH, and drop that file's table in the catalog, "
+        "as a table keeps its location; a new pipeline's is in the namespace logwake_pipelines"};
   }
   const std::scoped_lock lock{mutex_};
   if (renew_ && Clock::now() - renewed_ > renewal) {

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "connectors/iceberg/catalog/metadata_change.h"
-#include "connectors/iceberg/journal/checkpoint.h"
+#include "connectors/iceberg/journal/table_checkpoint.h"
 #include "connectors/iceberg/table/row_deleter.h"
 #include "connectors/iceberg/table/snapshot_writer.h"
 

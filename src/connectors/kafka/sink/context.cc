@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "connectors/kafka/topic_reader.h"
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 #include "formats/debezium/java_text.h"
 #include "formats/messages/table_header.h"
 
@@ -20,8 +20,7 @@ std::optional<Error> unfit_for_mirror(const TopicInfo& topic) {
 }
 
 Error taken_topic(const std::string& topic, const std::string& owner) {
-  return owned_elsewhere("the topic " + topic, owner,
-                         "delete the topic, or write elsewhere with as: or sink.topic_prefix");
+  return owned_elsewhere("the topic " + topic, owner, delete_or_avoid_topic);
 }
 
 }  // namespace
@@ -71,7 +70,7 @@ std::optional<Error> SinkContext::why_unusable(const TableName& table, const std
                  "delete it, or give its table another name with as:; a new pipeline can also take --mode "
                  "mirror or sink.topic_prefix"};
   if (!options.mirrors || adopt || !description) return std::nullopt;
-  return not_adopted("the topic " + topic, "records", table.text(), "delete it, or set sink.topic_prefix");
+  return not_adopted("the topic " + topic, "records", table.text(), delete_or_avoid_topic);
 }
 
 void SinkContext::claim(const TopicInfo& topic) {

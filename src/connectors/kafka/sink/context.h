@@ -14,6 +14,11 @@
 
 namespace logwake::kafka {
 
+// The fix for a topic that is not this pipeline's to write.
+inline constexpr auto delete_or_avoid_topic =
+    "delete the topic, or give its table another name with as:; a new pipeline can also take "
+    "sink.topic_prefix";
+
 // What a sink and its transactions share.
 struct SinkContext {
   SinkContext(const SinkOptions& given, std::string name)

@@ -44,7 +44,7 @@ class KafkaSink final : public Sink, public StoredTables, public BulkInspector, 
 
   // The first check of the claim keeps a process that has been replaced from fencing its successor. The
   // second counts.
-  StoredProgress recover(const Claim& claim) override {
+  StoredProgress recover(const PipelineClaim& claim) override {
     const auto require_claim = [&] {
       auto stored = progress();
       if (!claim.may_take_from(stored.owner)) throw taken_over(pipeline_);

@@ -216,7 +216,9 @@ void Store::require_prefix() {
   if (stored == prefix) return;
   throw Error{Remedy::intervene,
               fmt::format("the pipeline's topics start with '{}', and not with '{}'", stored, prefix),
-              fmt::format("set sink.topic_prefix: {}, or write the new topics under another name", stored)};
+              fmt::format("set sink.topic_prefix: {}, and take any prefix out of the sink's URL, which "
+                          "overrides it; or write the new topics as another pipeline, with --name",
+                          stored)};
 }
 
 std::jthread start_store_heartbeat(const Options& options, const std::string& topic,

@@ -10,7 +10,7 @@
 #include "connectors/kafka/consumer.h"
 #include "connectors/kafka/sink/producer.h"
 #include "model/progress.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::kafka {
 

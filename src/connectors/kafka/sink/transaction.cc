@@ -86,7 +86,7 @@ void require_keys_in_place(Admin& admin, const TopicInfo& topic) {
     throw Error{
         Remedy::intervene,
         fmt::format("the topic {} has keys in other partitions than Java's client would choose", topic.name),
-        "delete it, or set sink.topic_prefix"};
+        delete_or_avoid_topic};
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "connectors/kafka/topic_reader.h"
+#include "model/fixes.h"
 
 namespace logwake::kafka {
 namespace {
@@ -18,37 +19,37 @@ bool outlasts_tombstones(const TopicInfo& topic, WallTime since) {
 
 }  // namespace
 
-Error gap_in(const TopicInfo& topic, std::string_view cause) {
-  return {
-      Remedy::intervene, fmt::format("the topic {} has a gap: {}", topic.name, cause),
-      "run 'logwake drop --table' for its table and drop that in the sink; then read the topic anew, after a "
-      "resync of the capture if it has expired"};
+Error gap_in(const Topic& topic, std::string_view cause) {
+  return {Remedy::intervene, fmt::format("the topic {} has a gap: {}", topic.info.name, cause),
+          run_drop_table(topic.table.name) +
+              "; then read the topic anew, after a resync of the capture if it has expired"};
 }
 
-void require_no_gap(Admin& admin, const TopicInfo& topic, const TopicPosition& position) {
-  if (!reaches(position.offsets, admin.offsets(topic, OffsetKind::earliest)))
+void require_no_gap(const Topic& topic, const TopicInfo& info, const TopicPosition& position) {
+  if (!reaches(position.offsets, topic.admin.offsets(info, OffsetKind::earliest)))
     throw gap_in(topic, "records aged out before they were read");
-  const auto latest = admin.offsets(topic, OffsetKind::latest);
+  const auto latest = topic.admin.offsets(info, OffsetKind::latest);
   if (!reaches(latest, position.offsets)) throw gap_in(topic, "it ends before the stored position");
-  const bool is_stale = (topic.compacts || position.compacts) &&
+  const bool is_stale = (info.compacts || position.compacts) &&
                         position.caught_up_at != std::chrono::sys_seconds{} &&
-                        outlasts_tombstones(topic, position.caught_up_at);
+                        outlasts_tombstones(info, position.caught_up_at);
   if (is_stale && !reaches(position.offsets, latest))
     throw gap_in(
         topic,
         "it was last read to its end longer ago than its delete.retention.ms, so tombstones may be gone");
 }
 
-void require_same_records(Admin& admin, const TopicInfo& topic, const TopicPosition& position) {
+void require_same_records(const Topic& topic, const TopicPosition& position) {
   constexpr std::int64_t span = 8;  // The markers of transactions have offsets too.
   Offsets from = position.offsets;
   for (const auto& [offset, time, first] :
-       std::views::zip(from, position.times, admin.offsets(topic, OffsetKind::earliest))) {
+       std::views::zip(from, position.times, topic.offsets(OffsetKind::earliest))) {
     if (time > 0) offset = std::max(first, offset - span);
   }
   if (reaches(from, position.offsets)) return;
   std::vector<std::int64_t> times(from.size());
-  for (TopicReader reader{admin, topic, from, position.offsets}; const auto record = reader.take();)
+  for (TopicReader reader{topic.admin, topic.info, from, position.offsets};
+       const auto record = reader.take();)
     times[record->partition()] = record->time();
   for (const auto& [found, known] : std::views::zip(times, position.times)) {
     if (found > known)
@@ -62,11 +63,9 @@ void require_not_orphaned(const TopicInfo& topic, const Record& record) {
       partition_for(message, static_cast<std::size_t>(topic.partitions)) == record.partition() ||
       !outlasts_tombstones(topic, record.wall_time()))
     return;
-  throw Error{
-      Remedy::intervene,
-      "its key has moved to another partition, where a later delete may have been compacted away",
-      "have Debezium take a new snapshot of the table; then run 'logwake drop --table' for it, drop it in "
-      "the sink, and read with source.copy: false and a start_at just before that snapshot"};
+  throw Error{Remedy::intervene,
+              "its key has moved to another partition, where a later delete may have been compacted away",
+              "have Debezium take a new snapshot of the table"};
 }
 
 }  // namespace logwake::kafka

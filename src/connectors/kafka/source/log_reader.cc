@@ -6,14 +6,14 @@
 #include <absl/strings/str_cat.h>
 #include <fmt/format.h>
 
-#include "base/shell_word.h"
 #include "connectors/kafka/source/continuity.h"
 #include "connectors/kafka/topic_reader.h"
 #include "connectors/kit/change_resolver.h"
-#include "connectors/kit/document_reader.h"
+#include "connectors/kit/document_log_reader.h"
 #include "connectors/kit/read_ahead.h"
-#include "connectors/kit/sql_reader.h"
+#include "connectors/kit/sql_log_reader.h"
 #include "formats/debezium/java_text.h"
+#include "model/fixes.h"
 #include "rows/tuples/merge_schemas.h"
 #include "rows/tuples/renumber.h"
 
@@ -42,7 +42,7 @@ class TopicLog final : public RawLog {
       gather(wait);
       position_.offsets = reader_.position();
     } catch (const OutOfRange&) {
-      fault_ = gap_in(topic_.info, "records went before they were read");
+      fault_ = gap_in(topic_, "records went before they were read");
     } catch (const Error& error) {
       fault_ = error;
     }
@@ -65,7 +65,7 @@ class TopicLog final : public RawLog {
     if (!info || info->id != topic_.info.id || info->partitions != topic_.info.partitions ||
         info->compacts != topic_.info.compacts)
       throw Error{Remedy::retry, "the topic " + topic_.info.name + " has changed"};
-    if (goal_) require_no_gap(topic_.admin, *info, position_);
+    if (goal_) require_no_gap(topic_, *info, position_);
     if (!goal_) goal_ = TopicPosition::now(*info, topic_.admin.offsets(*info, OffsetKind::committed));
     next_recheck_ = Clock::now() + recheck_interval;
   }
@@ -87,13 +87,18 @@ class TopicLog final : public RawLog {
     }
   }
 
+  std::string then_read_from(std::string_view first, std::string_view start) const {
+    return fmt::format("{}; then {}; and read with source.copy: false and a start_at just {}", first,
+                       run_drop_table(topic_.table.name), start);
+  }
+
   Error unreadable(const Record& record, const Error& cause) const {
     TopicPosition after = position_;
     after.offsets[record.partition()] = record.offset() + 1;
     after.times[record.partition()] = record.time();
     const Error error = topic_.at_record(record, cause);
-    const auto fix = fmt::format("{}; or skip that one record with: logwake resync {}", error.fix(),
-                                 shell_word(topic_.table.name.text()));
+    const auto fix =
+        fmt::format("{}; or, to skip that one record, {}", error.fix(), run_resync(topic_.table.name));
     return error.reworded(error.what(), fix).at({.position_after = after.text()});
   }
 
@@ -123,24 +128,37 @@ class TopicLog final : public RawLog {
       throw Error{
           Remedy::intervene,
           "it changes a row that has no key, and Debezium spreads those over the partitions in no order",
-          "give the table a key, or its topic a single partition"};
+          then_read_from("give the table a key and have Debezium take a new snapshot of it",
+                         "before that snapshot")};
     }
     if (message_schema != batch_schema_) switch_to(std::move(message_schema), position);
     (batch_ ? *batch_ : batch_.emplace(topic_.table)).append(change);
     bytes_ += change.after.value_or("").size() + change.before.value_or("").size() +
-              change.patch.value_or("").size();
+              change.update_description.value_or("").size();
+  }
+
+  // For a check whose fix is a new snapshot by Debezium.
+  void or_read_new_snapshot(const auto& check) const {
+    try {
+      check();
+    } catch (const Error& error) {
+      if (error.is_transient()) throw;
+      throw error.reworded(error.what(), then_read_from(error.fix(), "before that snapshot"));
+    }
   }
 
   void check_debezium_record(const Record& record, const Change& change,
                              const MessageSchema& message_schema) {
-    if (change.op != Op::remove) require_not_orphaned(topic_.info, record);
+    if (change.op != Op::remove) or_read_new_snapshot([&] { require_not_orphaned(topic_.info, record); });
     if (record.message.role != Message::Role::tombstone) require_one_table();
     if (change.op == Op::truncate || message_schema.null_for_unchanged.empty()) return;
     std::string other_key{record.message.header(change.op == Op::remove ? new_key_header : old_key_header)};
     if (!other_key.empty() && change.op != Op::remove)
       other_key = key_in(decoder_.key_row(other_key), *message_schema.logged_schema->schema);
-    position_.large_values.note(change, message_schema, other_key,
-                                std::bind_front(&TopicLog::recall_sizes, this));
+    or_read_new_snapshot([&] {
+      position_.large_values.note(change, message_schema, other_key,
+                                  std::bind_front(&TopicLog::recall_sizes, this));
+    });
     for (auto& sizes : sizes_ | std::views::values) sizes.note(change, message_schema, !other_key.empty());
   }
 
@@ -176,9 +194,8 @@ class TopicLog final : public RawLog {
       throw Error{
           Remedy::intervene,
           "it is a truncate of Debezium's, which does not tell where it falls in the other partitions",
-          "run 'logwake drop --table' with the table's name, drop it in the sink, and read it with "
-          "source.copy: false and a start_at just after the truncate; a topic of one partition has no such "
-          "doubt"};
+          then_read_from("note the time of the truncate", "after it") +
+              "; a topic of one partition has no such doubt"};
     }
     close_batch();
     log_batch_.entries.emplace_back(TableEvent{.what = TableEvent::What::emptied,
@@ -224,7 +241,8 @@ void announce_merged(LogConsumer& pipeline, const KnownTable& table, const Sourc
   if (table.has_rows || !schema) {
     const auto both = merge_schemas(*table.schema, told);
     if (!both)
-      throw Error{Remedy::intervene, other_key + ", and " + why_no_topic_resync, fix_without_topic_resync};
+      throw Error{Remedy::intervene, other_key + ", and " + why_no_topic_resync,
+                  fix_without_topic_resync(table.source.name)};
     schema = pipeline.with_options(table, *both);
   }
   if (!schema) throw Error{schema.error()};
@@ -267,15 +285,15 @@ class RecordReader final : public LogReaderBase {
 
 std::unique_ptr<LogReader> follow_topic(Source& source, const Topic& topic, const Position& from) {
   auto position = TopicPosition::parse(from);
-  require_no_gap(topic.admin, topic.info, position);
+  require_no_gap(topic, topic.info, position);
   position.offsets.resize(static_cast<std::size_t>(topic.info.partitions));
   position.times.resize(position.offsets.size());
-  require_same_records(topic.admin, topic.info, position);
+  require_same_records(topic, position);
   std::unique_ptr<RawLog> log = std::make_unique<TopicLog>(topic, std::move(position));
   if (topic.message_schema) log = read_ahead(std::move(log), read_ahead_bytes);
   if (topic.message_schema && topic.message_schema->logged_schema)
     return std::make_unique<RecordReader>(source, std::move(log), from);
-  return std::make_unique<DocumentReader>(source, std::move(log), from, false);
+  return std::make_unique<DocumentLogReader>(source, std::move(log), from, false);
 }
 
 }  // namespace logwake::kafka

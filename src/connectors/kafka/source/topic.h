@@ -6,7 +6,7 @@
 #include "connectors/kafka/admin.h"
 #include "connectors/kafka/consumer.h"
 #include "formats/messages/decoder.h"
-#include "model/table.h"
+#include "model/source_table.h"
 #include "model/topic_set.h"
 
 namespace logwake::kafka {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "connectors/kit/check_each.h"
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 #include "connectors/mongodb/sink/catalog.h"
 
 namespace logwake::mongodb {

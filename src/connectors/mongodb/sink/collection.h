@@ -3,8 +3,8 @@
 #include <span>
 #include <string_view>
 
-#include "connectors/mongodb/sink/operation.h"
 #include "connectors/mongodb/sink/store.h"
+#include "connectors/mongodb/sink/write_operation.h"
 
 namespace logwake::mongodb {
 

@@ -136,7 +136,7 @@ class MongoSink final : public Sink,
     return store_.read();
   }
 
-  StoredProgress recover(const Claim& claim) override {
+  StoredProgress recover(const PipelineClaim& claim) override {
     store_.take_over(claim);
     writer_.recover();
     return store_.read();

@@ -5,9 +5,10 @@
 #include <fmt/format.h>
 
 #include "base/random_id.h"
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
+#include "model/fixes.h"
 #include "model/heartbeat.h"
 #include "model/sink.h"
 
@@ -78,7 +79,7 @@ StoredProgress Store::read() const {
     throw Error{
         Remedy::intervene,
         fmt::format("the stored progress of '{}' is gone from {}.{}", pipeline_, database_, stored::progress),
-        "restore the sink from a backup, or run 'logwake drop' and drop its collections to start over"};
+        restore_or_start_over("drop its collections")};
   }
   return result;
 }
@@ -94,7 +95,7 @@ void Store::create_collections() const {
   }
 }
 
-void Store::take_over(const Claim& claim) {
+void Store::take_over(const PipelineClaim& claim) {
   if (claim.predecessor.empty()) {
     create_collections();
     write(update_command(stored::pipelines, {"_id", pipeline_},

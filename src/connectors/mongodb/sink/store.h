@@ -13,7 +13,7 @@
 #include "connectors/mongodb/client.h"
 #include "connectors/mongodb/sink/write_commands.h"
 #include "model/progress.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::mongodb {
 
@@ -51,7 +51,7 @@ class Store {
   StoredProgress read() const;
 
   // Once this returns, no earlier transaction can commit.
-  void take_over(const Claim& claim);
+  void take_over(const PipelineClaim& claim);
   bool forget();
 
   // Runs `work` in a transaction, which commits only if this process has not been replaced.

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "base/random_id.h"
 #include "connectors/mongodb/sink/collection.h"
@@ -395,7 +396,10 @@ bool Writer::adapt_to(const CommandError& refusal, const Operation& operation, W
   if (is_duplicate && !std::exchange(options.expects_duplicates, true)) return true;
   if (is_duplicate || is_unindexable(refusal)) {
     if (!options.unindexed.insert(table).second)
-      throw stop("drop that index in the sink, which Logwake did not make");
+      throw stop(
+          fmt::format("drop the index in the sink that Logwake did not make; "
+                      "db.getSiblingDB({}).getCollection({}).getIndexes() lists it",
+                      nlohmann::json(table.space).dump(), nlohmann::json(table.name).dump()));
     const std::scoped_lock lock{mutex_};
     drop_own_indexes(*store_, table, is_duplicate);
     return true;

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "connectors/mongodb/errors.h"
-#include "connectors/mongodb/sink/operation.h"
 #include "connectors/mongodb/sink/store.h"
+#include "connectors/mongodb/sink/write_operation.h"
 
 namespace logwake::mongodb {
 

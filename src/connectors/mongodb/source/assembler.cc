@@ -7,7 +7,7 @@
 
 #include "connectors/mongodb/source/namespaces.h"
 #include "connectors/mongodb/source/sharding.h"
-#include "model/read_later.h"
+#include "model/read_later_columns.h"
 
 namespace logwake::mongodb {
 namespace {
@@ -137,10 +137,10 @@ void Assembler::append_change(const ChangeEvent& event, Op op) {
   if (detail_ == ChangeDetail::before_and_patch)
     change.before = event.before.transform(&bson::Document::bytes);
   if (detail_ == ChangeDetail::before_and_patch || options_.is_sharded || !event.document)
-    change.patch = event.patch.transform(&bson::Document::bytes);
+    change.update_description = event.patch.transform(&bson::Document::bytes);
   batch->second.append(change);
   log_batch_bytes_ += change_overhead + change.key.size() + change.after.value_or("").size() +
-                      change.before.value_or("").size() + change.patch.value_or("").size();
+                      change.before.value_or("").size() + change.update_description.value_or("").size();
 }
 
 SourceTable Assembler::table_of(bson::Document name, std::string_view uuid) const {

@@ -6,7 +6,7 @@
 
 #include "connectors/mongodb/source/position.h"
 #include "formats/bson/view.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::mongodb {
 

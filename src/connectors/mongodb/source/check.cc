@@ -8,6 +8,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "base/shell_word.h"
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/source/catalog.h"
@@ -92,6 +93,10 @@ std::vector<Error> check_deployment(Client& client, const Login& login, bool fol
   } catch (const CommandError& error) {
     const auto other = hello_without_set_name(login);
     if (!other) throw;
+    if (other->view().string("msg") == "isdbgrid") {
+      return {Error{Remedy::reconfigure, "the source is a router, mongos, and its URL names a replica set",
+                    "remove replicaSet from the URL"}};
+    }
     return {wrong_topology(other->view(), true)
                 .value_or(
                     Error{error.remedy(), error.what(),
@@ -166,9 +171,9 @@ std::optional<Error> why_unreadable(Client& client, const TableName& collection)
     const Scope scope{.database = collection.space, .collection = collection.name};
     return Error{
         Remedy::intervene, collection.text() + " may not be read by this account",
-        fmt::format("give it a role with the privilege {}, or leave the collection out with \"!{}\" in "
-                    "tables: or --table",
-                    scope.privilege(R"("find")"), collection.text())};
+        fmt::format(
+            "give it a role with the privilege {}, or leave the collection out with {} in tables: or --table",
+            scope.privilege(R"("find")"), shell_word("!" + collection.text()))};
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "connectors/mongodb/client.h"
 #include "connectors/mongodb/source/position.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::mongodb {
 

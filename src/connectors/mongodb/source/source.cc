@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "connectors/kit/document_reader.h"
+#include "connectors/kit/document_log_reader.h"
 #include "connectors/kit/read_ahead.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/check.h"
@@ -20,7 +20,7 @@
 #include "connectors/mongodb/source/start_at.h"
 #include "connectors/mongodb/source/stream.h"
 #include "formats/bson/from_json.h"
-#include "formats/process_cipher.h"
+#include "formats/ephemeral_cipher.h"
 #include "model/source_extensions.h"
 
 namespace logwake::mongodb {
@@ -104,11 +104,6 @@ class MongoSource final : public Source,
     return time_at(later) >= time_at(earlier);
   }
 
-  // A collection declares no columns, so there is nothing to ask for.
-  std::map<std::string, Discovered> describe_all(std::span<const SourceTable> /*tables*/) override {
-    return {};
-  }
-
   CopyPlan split(const ReadRequest& request, int workers) override {
     return std::move(split_all({&request, 1}, workers).begin()->second);
   }
@@ -190,8 +185,8 @@ class MongoSource final : public Source,
     options.looks_up =
         !stages_.view().empty() && (!options.images || !std::ranges::all_of(selected, is_sure_of_images));
     auto stream = open_stream(client_.url(), position, std::move(options), adjustments_);
-    return std::make_unique<DocumentReader>(*this, read_ahead(std::move(stream), read_ahead_bytes), from,
-                                            !stages_.view().empty());
+    return std::make_unique<DocumentLogReader>(*this, read_ahead(std::move(stream), read_ahead_bytes), from,
+                                               !stages_.view().empty());
   }
 
   Retention retention(const Position& position, std::chrono::milliseconds /*lag*/) override {

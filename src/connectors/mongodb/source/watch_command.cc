@@ -102,10 +102,11 @@ void add_user_stages(bson::Builder& pipeline, bson::Document stages) {
 }  // namespace
 
 bson::Builder event_filter(const Selection& selection) {
-  if (selection.patterns.empty() && selection.exclusions.empty()) return {};
+  if (selection.patterns.empty() && selection.excluded_tables.empty()) return {};
   bson::Builder selected;
   if (!selection.patterns.empty()) selected.add("$or", name_filters(selection.patterns).array());
-  if (!selection.exclusions.empty()) selected.add("$nor", name_filters(selection.exclusions).array());
+  if (!selection.excluded_tables.empty())
+    selected.add("$nor", name_filters(selection.excluded_tables).array());
   const bson::Builder other_events{"operationType", bson::Builder{"$nin", row_operations().array()}};
   return {"$or", bson::list(selected, other_events).array()};
 }

@@ -21,6 +21,19 @@ std::string savepoint_name(std::string_view text) {
   return name;
 }
 
+// Says where a damaged event is, and how to get past it.
+Event decode_after(const Place& place, std::string_view bytes, bool has_checksum) {
+  try {
+    return Event::decode(bytes, has_checksum);
+  } catch (const Error& error) {
+    if (place.file.empty()) throw;
+    throw error.reworded(fmt::format("{}, after {}:{}", error.what(), place.file, place.offset),
+                         fmt::format("once no replica needs that file, run this in the source, and Logwake "
+                                     "will resync: FLUSH BINARY LOGS; PURGE BINARY LOGS TO '{}';",
+                                     place.next_file()));
+  }
+}
+
 }  // namespace
 
 TransactionTracker::TransactionTracker(BinlogPosition from, std::optional<GtidSet> purged,
@@ -34,7 +47,7 @@ std::optional<CommittedTransaction> TransactionTracker::add(std::string_view byt
   // A file's description comes with a flag cleared that its checksum was made with.
   const bool is_format = Event::decode(bytes, false).type == EventType::format;
   if (is_format) has_checksums_ = announces_checksums(bytes);
-  const Event event = Event::decode(bytes, has_checksums_ && !is_format);
+  const Event event = decode_after(place_, bytes, has_checksums_ && !is_format);
 
   if (!track_place(event) && (event.opens_transaction() || !event.is_harmless())) route(event);
   if (open_ && open_->has_ended) {

@@ -43,7 +43,7 @@ void Assembler::add_map(const Event& event) {
   const auto [entry, is_new] = tables_.try_emplace(std::string_view{map.database.begin(), map.name.end()});
   Table& table = entry->second;
   if (is_new) table.name = {.space = std::string{map.database}, .name = std::string{map.name}};
-  if (is_new || context_.names->ignores_case()) identify(table);
+  if (is_new || lookups_.names->ignores_case()) identify(table);
   if (table.description != map.description) {
     table.description = map.description;
     table.is_described = false;
@@ -53,10 +53,10 @@ void Assembler::add_map(const Event& event) {
 }
 
 void Assembler::identify(Table& table) {
-  TableName name = context_.names->find(table.name);
+  TableName name = lookups_.names->find(table.name);
   if (name == table.source.name) return;
   if (table.batch) close_batches();
-  table.is_wanted = context_.has_in_scope(name.space) && context_.selects(name);
+  table.is_wanted = lookups_.has_in_scope(name.space) && lookups_.selects(name);
   table.source = table_called(std::move(name));
 }
 
@@ -64,18 +64,18 @@ void Assembler::describe(Table& table) {
   close_batches();
   table.is_described = true;
   try {
-    table.columns = table.map().columns(context_.is_mariadb, context_.charset_of);
+    table.columns = table.map().columns(lookups_.is_mariadb, lookups_.charset_of);
   } catch (const Error& error) {
     if (error.is_transient()) throw;
     table.logged_schema = std::make_shared<const LoggedSchema>(LoggedSchema{.fault = error});
     return;
   }
   const auto may_be_uuid_or_inet = [&](const LoggedColumn& column) {
-    return context_.is_mariadb && column.field == FieldType::string && column.type.kind == Kind::bytes &&
+    return lookups_.is_mariadb && column.field == FieldType::string && column.type.kind == Kind::bytes &&
            (column.size == 4 || column.size == 16);
   };
   const auto info = std::ranges::any_of(table.columns, may_be_uuid_or_inet)
-                        ? context_.table_info(table.source.name)
+                        ? lookups_.table_info(table.source.name)
                         : std::nullopt;
   LoggedSchema logged_schema;
   for (auto& column : table.columns) {
@@ -140,10 +140,10 @@ void Assembler::append_rows(Table& table, const Event& event, const CommittedTra
 void Assembler::add_statement(const Event& event, const CommittedTransaction& transaction) {
   const Query query = Query::decode(event);
   cascades_.forget_keys();
-  const auto effects = effects_of(query, context_);
+  const auto effects = effects_of(query, lookups_);
   if (effects.empty()) return;
   for (const auto& effect : effects)
-    add_alterations(alterations_of(query, effect, effects, context_), transaction);
+    add_alterations(alterations_of(query, effect, effects, lookups_), transaction);
   for (const auto& effect : effects)
     add_cascaded(cascades_.after(effect, event.server, transaction.position), transaction);
   // The same bytes can describe a column of another type now.
@@ -155,7 +155,7 @@ void Assembler::add_cascaded(const std::set<TableName>& children, const Committe
       "a foreign key may have cascaded to it, which is not logged for a primary before MySQL 9.6";
   for (const auto& child : children) {
     if (cascaded_.insert(child).second)
-      add_alterations({{.table = table_called(context_.names->find(child)), .reason = reason}}, transaction);
+      add_alterations({{.table = table_called(lookups_.names->find(child)), .reason = reason}}, transaction);
   }
 }
 

@@ -8,15 +8,15 @@
 #include "connectors/kit/raw_log.h"
 #include "connectors/mysql/binlog/rows.h"
 #include "connectors/mysql/binlog/transaction_tracker.h"
+#include "connectors/mysql/source/binlog_lookups.h"
 #include "connectors/mysql/source/cascades.h"
-#include "connectors/mysql/source/log_context.h"
 
 namespace logwake::mysql {
 
 // Turns committed transactions into log batches. Each row is decoded by the table map that came with it.
 class Assembler {
  public:
-  explicit Assembler(LogContext context) : context_{std::move(context)} {}
+  explicit Assembler(BinlogLookups lookups) : lookups_{std::move(lookups)} {}
   Assembler(const Assembler&) = delete;
   Assembler& operator=(const Assembler&) = delete;
 
@@ -53,8 +53,8 @@ class Assembler {
   void add_alterations(std::vector<DdlEvent> alterations, const CommittedTransaction& transaction);
   void close_batches();
 
-  LogContext context_;
-  UnloggedCascades cascades_{context_};
+  BinlogLookups lookups_;
+  UnloggedCascades cascades_{lookups_};
   std::set<TableName> cascaded_;  // In this transaction.
   std::optional<CommittedTransaction> transaction_;
   absl::node_hash_map<std::string, Table> tables_;     // By the bytes of their names.

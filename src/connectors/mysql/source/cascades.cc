@@ -7,7 +7,7 @@
 #include <absl/strings/ascii.h>
 
 #include "connectors/mysql/binlog/rows.h"
-#include "connectors/mysql/source/log_context.h"
+#include "connectors/mysql/source/binlog_lookups.h"
 #include "connectors/mysql/source/server.h"
 #include "model/tuple.h"
 
@@ -52,7 +52,7 @@ class CascadeWalk {
 
 // Empty if the map does not name the columns.
 std::optional<std::set<std::string>> updated_columns(const Event& rows, const TableMap& map,
-                                                     const LogContext& context) {
+                                                     const BinlogLookups& context) {
   const auto columns = map.columns(context.is_mariadb, context.charset_of);
   if (columns.empty()) return std::nullopt;
   std::set<std::string> updated;

@@ -14,7 +14,7 @@
 namespace logwake::mysql {
 
 class Server;
-struct LogContext;
+struct BinlogLookups;
 
 // A foreign key with CASCADE or SET NULL. The server's letter case is folded out of its tables' names.
 struct CascadingKey {
@@ -43,7 +43,7 @@ std::vector<CascadingKey> read_cascading_keys(Server& server);
 // cascades of rows that come from an older primary to InnoDB, which logs none. A flag on each event tells.
 class UnloggedCascades {
  public:
-  explicit UnloggedCascades(const LogContext& context) : context_{&context} {}
+  explicit UnloggedCascades(const BinlogLookups& context) : context_{&context} {}
 
   // To be called after any statement, as even CREATE TABLE can add a foreign key.
   void forget_keys() { keys_.reset(); }
@@ -57,7 +57,7 @@ class UnloggedCascades {
  private:
   const std::vector<CascadingKey>& keys();
 
-  const LogContext* context_;
+  const BinlogLookups* context_;
   std::optional<std::vector<CascadingKey>> keys_;
   bool has_seen_unlogged_ = false;  // An event has come that may cascade unlogged.
 };

@@ -16,8 +16,8 @@
 #include "connectors/mysql/source/table_lock.h"
 #include "connectors/mysql/source/table_read.h"
 #include "connectors/mysql/sql.h"
+#include "formats/ephemeral_cipher.h"
 #include "formats/number.h"
-#include "formats/process_cipher.h"
 #include "formats/text.h"
 
 namespace logwake::mysql {

@@ -35,7 +35,7 @@ DdlEvent moved_rows(const TableName& from, const TableName& to, TableNames& name
 
 // The table that had the new name is gone, and the old name may have been filled by another rename.
 std::vector<DdlEvent> alterations_of_rename(const TableName& from, const TableName& to,
-                                            std::span<const Effect> effects, const LogContext& context) {
+                                            std::span<const Effect> effects, const BinlogLookups& context) {
   if (to == from) return {};
   TableNames& names = *context.names;
   std::vector<DdlEvent> alterations;
@@ -55,7 +55,7 @@ std::vector<DdlEvent> alterations_of_rename(const TableName& from, const TableNa
 
 }  // namespace
 
-std::vector<Effect> effects_of(const Query& query, const LogContext& context) {
+std::vector<Effect> effects_of(const Query& query, const BinlogLookups& context) {
   std::string scratch;
   const auto text =
       query.collation != 0 ? context.charset_of(query.collation).decode(query.text, scratch) : query.text;
@@ -74,7 +74,7 @@ std::vector<Effect> effects_of(const Query& query, const LogContext& context) {
 }
 
 std::vector<DdlEvent> alterations_of(const Query& query, const Effect& effect,
-                                     std::span<const Effect> effects, const LogContext& context) {
+                                     std::span<const Effect> effects, const BinlogLookups& context) {
   using Is = Effect::Is;
   TableNames& names = *context.names;
   const TableName table = names.find(effect.table);

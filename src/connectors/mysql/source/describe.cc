@@ -26,7 +26,7 @@ SourceSchema schema_of(const TableInfo& table, bool follows_log) {
     auto& column = schema.columns.emplace_back(column_of(info.name, type_of(info)));
     column.declaration = declaration_of(info);
     column.id = static_cast<int>(schema.columns.size());
-    (unlogged.contains(info.name) ? schema.computed : schema.identity).insert(column.id);
+    (unlogged.contains(info.name) ? schema.computed : schema.replica_identity).insert(column.id);
   }
   for (const auto& index : table.indexes) {
     std::vector<int> ids;

@@ -15,7 +15,7 @@ bool hides_changes(const SourceSchema& before, const SourceSchema& after) {
 }  // namespace
 
 BinlogReader::BinlogReader(Source& source, std::unique_ptr<RawLog> log, Position from)
-    : SqlReader{source, std::move(log), std::move(from), hides_changes} {}
+    : SqlLogReader{source, std::move(log), std::move(from), hides_changes} {}
 
 void BinlogReader::resolve(LogConsumer& pipeline, const LogBatch::Entry& entry) {
   using enum DdlEvent::What;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/kit/sql_reader.h"
+#include "connectors/kit/sql_log_reader.h"
 
 namespace logwake::mysql {
 
@@ -10,7 +10,7 @@ namespace logwake::mysql {
 // statements that the log has yet to bring. So each table keeps the head as of its last read. A statement up
 // to there may have changed what that read found, and the table is resynced. A later one is followed in
 // place, where its effect is certain.
-class BinlogReader final : public SqlReader {
+class BinlogReader final : public SqlLogReader {
  public:
   BinlogReader(Source& source, std::unique_ptr<RawLog> log, Position from);
 

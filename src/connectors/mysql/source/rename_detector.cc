@@ -51,7 +51,7 @@ bool RenameDetector::is_taken_over(const ReadRequest& table, std::string_view po
 }
 
 void RenameDetector::read_up_to(const BinlogPosition& head) {
-  const LogContext context = log_context_of(server_, server_.selection());
+  const BinlogLookups lookups = binlog_lookups_of(server_, server_.selection());
   TransactionTracker transactions{end_.value_or(start_), std::nullopt, nullptr};
   auto dump = BinlogDump::from(server_, end_ ? BinlogPosition{.place = end_->place} : start_);
   const auto has_arrived = [&] { return BinlogPosition{.place = transactions.read_up_to()}.includes(head); };
@@ -65,7 +65,7 @@ void RenameDetector::read_up_to(const BinlogPosition& head) {
     while (const auto next = transaction->events.next()) {
       const Event event = Event::decode(*next, false);
       if (event.type == EventType::table_map || event.holds_rows()) continue;
-      for (const auto& effect : effects_of(Query::decode(event), context))
+      for (const auto& effect : effects_of(Query::decode(event), lookups))
         add_takeovers(effect, transactions.position());
     }
   }

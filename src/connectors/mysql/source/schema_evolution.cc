@@ -109,7 +109,7 @@ class Evolver {
       return true;
     }
     after_.columns.erase(column);
-    after_.identity.erase(old->id);
+    after_.replica_identity.erase(old->id);
     after_.computed.erase(old->id);
     std::erase_if(after_.unique, [&](const auto& ids) { return ids.contains(old->id); });
     return true;
@@ -146,7 +146,7 @@ class Evolver {
     if (!column.initial && (change.initial || change.is_required || !info->nullable)) return false;
     column.id = ++last_id_;
     column.declaration = declaration_of(*info);
-    after_.identity.insert(column.id);
+    after_.replica_identity.insert(column.id);
     after_.columns.push_back(std::move(column));
     fingerprint_.columns[info->name] = Fingerprint::Declared::of(*info);
     return true;

@@ -22,6 +22,7 @@ constexpr std::size_t read_ahead_bytes = 6 << 20;
 
 class MysqlSource final : public Source,
                           public TableScanner,
+                          public BulkDescriber,
                           public BulkPlanner,
                           public Seekable,
                           public AccessChecker,

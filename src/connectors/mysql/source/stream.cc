@@ -20,13 +20,13 @@ std::optional<GtidSet> purged_gtids(Server& server) {
   return uses_gtids(server) ? std::optional{gtids_in(server, "gtid_purged")} : std::nullopt;
 }
 
-LogContext with_backlog(Server& server, LogContext context) {
-  if (!context.logs_cascades) return context;
-  context.is_replicated_backlog = [own = server.variable("server_id"), head = BinlogHead{server}.read()](
+BinlogLookups with_backlog(Server& server, BinlogLookups lookups) {
+  if (!lookups.logs_cascades) return lookups;
+  lookups.is_replicated_backlog = [own = server.variable("server_id"), head = BinlogHead{server}.read()](
                                       std::uint32_t origin, std::string_view position) {
     return std::to_string(origin) != own && head.includes(BinlogPosition::parse(position));
   };
-  return context;
+  return lookups;
 }
 
 // Reads the binlog again, a file at a time from the newest, up to the event that ends at `end`.
@@ -97,7 +97,7 @@ class Stream final : public RawLog {
   Stream(Server& server, const BinlogPosition& from, const Selection& selection)
       : dump_{BinlogDump::from(server, from)},
         transactions_{from, purged_gtids(server), std::bind_front(find_prepared, std::ref(server))},
-        assembler_{with_backlog(server, log_context_of(server, selection))},
+        assembler_{with_backlog(server, binlog_lookups_of(server, selection))},
         gaps_{server} {}
 
   std::optional<LogBatch> next(std::chrono::milliseconds wait) override {
@@ -143,7 +143,7 @@ class Stream final : public RawLog {
 
 }  // namespace
 
-LogContext log_context_of(Server& server, const Selection& selection) {
+BinlogLookups binlog_lookups_of(Server& server, const Selection& selection) {
   return {.is_mariadb = server.is_mariadb(),
           .logs_cascades = server.logs_cascades(),
           .timestamps_are_required = server.variable("explicit_defaults_for_timestamp") == "0",

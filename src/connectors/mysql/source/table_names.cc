@@ -37,7 +37,7 @@ void TableNames::set(const TableName& table) {
 }
 
 TableName TableNames::as_selected(TableName table) {
-  for (const auto* patterns : {&selection_.patterns, &selection_.exclusions}) {
+  for (const auto* patterns : {&selection_.patterns, &selection_.excluded_tables}) {
     for (const auto& pattern : *patterns) {
       for (const auto& name : pattern.globs_in(table.space)) {
         if (folded(name) == folded(table.name)) return {.space = table.space, .name = name};

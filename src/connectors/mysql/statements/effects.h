@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "connectors/mysql/statements/alter_clauses.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::mysql {
 

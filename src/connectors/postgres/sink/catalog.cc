@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "connectors/postgres/locks.h"
-#include "connectors/postgres/sink/row_index.h"
+#include "connectors/postgres/sink/keyless_index.h"
 #include "connectors/postgres/sink/session.h"
 #include "connectors/postgres/sink/store.h"
 #include "connectors/postgres/sink/table_lock.h"

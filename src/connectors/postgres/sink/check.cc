@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "connectors/kit/check_each.h"
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 #include "connectors/postgres/connection_limit.h"
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sink/store.h"

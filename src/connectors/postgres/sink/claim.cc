@@ -3,7 +3,7 @@
 #include <ranges>
 #include <set>
 
-#include "connectors/kit/ownership.h"
+#include "connectors/kit/ownership_errors.h"
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sink/check.h"
 #include "connectors/postgres/sink/ddl.h"

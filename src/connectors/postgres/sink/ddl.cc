@@ -10,8 +10,8 @@
 #include "connectors/postgres/column_types.h"
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/sink/catalog.h"
+#include "connectors/postgres/sink/keyless_index.h"
 #include "connectors/postgres/sink/retype.h"
-#include "connectors/postgres/sink/row_index.h"
 #include "connectors/postgres/sink/table_lock.h"
 #include "connectors/postgres/sql.h"
 

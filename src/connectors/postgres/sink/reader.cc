@@ -13,7 +13,7 @@
 #include "connectors/postgres/binary_format.h"
 #include "connectors/postgres/column_types.h"
 #include "connectors/postgres/sink/catalog.h"
-#include "connectors/postgres/sink/writer.h"
+#include "connectors/postgres/sink/write_statements.h"
 #include "connectors/postgres/sql.h"
 
 namespace logwake::postgres {

@@ -30,7 +30,33 @@ std::string row_by_key(const Rows& rows, std::size_t row, std::span<const Column
   return "the row with " + absl::StrJoin(values, " and ");
 }
 
-std::string fix_for_row(const ServerError& error, const SinkTable& table) {
+// The server names the row's partition, which cannot drop what it inherits from a table above it.
+std::optional<Violation> inherited_from(Session& session, const Violation& violation) {
+  if (violation.table.name.empty()) return std::nullopt;
+  const auto found = session.query(R"(
+      WITH RECURSIVE up (id, name, depth) AS (
+        SELECT to_regclass($1)::oid, $2::name, 0
+        UNION ALL
+        SELECT parent.inhparent, coalesce(index.relname, up.name), depth + 1
+        FROM up JOIN pg_inherits parent ON parent.inhrelid = up.id
+        LEFT JOIN LATERAL (
+          SELECT above.relname FROM pg_index JOIN pg_class own ON own.oid = indexrelid
+          JOIN pg_inherits ON inhrelid = indexrelid JOIN pg_class above ON above.oid = inhparent
+          WHERE indrelid = up.id AND own.relname = up.name) index ON true
+        WHERE index.relname IS NOT NULL
+           OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = parent.inhparent AND conname = up.name)
+           OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = parent.inhparent AND attname = $3 AND attnotnull))
+      SELECT nspname, relname, name FROM up JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE depth > 0 ORDER BY depth DESC LIMIT 1)",
+                                   {quote(violation.table), violation.constraint, violation.column});
+  if (found.size() == 0) return std::nullopt;
+  return Violation{.table = {.space = found.text(0, 0), .name = found.text(0, 1)},
+                   .constraint = found.text(0, 2),
+                   .column = violation.column};
+}
+
+std::string fix_for_row(Session& session, const ServerError& error, const SinkTable& table) {
+  if (const auto declared = inherited_from(session, error.violation())) return declared->fix(error.state());
   if (!error.state().starts_with("22") || table.user_types().empty()) return error.fix();
   const auto types = absl::StrJoin(table.user_types(), ", ", [](std::string* out, const auto& entry) {
     *out += fmt::format("{} is {}", quote(entry.first), entry.second.name);
@@ -82,7 +108,7 @@ Error explain_refusal(Session& session, const SinkTable& table, WriteAction acti
   const auto row = row_by_key(rows, begin, columns, key);
   const Error refusal{Remedy::intervene,
                       fmt::format("{}: the sink refuses {}. {}", name, row, cleaned.what()),
-                      fix_for_row(cleaned, table)};
+                      fix_for_row(session, cleaned, table)};
   return removes_keys ? refusal : refusal.at({.key = row, .sink_row = std::string{rows[begin]}});
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "connectors/postgres/sink/writer.h"
+#include "connectors/postgres/sink/write_statements.h"
 
 namespace logwake::postgres {
 

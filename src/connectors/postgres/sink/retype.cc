@@ -8,7 +8,7 @@
 
 #include "connectors/postgres/column_types.h"
 #include "connectors/postgres/errors.h"
-#include "connectors/postgres/sink/row_index.h"
+#include "connectors/postgres/sink/keyless_index.h"
 #include "connectors/postgres/sink/table_lock.h"
 #include "connectors/postgres/sql.h"
 
@@ -135,6 +135,11 @@ Error cannot_retype(const TableName& table, const std::vector<Retyping>& retypin
   for (const auto& each : retypings) {
     changes.push_back(fmt::format("{} to {}", quote(each.column), each.to));
     pins.push_back(fmt::format("{}: \"{}\"", nlohmann::json(each.column).dump(), each.from));
+  }
+  if (why.state().starts_with("22")) {
+    return {Remedy::intervene,
+            fmt::format("cannot change {} in {}. {}", absl::StrJoin(changes, ", "), table.text(), why.what()),
+            "correct the values in the sink that do not fit the new type, or empty that table"};
   }
   auto fix = views.empty()
                  ? "change or drop what depends on it"

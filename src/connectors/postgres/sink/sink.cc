@@ -38,6 +38,7 @@ class PostgresTransaction final : public Transaction,
                                   public RowRemover,
                                   public RowPatcher,
                                   public TableAlterer,
+                                  public TableRenamer,
                                   public BackgroundTransaction {
  public:
   PostgresTransaction(Pool<Session>::Lease session, Store& store, WriteHistory& history)
@@ -133,7 +134,7 @@ class PostgresSink final : public Sink,
 
   StoredProgress progress() override { return store_.read(*sessions_.lease()); }
 
-  StoredProgress recover(const Claim& claim) override {
+  StoredProgress recover(const PipelineClaim& claim) override {
     auto stored = store_.recover(*sessions_.lease(), claim);
     const bool is_pooled = sessions_.lease()->is_pooled();
     heartbeat_ =

@@ -7,6 +7,7 @@
 #include "connectors/postgres/sink/catalog.h"
 #include "connectors/postgres/sink/heartbeat.h"
 #include "connectors/postgres/sql.h"
+#include "model/fixes.h"
 #include "model/sink.h"
 
 namespace logwake::postgres {
@@ -79,12 +80,12 @@ StoredProgress Store::read(Connection& connection) const {
   if (has_tables && stored.entries.empty()) {
     throw Error{Remedy::intervene,
                 fmt::format("the stored progress of '{}' is gone from _logwake.progress", pipeline_),
-                "restore the sink from a backup, or run 'logwake drop' and drop its tables to start over"};
+                restore_or_start_over()};
   }
   return stored;
 }
 
-StoredProgress Store::recover(Connection& connection, const Claim& claim) {
+StoredProgress Store::recover(Connection& connection, const PipelineClaim& claim) {
   const auto end_earlier_sessions = [&] {
     end_sessions(connection, claim.predecessor);
     if (claim.predecessor != claim.process) end_sessions(connection, claim.process);

@@ -10,7 +10,7 @@
 
 #include "connectors/postgres/sink/session.h"
 #include "model/progress.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 namespace logwake::postgres {
 
@@ -30,7 +30,7 @@ class Store {
   static bool exists(Connection& connection);
 
   StoredProgress read(Connection& connection) const;
-  StoredProgress recover(Connection& connection, const Claim& claim);
+  StoredProgress recover(Connection& connection, const PipelineClaim& claim);
   bool forget(Connection& connection) const;
 
   std::vector<Statement> begin(Session& session) const;

@@ -26,7 +26,7 @@ bool casts_unchanged(const Column& from, const Column& to) {
 
 // `type` is as a source would carry it. A composite or an extension's type reads back only its own text
 // unchanged, which no other system sends.
-bool takes_values_of(const SourceType& type, const Column& column) {
+bool takes_values_of(const SourceColumnType& type, const Column& column) {
   const Column wanted{.type = column.type,
                       .origin = {.system = system_name, .declared = declared_type(column)}};
   if (type.as_text && !type.is_enum && column.origin.system != system_name) return false;

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "connectors/postgres/binary_format.h"
 #include "connectors/postgres/sink/check.h"
+#include "connectors/postgres/sink/keyless_index.h"
 #include "connectors/postgres/sink/refused_row.h"
-#include "connectors/postgres/sink/row_index.h"
 #include "connectors/postgres/sink/table_lock.h"
 #include "connectors/postgres/sql.h"
 

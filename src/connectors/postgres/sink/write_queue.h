@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "connectors/postgres/sink/writer.h"
+#include "connectors/postgres/sink/write_statements.h"
 #include "model/sink.h"
 
 namespace logwake::postgres {

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "connectors/postgres/binary_format.h"
+#include "connectors/postgres/source/names_in_values.h"
 #include "connectors/postgres/source/parse_value_text.h"
-#include "connectors/postgres/source/symbols.h"
 #include "formats/cell_text.h"
 #include "model/tuple.h"
 

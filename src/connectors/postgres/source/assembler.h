@@ -15,14 +15,14 @@
 #include "connectors/postgres/source/inheritance_hierarchy.h"
 #include "connectors/postgres/source/pgoutput.h"
 #include "connectors/postgres/source/position.h"
-#include "connectors/postgres/source/source_type.h"
+#include "connectors/postgres/source/source_column_type.h"
 #include "model/source.h"
 
 namespace logwake::postgres {
 
 // What the catalog says now of the types and tables that the log names.
 struct CatalogLookup {
-  std::function<SourceType(std::uint32_t type, std::int32_t modifier)> type;
+  std::function<SourceColumnType(std::uint32_t type, std::int32_t modifier)> type;
 
   // See symbols.h.
   std::function<std::optional<std::uint32_t>(std::uint32_t type, const std::string& label,
@@ -94,7 +94,7 @@ class Assembler {
     std::uint32_t id = 0;
     Columns columns;
     std::vector<pgoutput::Attribute> attributes;  // Without their names.
-    std::vector<SourceType> types;
+    std::vector<SourceColumnType> types;
     bool has_symbols = false;
     std::uint64_t types_log_batch = 0;
     std::vector<Route> routes;

@@ -128,7 +128,7 @@ RelationFacts parse_relation(std::string_view text) {
 bool goes_into_parent(const RelationFacts& child, const Selection& selection) {
   const TableName name = child.table_name();
   const auto names_it = [&](const Pattern& pattern) { return pattern.is_name() && pattern.matches(name); };
-  return !selection.includes(name) && std::ranges::none_of(selection.exclusions, names_it);
+  return !selection.includes(name) && std::ranges::none_of(selection.excluded_tables, names_it);
 }
 
 // Gives each selected table its descendants, so that it has the rows that a query of it shows. A descendant

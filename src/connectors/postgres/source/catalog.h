@@ -9,7 +9,7 @@
 
 #include "connectors/postgres/connection.h"
 #include "model/selection.h"
-#include "model/table.h"
+#include "model/source_table.h"
 
 // What the source's catalog says of its tables. Reading it takes no lock on any of them.
 namespace logwake::postgres {

@@ -10,8 +10,8 @@
 #include "connectors/kit/obstacles.h"
 #include "connectors/postgres/source/fingerprint.h"
 #include "connectors/postgres/source/keys.h"
+#include "connectors/postgres/source/names_in_values.h"
 #include "connectors/postgres/source/parse_value_text.h"
-#include "connectors/postgres/source/symbols.h"
 #include "connectors/postgres/sql.h"
 
 namespace logwake::postgres {
@@ -109,7 +109,7 @@ class Describer {
         default_value = money_as_numeric(*default_value, *type.money_scale);
       if (!is_logged(facts)) schema.computed.insert(column.id);
       if (is_logged(facts) && (!capture_.follows_log || keys.identity.contains(column.name)))
-        schema.identity.insert(column.id);
+        schema.replica_identity.insert(column.id);
     }
     if (!tree.children.empty() && !keys.key.empty()) add_origin(schema);
     schema.parts.insert_range(tree.partitions | std::views::transform(&RelationFacts::id));
@@ -123,7 +123,7 @@ class Describer {
   static void add_origin(SourceSchema& schema) {
     schema.columns.push_back(origin_column());
     schema.key.push_back(origin_column_id);
-    schema.identity.insert(origin_column_id);
+    schema.replica_identity.insert(origin_column_id);
     for (auto& unique : schema.unique) unique.insert(origin_column_id);
   }
 

@@ -27,7 +27,7 @@ std::vector<TableRead::SelectedColumn> key_of(const TableRead& table_read, const
   return key;
 }
 
-std::uint32_t wire_type_id(const SourceType& type) {
+std::uint32_t wire_type_id(const SourceColumnType& type) {
   const auto name = wire_type(type.column);
   if (name == "numeric" || (type.money_scale && name != "text")) return numeric_type;
   return name == "text" ? text_type : type.base;

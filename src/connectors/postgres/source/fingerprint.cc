@@ -89,8 +89,8 @@ bool may_have_shared_keys(const SourceSchema& before, const SourceSchema& after,
                           const Fingerprint& now) {
   const auto is_in_key = [&](int id) { return std::ranges::contains(before.key, id); };
   // Where the key has every column, the log looks the same under FULL.
-  const bool may_be_full = before.identity.size() + before.computed.size() >= before.columns.size();
-  if (!before.enforces_key() || (!may_be_full && std::ranges::all_of(before.identity, is_in_key)))
+  const bool may_be_full = before.replica_identity.size() + before.computed.size() >= before.columns.size();
+  if (!before.enforces_key() || (!may_be_full && std::ranges::all_of(before.replica_identity, is_in_key)))
     return false;
   bool is_marked = false;
   for (const auto& [name, index] : old.marks) {
@@ -102,7 +102,7 @@ bool may_have_shared_keys(const SourceSchema& before, const SourceSchema& after,
     if (now.marks.contains(name) && now.marks.at(name) == index) return false;
     is_marked = true;
   }
-  return is_marked || before.identity != after.identity;
+  return is_marked || before.replica_identity != after.replica_identity;
 }
 
 // The log has a child's rows only while it is published, and they are the parent's only while it inherits.

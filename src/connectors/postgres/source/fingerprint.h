@@ -4,8 +4,8 @@
 #include <string>
 
 #include "connectors/postgres/source/catalog.h"
+#include "connectors/postgres/source/names_in_values.h"
 #include "connectors/postgres/source/server.h"
-#include "connectors/postgres/source/symbols.h"
 #include "model/source_schema.h"
 
 // The traces that the catalog keeps of changes to rows which the log does not carry.

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/postgres/source/source_type.h"
+#include "connectors/postgres/source/source_column_type.h"
 
 // Looks inside values as PostgreSQL prints them. No I/O.
 namespace logwake::postgres {

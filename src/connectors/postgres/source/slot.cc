@@ -60,8 +60,15 @@ void free_slot(Connection& connection, const std::string& slot) {
     }
   } catch (const ServerError& error) {
     if (error.state() != sqlstate::insufficient_privilege) throw;
-    throw Error{Remedy::intervene, fmt::format("another role is reading the slot {}", slot),
-                "stop that process, or connect as its role"};
+    const auto reader = connection.query(
+        "SELECT pid, quote_ident(usename) FROM pg_replication_slots JOIN pg_stat_activity ON pid = "
+        "active_pid WHERE slot_name = $1",
+        {slot});
+    if (reader.size() == 0) return;
+    throw Error{Remedy::intervene,
+                fmt::format("session {} of the role {} is reading the slot {}", reader.text(0, 0),
+                            reader.text(0, 1), slot),
+                "stop that process, or connect as " + reader.text(0, 1)};
   }
 }
 

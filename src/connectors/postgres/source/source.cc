@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "connectors/kit/read_ahead.h"
-#include "connectors/kit/sql_reader.h"
+#include "connectors/kit/sql_log_reader.h"
 #include "connectors/postgres/source/check.h"
 #include "connectors/postgres/source/continuity.h"
 #include "connectors/postgres/source/copy.h"
@@ -145,11 +145,11 @@ class PostgresSubscription final : public Subscription {
   bool is_owner_ = false;
 };
 
-class SlotReader final : public SqlReader {
+class SlotReader final : public SqlLogReader {
  public:
   SlotReader(Source& source, Server& server, std::unique_ptr<RawLog> log, const Position& from,
              std::function<void(Lsn)> release)
-      : SqlReader{source, std::move(log), from, std::bind_front(hides_changes, std::ref(server))},
+      : SqlLogReader{source, std::move(log), from, std::bind_front(hides_changes, std::ref(server))},
         release_{std::move(release)} {}
 
   void release(const Position& position) override { release_(WalPosition::parse(position).lsn); }
@@ -165,6 +165,7 @@ class SlotReader final : public SqlReader {
 
 class PostgresSource final : public Source,
                              public TableScanner,
+                             public BulkDescriber,
                              public BulkPlanner,
                              public Subscribable,
                              public LogKeeper,

@@ -11,8 +11,8 @@
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/source/assembler.h"
 #include "connectors/postgres/source/continuity.h"
+#include "connectors/postgres/source/names_in_values.h"
 #include "connectors/postgres/source/partition_truncation.h"
-#include "connectors/postgres/source/symbols.h"
 #include "connectors/postgres/sql.h"
 
 namespace logwake::postgres {

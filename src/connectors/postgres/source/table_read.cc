@@ -37,7 +37,7 @@ constexpr auto use_roles_settings = R"(
   FROM own)";
 
 // Any other value is read in binary, or has a text that no setting changes.
-bool is_printed_by_settings(const SourceType& type) {
+bool is_printed_by_settings(const SourceColumnType& type) {
   return (type.as_text && !type.is_enum) || is_text_on_wire(type.column.type.kind);
 }
 

@@ -34,7 +34,7 @@ class TableRead {
 
   struct SelectedColumn {
     std::string name;  // As SQL.
-    SourceType type;
+    SourceColumnType type;
     Kind wire_kind = postgres::wire_kind(type.column);
   };
 

@@ -22,21 +22,21 @@ constexpr auto list_fields = R"(
   WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = $1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
 constexpr auto list_bounds = "SELECT rngsubtype, -1 FROM pg_range WHERE $1 IN (rngtypid, rngmultitypid)";
 
-SourceType of(Type type, const std::string& declared, std::uint32_t base) {
+SourceColumnType of(Type type, const std::string& declared, std::uint32_t base) {
   return {.column = {.type = type, .origin = {.system = system_name, .declared = declared}}, .base = base};
 }
 
-SourceType text_of(std::uint32_t base) {
-  SourceType text = of({Kind::text}, "text", base);
+SourceColumnType text_of(std::uint32_t base) {
+  SourceColumnType text = of({Kind::text}, "text", base);
   text.as_text = true;
   return text;
 }
 
 // A sink's own `money` may have any scale, so only the usual one keeps that type.
-SourceType money_of(int scale, std::uint32_t base) {
+SourceColumnType money_of(int scale, std::uint32_t base) {
   const Type decimal{.kind = Kind::decimal, .precision = money_digits, .scale = scale};
   const bool is_usual = scale == usual_money_scale;
-  SourceType money =
+  SourceColumnType money =
       of(decimal, is_usual ? "money" : fmt::format("numeric({},{})", money_digits, scale), base);
   money.holds_money = true;
   if (!is_usual) money.money_scale = scale;
@@ -54,7 +54,7 @@ Type built_in(std::string_view name, const std::string& declared) {
   return Type::parse(name).value_or(Type{Kind::other});
 }
 
-SourceType array_of(const SourceType& element, bool has_commas, std::uint32_t base) {
+SourceColumnType array_of(const SourceColumnType& element, bool has_commas, std::uint32_t base) {
   const Column& column = element.column;
   if (!has_commas)
     return element.as_text ? text_of(base) : of({Kind::other}, column.origin.declared + "[]", base);
@@ -67,7 +67,7 @@ SourceType array_of(const SourceType& element, bool has_commas, std::uint32_t ba
 
 }  // namespace
 
-SourceType TypeCache::resolve(Connection& connection, std::uint32_t type, std::int32_t modifier) {
+SourceColumnType TypeCache::resolve(Connection& connection, std::uint32_t type, std::int32_t modifier) {
   std::unique_lock lock{mutex_};
   if (const auto found = known_.find({type, modifier}); found != known_.end()) return found->second;
   const auto clearings = clearings_;
@@ -89,8 +89,8 @@ void TypeCache::note_fields(const std::string& type, const std::string& stamp) {
   ++clearings_;
 }
 
-SourceType TypeCache::look_up(Connection& connection, const Result& row, std::uint32_t type,
-                              std::int32_t modifier) {
+SourceColumnType TypeCache::look_up(Connection& connection, const Result& row, std::uint32_t type,
+                                    std::int32_t modifier) {
   using enum TextFormat::Form;
   const auto category = row.view(0, 0);
   const auto name = row.view(0, 1);
@@ -98,7 +98,7 @@ SourceType TypeCache::look_up(Connection& connection, const Result& row, std::ui
     return resolve(connection, row.number<std::uint32_t>(0, 3), row.number<std::int32_t>(0, 4));
   if (!row.is_null(0, 5)) {
     const auto element = resolve(connection, row.number<std::uint32_t>(0, 5), modifier);
-    SourceType list = array_of(element, row.view(0, 6) == ",", type);
+    SourceColumnType list = array_of(element, row.view(0, 6) == ",", type);
     if (element.format) list.format = text_format(array, type, {element.format});
     list.holds_money = element.holds_money;
     if (element.column.type.kind != Kind::list) list.money_scale = element.money_scale;
@@ -112,7 +112,7 @@ SourceType TypeCache::look_up(Connection& connection, const Result& row, std::ui
   if (category == "c") return container_of(connection, record, type);
   if (category == "r" || category == "m")
     return container_of(connection, category == "r" ? range : multirange, type);
-  SourceType text = text_of(type);
+  SourceColumnType text = text_of(type);
   text.is_enum = category == "e";
   if (text.is_enum) text.format = text_format(label, type);
   if (type < type_id::first_of_users && name.starts_with("reg")) text.format = text_format(object_name, type);
@@ -121,10 +121,10 @@ SourceType TypeCache::look_up(Connection& connection, const Result& row, std::ui
   return text;
 }
 
-SourceType TypeCache::container_of(Connection& connection, TextFormat::Form form, std::uint32_t type) {
+SourceColumnType TypeCache::container_of(Connection& connection, TextFormat::Form form, std::uint32_t type) {
   const bool is_record = form == TextFormat::Form::record;
   const auto rows = connection.prepared(is_record ? list_fields : list_bounds, {std::to_string(type)});
-  SourceType text = text_of(type);
+  SourceColumnType text = text_of(type);
   std::vector<std::shared_ptr<const TextFormat>> parts;
   for (int row = 0; row < rows.size(); ++row) {
     const auto part =

@@ -16,7 +16,7 @@ CatalogLookup fake_catalog() {
   static const Hierarchies none;
   return {.type =
               [](std::uint32_t type, std::int32_t /*modifier*/) {
-                SourceType found{.column = {.type = {static_cast<Kind>(type % kinds)}}};
+                SourceColumnType found{.column = {.type = {static_cast<Kind>(type % kinds)}}};
                 if (type < kinds) return found;
                 const auto form = static_cast<TextFormat::Form>(type / kinds % forms);
                 found.format = std::make_shared<const TextFormat>(
