@@ -77,6 +77,9 @@ def test_a_file_means_the_same_however_it_was_saved(mirror, form, tmp_path, monk
         ("tables:\n  - as: u", 2, "has no name"),
         ("tables: []", 1, "is empty"),
         ("tables:\n  - a\n  - *_log", 3, "not valid YAML"),
+        ("source:\n  password: *hunter2", 2, "a value starts with *"),
+        ("source: {password:hunter2}", 1, "a colon and a space"),
+        ("source: {password=hunter2}", 1, "a colon and a space"),
         ("name: a\n---\nname: b", 3, "second YAML document"),
     ],
 )

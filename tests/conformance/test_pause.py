@@ -15,7 +15,6 @@ QUICK = {
     "MongoSource-DiskLakeSink-changelog",
     "MySqlSource-MongoSink-changelog",
     "PolledSource-PostgresSink-mirror",
-    "KafkaSource-FileSink-changelog",
 }
 
 

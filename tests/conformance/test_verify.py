@@ -1,6 +1,7 @@
 import json
 import random
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -57,7 +58,8 @@ def test_runs_under_live_writes_raise_no_false_alarm(pair):
             if stopping.is_set():
                 return
             key = rng.randrange(10_000)
-            with pair.source.transaction():
+            # A chunk that moves can abort a transaction.
+            with suppress(pair.source.transient_errors), pair.source.transaction():
                 pair.source.update("t", 0, value=turn)  # A row that never rests.
                 pair.source.update("t", rng.randrange(10_000), value=turn, **{f"new{turn // 100 % 20}": 1})
                 pair.source.delete("t", key)

@@ -27,6 +27,7 @@ def test_check_writes_nothing_and_a_relative_folder_with_spaces_will_do(capture,
     assert lake.rows("public.t") == []
 
 
+@pytest.mark.long
 def test_a_sqlite_catalog_can_keep_its_tables_in_s3(seaweed_lake, fill, tmp_path):
     lake = Lake.on_disk(tmp_path / "lake")
     lake.python_settings |= {k: v for k, v in seaweed_lake.python_settings.items() if k.startswith("s3.")}

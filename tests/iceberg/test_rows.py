@@ -212,7 +212,7 @@ def test_a_documents_value_has_one_spelling_whether_written_directly_or_widened_
 
 @pytest.mark.parametrize("seed", range(60))
 def test_a_lake_that_followed_random_types_and_ddl_equals_a_fresh_copy(request, seed, long):
-    if seed >= 4 and not long:
+    if seed >= 2 and not long:
         pytest.skip("runs with --long")
     capture, lake, fill = map(request.getfixturevalue, ["capture", "lake", "fill"])
     rng = random.Random(seed)

@@ -125,6 +125,7 @@ def test_orphaned_documents_are_no_rows(mirror, cluster):
     assert_level(mirror)
 
 
+@pytest.mark.long
 def test_a_collection_that_is_sharded_resharded_or_moved_later_stays_level(mirror, cluster):
     admin, name = cluster.client.admin, f"{mirror.name}.t"
     for table in ("t", "plain"):

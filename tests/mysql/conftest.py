@@ -60,3 +60,6 @@ def table(shop):
 
 only_mysql = pytest.mark.parametrize("flavour", ["mysql"], indirect=True)
 only_mariadb = pytest.mark.parametrize("flavour", ["mariadb"], indirect=True)
+mariadb_when_long = pytest.mark.parametrize(
+    "flavour", ["mysql", pytest.param("mariadb", marks=pytest.mark.long)], indirect=True
+)

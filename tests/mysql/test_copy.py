@@ -5,6 +5,7 @@ import pytest
 
 from lab import logwake
 from tests.crashes import repeating
+from tests.mysql.conftest import mariadb_when_long
 
 
 def numbers(count):
@@ -31,6 +32,7 @@ KEYS = {
 
 
 @pytest.mark.parametrize("key", KEYS)
+@mariadb_when_long
 def test_every_row_and_change_arrives_while_the_table_is_written_to(shop, key):
     columns, values = KEYS[key]
     shop.run(

@@ -9,7 +9,7 @@ from lab.mysql import CaseBlindMySql
 from tests.capture import fold
 from tests.crashes import repeating
 from tests.mysql.binlog import filled, purge
-from tests.mysql.conftest import only_mariadb, only_mysql
+from tests.mysql.conftest import mariadb_when_long, only_mariadb, only_mysql
 from tests.mysql.test_copy import numbers
 
 HIDES_NOTE = ["*", {"name": "t", "exclude": ["note"]}]
@@ -137,6 +137,7 @@ def test_a_rename_in_mid_copy_does_not_bring_in_excluded_values(shop, takeover):
 
 
 @pytest.mark.parametrize("takeover", TAKEOVERS)
+@mariadb_when_long
 def test_a_rename_before_a_copy_is_planned_does_not_bring_in_excluded_values(shop, takeover):
     tables = with_secrets(shop, 2)
     # A table with no key is copied whole, and the next one is planned only afterwards.
@@ -162,6 +163,7 @@ def test_a_row_is_not_fetched_from_a_table_with_excluded_values_that_has_taken_t
 
 @pytest.mark.parametrize("paused", ["open", "t"])
 @pytest.mark.parametrize("takeover", TAKEOVERS)
+@mariadb_when_long
 def test_a_rename_during_a_pause_does_not_bring_in_excluded_values(shop, takeover, paused):
     shop.configure(tables=with_secrets(shop, 2))
     shop.catch_up()

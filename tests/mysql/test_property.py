@@ -74,7 +74,7 @@ class Table:
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(60 if metafunc.config.getoption("--long") else 3))
+    metafunc.parametrize("seed", range(60 if metafunc.config.getoption("--long") else 2))
 
 
 def test_copy_log_and_source_agree(shop, seed, tmp_path):

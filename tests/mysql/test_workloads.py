@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 import pymysql
+import pytest
 
 from tests.crashes import kill_often, repeating
 from tests.mysql.test_copy import numbers
@@ -20,6 +21,7 @@ SALES = [
 ]
 
 
+@pytest.mark.long
 def test_chinook_mirrors_exactly_under_writes(shop_on, own_server, postgres, data, kills):
     shop = shop_on(own_server())
     script = (data / "chinook" / "Chinook_MySql.sql").read_text(encoding="utf-8-sig")

@@ -78,6 +78,19 @@ def test_changes_during_the_copy_land_once(capture, meanwhile):
     capture.assert_equal()
 
 
+def test_a_kill_in_mid_copy_loses_none_of_the_changes_that_the_log_has_passed(capture):
+    keyless(capture, rows_a_second=100)
+    with writing(capture), capture.running() as running:
+        running.wait_for_log("copying about")
+        time.sleep(0.3)
+        capture.as_superuser("INSERT INTO t VALUES (-1); INSERT INTO u VALUES (1)")
+        running.wait_until(lambda: capture.is_equal("public.u"), "the log")
+    assert capture.in_sink("TABLE t") == []
+    capture.configure()
+    capture.catch_up()
+    capture.assert_equal("public.t", "public.u")
+
+
 def test_a_copy_that_keeps_being_cut_short_holds_the_log_and_ends(capture):
     keyless(capture, rows_a_second=ROWS)
     cut_off = """SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots

@@ -59,6 +59,7 @@ def test_a_changelog_keeps_its_log_in_a_slot_and_the_fix_works_when_pasted(captu
     capture.paused()
     assert [slot.endswith("_paused") for slot in sorted(capture.slots())] == [False, True]
     assert capture.report("status")["retained_bytes"] > 0
+    assert '{"id":7}' in capture.pause_of()["cause"]
     assert "with the log kept for it" in capture.attempt("status").stdout
 
     capture.sink.execute(re.search(r"ALTER TABLE [^;]*;", capture.pause_of()["fix"])[0])

@@ -37,7 +37,7 @@ def assert_recovers(relay, running, write, has_caught_up):
         (sources.MongoSource, sinks.FileSink, "source"),
         (sources.PostgresSource, sinks.PostgresSink, "sink"),
         (sources.PostgresSource, sinks.MongoSink, "sink"),
-        (sources.PostgresSource, sinks.S3Lake3Sink, "s3"),
+        pytest.param(sources.PostgresSource, sinks.S3Lake3Sink, "s3", marks=pytest.mark.long),
         pytest.param(sources.PostgresSource, sinks.S3Lake3Sink, "sink", marks=pytest.mark.long),
         pytest.param(sources.MariaDbSource, sinks.FileSink, "source", marks=pytest.mark.long),
         pytest.param(sources.PolledSource, sinks.FileSink, "source", marks=pytest.mark.long),

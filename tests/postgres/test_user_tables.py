@@ -54,6 +54,27 @@ def test_verify_reads_every_partition_of_a_keyless_table(capture):
     assert_resync_mends(capture, "UPDATE t SET v = -1 WHERE v = 2")
 
 
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        "ALTER TABLE t ADD CHECK (v IS NOT NULL)",
+        "ALTER TABLE t1 ADD CHECK (v IS NOT NULL)",
+        "ALTER TABLE t ALTER v SET NOT NULL",
+        "ALTER TABLE t ADD UNIQUE (region)",
+        "CREATE UNIQUE INDEX ON t (region)",
+    ],
+)
+def test_the_fix_for_a_constraint_of_a_partitioned_sink_table_works_when_pasted(capture, constraint):
+    capture.run(KEYLESS, "INSERT INTO t VALUES (1, 0)")
+    capture.sink.execute(f"{PARTITIONED}; {constraint}")
+    capture.catch_up()
+    capture.run("INSERT INTO t VALUES (1, NULL)")
+    capture.paused()
+    capture.sink.execute(capture.pause_of()["fix"].partition("run this in the sink: ")[2])
+    capture.catch_up()
+    capture.assert_equal()
+
+
 def test_a_partitioned_sink_table_can_be_adopted(capture):
     capture.run("CREATE TABLE t (region int, v int, PRIMARY KEY (region, v))", "INSERT INTO t VALUES (1, 1)")
     capture.sink.execute(f"{PARTITIONED}; INSERT INTO t VALUES (2, 2)")

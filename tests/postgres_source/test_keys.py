@@ -112,7 +112,7 @@ def test_an_identity_index_is_the_key(capture):
 
 
 @pytest.mark.parametrize("value", ["id", "0"], ids=["distinct", "alike"])
-@pytest.mark.parametrize("rows", [2, 60_000])
+@pytest.mark.parametrize("rows", [2, pytest.param(60_000, marks=pytest.mark.long)])
 def test_rows_that_pass_through_each_others_deferrable_keys_all_arrive(capture, value, rows):
     capture.run(
         "CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, v int)",

@@ -100,6 +100,7 @@ def test_the_log_is_read_after_a_lull_though_the_sink_has_not_flushed(table, tmp
             running.wait_until(lambda count=count: endpoint.status()["changes"] == count, "the change", 20)
 
 
+@pytest.mark.long
 def test_one_huge_transaction_passes_within_the_memory_limit(table, long):
     rows = 5_000_000 if long else 1_500_000
     table.run(

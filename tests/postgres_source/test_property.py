@@ -69,7 +69,7 @@ class Writer:
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(150 if metafunc.config.getoption("--long") else 12))
+    metafunc.parametrize("seed", range(150 if metafunc.config.getoption("--long") else 6))
 
 
 def test_copy_log_and_source_agree(capture, seed):

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 import psycopg
+import pytest
 
 from lab.host import server_program
 from lab.postgres import connect
@@ -64,6 +65,7 @@ SALES = [
 ]
 
 
+@pytest.mark.long
 def test_chinook_mirrors_exactly_under_writes(own_capture, postgres, data, kills):
     capture = own_capture
     script = (data / "chinook" / "Chinook_PostgreSql.sql").read_text(encoding="utf-8-sig")
