@@ -75,13 +75,19 @@ def test_a_large_transaction_lands_once_though_the_sink_stalls_in_it(table):
         "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'walsender' "
         "AND datname = current_database()"
     )
-    with connect(table.sink_url) as blocker:
-        blocker.execute("BEGIN; LOCK log.t IN SHARE MODE")
-        with table.running() as running:
-            running.wait_until(lambda: table.in_source(readers) == [(1,)], "the stream")
-            running.wait_until(lambda: table.in_source(readers) == [(0,)], "it to hang up")
-            blocker.execute("COMMIT")
-            running.wait_until(lambda: table.in_sink("SELECT count(*) FROM log.t") != [(3,)], "the rows")
+    # A lock would pause the table, where a slow statement is waited for.
+    table.sink.execute("""
+        CREATE TABLE public.gate AS SELECT;
+        CREATE FUNCTION public.pass_gate() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+            WHILE EXISTS (TABLE public.gate) LOOP PERFORM pg_sleep(0.05); END LOOP;
+            RETURN true; END $$;
+        ALTER TABLE log.t ADD CHECK (id <> 10 OR public.pass_gate())""")
+    with table.running() as running:
+        running.wait_until(lambda: table.in_source(readers) == [(1,)], "the stream")
+        running.wait_until(lambda: table.in_source(readers) == [(0,)], "it to hang up")
+        table.sink.execute("DELETE FROM public.gate")
+        running.wait_until(lambda: table.in_sink("SELECT count(*) FROM log.t") != [(3,)], "the rows")
+        assert "paused" not in running.log
     assert table.in_sink("SELECT count(*), count(DISTINCT id) FROM log.t WHERE _op = 'c'") == [
         (400_000, 400_000)
     ]
