@@ -50,3 +50,15 @@ def test_java_finds_uuids_on_both_sides_of_its_sign(lake, fill):
         "CREATE TABLE t (id uuid PRIMARY KEY)", *(f"INSERT INTO t VALUES ('{key}')" for key in keys)
     )
     assert [filling.ask_java("count_uuid", column="id", value=key) for key in keys] == [1, 1, 1]
+
+
+def test_a_huge_value_among_others_is_kept_and_costs_only_its_own_column_its_bounds(lake, fill):
+    filling = fill(lake, source={"workers": 1}, sink={"commit_interval": "1h"})
+    filling.follow(
+        "CREATE TABLE t (id int PRIMARY KEY, body text STORAGE EXTERNAL)",
+        """INSERT INTO t SELECT n, repeat(md5(n::text), CASE n WHEN 30000 THEN 1200000 ELSE 40 END)
+           FROM generate_series(1, 30010) n""",
+    )
+    assert filling.is_equal()
+    files = [task.file for task in filling.table().scan().plan_files()]
+    assert sorted(sorted(file.lower_bounds) for file in files) == [[1], [1, 2]]

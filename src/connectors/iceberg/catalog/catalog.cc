@@ -4,9 +4,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include "connectors/iceberg/format/compression.h"
 #include "formats/stable_hash.h"
 
 namespace logwake::iceberg {
@@ -20,16 +18,6 @@ std::string folder_name(std::string_view name) {
 
 std::string location_under(const std::string& root, const TableName& name) {
   return fmt::format("{}/{}/{}", root, folder_name(name.space), folder_name(name.name));
-}
-
-nlohmann::json read_metadata_file(Storage& storage, const std::string& file) {
-  const auto bytes = storage.read(file);
-  try {
-    return nlohmann::json::parse(file.ends_with(".gz.metadata.json") ? decompressed(bytes, Compression::gzip)
-                                                                     : bytes);
-  } catch (const std::exception& fault) {
-    throw unreadable(file, fault);
-  }
 }
 
 }  // namespace logwake::iceberg

@@ -23,6 +23,9 @@ struct Table {
 // A day of snapshots is most of a table's metadata, and few callers need it.
 enum class SnapshotScope : std::uint8_t { refs, whole };
 
+// A catalog takes one table a request, so this many are asked for at once, which hides its distance.
+inline constexpr int parallel_requests = 16;
+
 // How often a commit is tried before the pipeline backs off.
 inline constexpr int max_conflicts = 8;
 
@@ -67,8 +70,6 @@ std::unique_ptr<Catalog> case_safe(std::unique_ptr<Catalog> catalog);
 std::string folder_name(std::string_view name);
 
 std::string location_under(const std::string& root, const TableName& name);
-
-nlohmann::json read_metadata_file(Storage& storage, const std::string& file);
 
 // Whether the SQLite catalog here wrote this file of this table's metadata.
 bool is_own_metadata(std::string_view file, const std::string& table_uuid);

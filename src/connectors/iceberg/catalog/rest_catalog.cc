@@ -11,6 +11,7 @@
 #include "connectors/iceberg/catalog/catalog.h"
 #include "connectors/iceberg/catalog/credentials.h"
 #include "connectors/iceberg/catalog/metadata_change.h"
+#include "connectors/iceberg/catalog/metadata_json.h"
 
 namespace logwake::iceberg {
 namespace {
@@ -83,6 +84,10 @@ json answer_in(const Response& response, const std::string& action) {
           : "check the sink's URL and warehouse; if it is a name, change that with as: or sink.namespace"};
 }
 
+MetadataJson metadata_in(const Response& response, const std::string& action) {
+  return {response.body.size(), [&] { return answer_in(response, action); }};
+}
+
 class RestCatalog final : public Catalog {
  public:
   explicit RestCatalog(Options options)
@@ -93,13 +98,13 @@ class RestCatalog final : public Catalog {
   std::optional<Table> load(const TableName& name, SnapshotScope scope) override {
     const auto answer = ask_for(name, scope);
     if (!answer) return std::nullopt;
-    const auto access = access_in(*answer, name);
+    const auto access = access_in(answer->tree(), name);
     const auto renew = [this, name, access] {
       const auto fresh = ask_for(name, SnapshotScope::refs);
-      return fresh ? access_in(*fresh, name) : access;
+      return fresh ? access_in(fresh->tree(), name) : access;
     };
     const bool is_vended = access.access_key_id != options_.s3.access_key_id;
-    return table_in(*answer, name,
+    return table_in(answer->tree(), name,
                     is_vended ? std::make_shared<Storage>(access, renew) : std::make_shared<Storage>(access));
   }
 
@@ -148,7 +153,7 @@ class RestCatalog final : public Catalog {
       const auto now = load(name, SnapshotScope::refs);
       if (now && now->metadata->last_sequence != table.metadata->last_sequence) return std::nullopt;
     }
-    return table_in(answer_in(response, "commit to " + name.text()), name, table.storage);
+    return table_in(metadata_in(response, "commit to " + name.text()).tree(), name, table.storage);
   }
 
   void drop(const TableName& name) override {
@@ -189,7 +194,7 @@ class RestCatalog final : public Catalog {
     return path_of(name.space) + "/tables/" + percent_encoded(name.name);
   }
 
-  std::optional<json> ask_for(const TableName& name, SnapshotScope scope) {
+  std::optional<MetadataJson> ask_for(const TableName& name, SnapshotScope scope) {
     const auto url = path_of(name) + (scope == SnapshotScope::refs ? "?snapshots=refs" : "");
     const bool wants_keys = options_.s3.access_key_id.empty();
     auto response = wants_keys
@@ -198,7 +203,7 @@ class RestCatalog final : public Catalog {
     // A catalog that has no keys to give may refuse to be asked.
     if (!wants_keys || response.status == bad_request) response = send({.url = url});
     if (response.status == not_found) return std::nullopt;
-    return answer_in(response, "load " + name.text());
+    return metadata_in(response, "load " + name.text());
   }
 
   // False if the listing has no match, or if these credentials cannot have it.

@@ -10,6 +10,7 @@
 #include "base/random_id.h"
 #include "connectors/iceberg/catalog/apply_metadata_change.h"
 #include "connectors/iceberg/catalog/catalog.h"
+#include "connectors/iceberg/catalog/metadata_json.h"
 
 namespace logwake::iceberg {
 namespace {
@@ -99,7 +100,7 @@ class SqliteCatalog final : public Catalog {
     const auto known = known_[name].lock();
     lock.unlock();
     if (known && known->file == *file) return Table{.name = name, .metadata = known, .storage = storage_};
-    return table_of(name, read_metadata_file(*storage_, *file), *file);
+    return table_of(name, read_metadata_file(*storage_, *file).tree(), *file);
   }
 
   std::optional<Table> reload(const TableName& name) override { return load(name, SnapshotScope::refs); }
@@ -107,37 +108,36 @@ class SqliteCatalog final : public Catalog {
   void create(const TableName& name, const TableSchema& schema, int format,
               const Entries& properties) override {
     make_folder(path_.parent_path());
-    const auto database = databases_.lease();
     // So that no reader can hold up a commit, as Java's would for as long as it is connected.
-    database->run("PRAGMA journal_mode = WAL");
-    database->run(create_namespaces);
-    database->run(create_tables);
-    database->run(
-        "INSERT OR IGNORE INTO iceberg_namespace_properties VALUES ('logwake', ?, 'exists', 'true')",
-        {name.space});
+    update("PRAGMA journal_mode = WAL");
+    update(create_namespaces);
+    update(create_tables);
+    update("INSERT OR IGNORE INTO iceberg_namespace_properties VALUES ('logwake', ?, 'exists', 'true')",
+           {name.space});
     const auto uuid = random_uuid();
     const auto location = location_under(root_, name);
     const auto file = file_name(location, uuid, 0);
     storage_->write(file, first_metadata(uuid, location, schema, format, properties).dump());
-    if (!database->run(R"(
+    if (!update(R"(
       INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location)
       VALUES ('logwake', ?, ?, ?) RETURNING 1)",
-                       {name.space, name.name, file}))
+                {name.space, name.name, file}))
       storage_->remove(file);
   }
 
   std::optional<Table> commit(const Table& table, const MetadataChange& change) override {
     while (const auto old_file = file_of(table.name)) {
-      json metadata = read_metadata_file(*storage_, *old_file);
+      auto stored = read_metadata_file(*storage_, *old_file);
+      json& metadata = stored.tree();
       const auto old = *old_file == table.metadata->file ? table : table_of(table.name, metadata, *old_file);
       if (!apply_change(metadata, *old.metadata, change)) break;
       const auto version = std::strtol(old_file->c_str() + old_file->rfind('/') + 1, nullptr, 10);
       const auto file = file_name(old.metadata->location, old.metadata->uuid, version + 1);
       storage_->write(file, metadata.dump());
-      if (databases_.lease()->run(R"(
+      if (update(R"(
         UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = metadata_location
         WHERE catalog_name = 'logwake' AND table_namespace = ? AND table_name = ? AND metadata_location = ? RETURNING 1)",
-                                  {file, table.name.space, table.name.name, *old_file})) {
+                 {file, table.name.space, table.name.name, *old_file})) {
         auto committed = table_of(table.name, metadata, file);
         remove_unlogged(*old.metadata, *committed.metadata);
         return committed;
@@ -148,13 +148,19 @@ class SqliteCatalog final : public Catalog {
   }
 
   void drop(const TableName& name) override {
-    databases_.lease()->run(
+    update(
         "DELETE FROM iceberg_tables WHERE catalog_name = 'logwake' AND table_namespace = ? AND table_name = "
         "?",
         {name.space, name.name});
   }
 
  private:
+  // Threads take turns here, as SQLite's own wait for its lock is not fair. True if a row was returned.
+  bool update(const char* statement, std::initializer_list<std::string_view> parameters = {}) {
+    const std::scoped_lock lock{update_mutex_};
+    return databases_.lease()->run(statement, parameters).has_value();
+  }
+
   std::optional<std::string> file_of(const TableName& name) {
     if (!std::filesystem::exists(path_)) return std::nullopt;
     const auto database = databases_.lease();
@@ -183,6 +189,7 @@ class SqliteCatalog final : public Catalog {
   std::string root_;
   std::shared_ptr<Storage> storage_;
   Pool<Database> databases_;
+  std::mutex update_mutex_;
   std::mutex mutex_;
   std::map<TableName, std::weak_ptr<const Metadata>> known_;
 };

@@ -26,7 +26,7 @@ constexpr std::int64_t batch_bytes = 8 << 20;
 // In an object store each column costs a request, so a small file is fetched whole.
 std::shared_ptr<arrow::io::RandomAccessFile> open_data(Storage& storage, const DataFile& file) {
   constexpr std::int64_t small_file_bytes = 2 << 20;
-  if (file.bytes > small_file_bytes) return storage.open(file.path);
+  if (file.bytes > small_file_bytes || on_disk(file.path)) return storage.open(file.path);
   return std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(storage.read(file.path)));
 }
 

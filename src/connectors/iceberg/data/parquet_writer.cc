@@ -36,33 +36,37 @@ std::shared_ptr<arrow::ArrayData> relabelled(const arrow::ArrayData& data,
   return copy;
 }
 
-std::shared_ptr<parquet::WriterProperties> properties_for(const Fields& fields) {
+std::shared_ptr<parquet::WriterProperties> properties_for(const Fields& fields,
+                                                          const std::set<int>& huge_columns) {
   parquet::WriterProperties::Builder properties;
   properties.memory_pool(arrow_pool())
       ->compression(arrow::Compression::ZSTD)
       ->enable_store_decimal_as_integer()
       ->dictionary_pagesize_limit(dictionary_bytes)
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
-  for (const auto& field : fields) {
+  for (int column = 0; const auto& field : fields) {
+    const bool is_huge = huge_columns.contains(column++);
     const bool is_distinct = field.required && field.id != file_path_id && field.type.kind != Kind::text;
     const auto path =
         name_in_files(field.name, field.id) + (field.type.kind == Kind::list ? ".list.element" : "");
-    if (is_distinct) properties.disable_dictionary(path);
-    if (!has_safe_statistics(field.type)) properties.disable_statistics(path);
+    if (is_distinct || is_huge) properties.disable_dictionary(path);
+    if (!has_safe_statistics(field.type) || is_huge) properties.disable_statistics(path);
   }
   return properties.build();
 }
 
 }  // namespace
 
-ParquetWriter::ParquetWriter(std::string location, const std::filesystem::path& scratch, const Fields& fields)
+ParquetWriter::ParquetWriter(std::string location, const std::filesystem::path& scratch, const Fields& fields,
+                             const std::set<int>& huge_columns)
     : location_{std::move(location)}, staged_{Storage::staging(location_, scratch)}, metrics_{fields} {
   arrow::FieldVector columns;
   for (const auto& field : fields) columns.push_back(file_field(field));
   schema_ = arrow::schema(std::move(columns));
   output_ = checked(arrow::io::FileOutputStream::Open(staged_), "create", staged_);
-  writer_ = checked(parquet::arrow::FileWriter::Open(*schema_, arrow_pool(), output_, properties_for(fields)),
-                    "write", staged_);
+  writer_ = checked(
+      parquet::arrow::FileWriter::Open(*schema_, arrow_pool(), output_, properties_for(fields, huge_columns)),
+      "write", staged_);
 }
 
 ParquetWriter::~ParquetWriter() {

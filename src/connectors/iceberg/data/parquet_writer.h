@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "connectors/iceberg/data/column_metrics.h"
@@ -20,7 +21,9 @@ namespace logwake::iceberg {
 // One Parquet file, with field ids.
 class ParquetWriter {
  public:
-  ParquetWriter(std::string location, const std::filesystem::path& scratch, const Fields& fields);
+  // The `huge_columns` get no statistics and no dictionary, which would copy a value several times over.
+  ParquetWriter(std::string location, const std::filesystem::path& scratch, const Fields& fields,
+                const std::set<int>& huge_columns = {});
   ~ParquetWriter();
 
   void add_row_group(std::span<const Arrays> batches);

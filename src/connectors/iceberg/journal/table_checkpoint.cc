@@ -3,7 +3,8 @@
 #include <sstream>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
+
+#include "connectors/iceberg/catalog/metadata_json.h"
 
 namespace logwake::iceberg {
 namespace {
@@ -20,7 +21,7 @@ void add_snapshots(Snapshots& known, const Snapshots& more) {
 
 Snapshots snapshots_in(Storage& storage, const std::string& metadata_file) {
   try {
-    return read_metadata(read_metadata_file(storage, metadata_file), metadata_file).snapshots;
+    return read_metadata(read_metadata_file(storage, metadata_file).tree(), metadata_file).snapshots;
   } catch (const Error&) {
     return {};  // A catalog may delete those files, or keep them to itself.
   }

@@ -1,6 +1,7 @@
 #include "connectors/iceberg/maintenance/maintenance.h"
 
 #include <algorithm>
+#include <mutex>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/future.h"
 #include "base/log.h"
+#include "base/run_jobs.h"
 
 namespace logwake::iceberg {
 namespace {
@@ -19,6 +21,10 @@ constexpr auto after_failure = 10min;
 constexpr int commits_beside_small_compaction = 8;
 constexpr std::int64_t small_compaction_bytes = target_file_bytes / 8;
 constexpr std::size_t small_compaction_files = 64;
+
+constexpr std::int64_t tiny_compaction_bytes = 512 << 10;
+constexpr int parallel_tiny_compactions = 8;
+constexpr int parallel_expiries = 8;
 
 bool warn_on_failure(std::string_view work, const TableName& table, const std::stop_token& stop,
                      const auto& action) {
@@ -41,6 +47,24 @@ void unless_faulty(const TableName& table, const auto& action) {
   }
 }
 
+// Returns those that succeed. A tiny one mostly waits for its requests, where any other takes much memory.
+std::vector<Compaction> run_compactions(std::vector<Compaction> due, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::vector<Compaction> done;
+  const auto run_all = [&](std::span<Compaction> some, int workers) {
+    run_jobs(some.size(), workers, stop, [&](std::size_t index, const auto& /*halt*/) {
+      if (!warn_on_failure("compaction", some[index].table(), stop, [&] { some[index].run(stop); })) return;
+      const std::scoped_lock lock{mutex};
+      done.push_back(std::move(some[index]));
+    });
+  };
+  const std::span others{std::ranges::partition(
+      due, [](const Compaction& each) { return each.bytes() < tiny_compaction_bytes; })};
+  run_all(std::span{due}.first(due.size() - others.size()), parallel_tiny_compactions);
+  run_all(others, 1);
+  return done;
+}
+
 }  // namespace
 
 void Maintenance::refresh_idle_table() {
@@ -58,16 +82,19 @@ void Maintenance::refresh_idle_table() {
 std::vector<Edit> Maintenance::take_edits() {
   const bool waits = commits_until_wait_ && --*commits_until_wait_ <= 0;
   if (!compactions_.valid() || (is_pending(compactions_) && !waits)) return {};
-  std::vector<Edit> edits;
-  for (const auto& compaction : compactions_.get()) {
-    schedules_[compaction.table()].next_compaction = {};
+  const auto compactions = compactions_.get();
+  for (const auto& compaction : compactions) schedules_[compaction.table()].next_compaction = {};
+  std::vector<Edit> edits(compactions.size());
+  run_jobs(compactions.size(), parallel_requests, {}, [&](std::size_t index, const auto& /*stop*/) {
+    const Compaction& compaction = compactions[index];
     OwnedTable& table = tables_.at(compaction.table());
-    if (journal_.holds_edit(compaction.table())) continue;
+    if (journal_.holds_edit(compaction.table())) return;
     unless_faulty(compaction.table(), [&] {
       table.refresh();
-      if (auto edit = compaction.finish(table); !edit.is_empty()) edits.push_back(std::move(edit));
+      edits[index] = compaction.finish(table);
     });
-  }
+  });
+  std::erase_if(edits, std::mem_fn(&Edit::is_empty));
   for (auto& schedule : schedules_ | std::views::values) schedule.busy_since.reset();
   return edits;
 }
@@ -103,14 +130,7 @@ bool Maintenance::start_compactions() {
   if (due.empty()) return false;
   const bool is_small = bytes < small_compaction_bytes && files <= small_compaction_files;
   commits_until_wait_ = is_small ? std::optional{commits_beside_small_compaction} : std::nullopt;
-  compactions_ = std::async(std::launch::async, [due = std::move(due), stop = stop_.get_token()]() mutable {
-    std::vector<Compaction> done;
-    for (auto& each : due) {
-      if (warn_on_failure("compaction", each.table(), stop, [&] { each.run(stop); }))
-        done.push_back(std::move(each));
-    }
-    return done;
-  });
+  compactions_ = std::async(std::launch::async, run_compactions, std::move(due), stop_.get_token());
   return true;
 }
 
@@ -140,12 +160,15 @@ void Maintenance::start_expiries() {
   if (due.empty()) return;
   expiries_ =
       std::async(std::launch::async, [this, due = std::move(due), retention, stop = stop_.get_token()] {
+        std::mutex mutex;
         std::map<TableName, std::int64_t> aged;
-        for (const auto& expiry : due) {
-          if (!stop.stop_requested())
-            warn_on_failure("expiry", expiry.table, stop,
-                            [&] { aged[expiry.table] = expiry.run(catalog_, retention, stop); });
-        }
+        run_jobs(due.size(), parallel_expiries, stop, [&](std::size_t index, const auto& /*halt*/) {
+          warn_on_failure("expiry", due[index].table, stop, [&] {
+            const auto sequence = due[index].run(catalog_, retention, stop);
+            const std::scoped_lock lock{mutex};
+            aged[due[index].table] = sequence;
+          });
+        });
         return aged;
       });
 }

@@ -17,6 +17,10 @@ namespace {
 constexpr std::size_t buffers_bytes = 48 << 20;
 constexpr std::size_t copy_writers_bytes = 96 << 20;
 
+// Looking up a large table's keys takes memory and time, where a small table only waits for its requests.
+constexpr std::int64_t small_table_bytes = 4 << 20;
+constexpr int parallel_large_tables = 4;
+
 // The write may be another table's, so its error is left for that table's builder to throw.
 void await_room(const std::shared_future<WriteResult>& write) {
   const liveness::BoundedWork bounded;
@@ -25,21 +29,30 @@ void await_room(const std::shared_future<WriteResult>& write) {
 
 }  // namespace
 
-OwnedTable* EditBuilders::open(const TableName& name) {
+OwnedTable* EditBuilders::find(const TableName& name) {
   const std::scoped_lock lock{mutex_};
-  if (const auto found = tables_.find(name); found != tables_.end()) return &found->second;
+  const auto found = tables_.find(name);
+  return found == tables_.end() ? nullptr : &found->second;
+}
+
+// The requests are made without the lock, so that several tables can be opened at once.
+OwnedTable* EditBuilders::open(const TableName& name) {
+  if (OwnedTable* table = find(name)) return table;
   auto table = catalog_.reload(name);
   const auto checkpoint = journal_.checkpoint(name);
   if (checkpoint && !checkpoint->uuid.empty() && (!table || table->metadata->uuid != checkpoint->uuid))
     std::filesystem::remove_all(context_.index_folder(checkpoint->uuid));  // The old table's keys.
-  if (!table || table->metadata->property(pipeline_id_property) != context_.pipeline_id()) {
-    missing_.insert(name);
-    return nullptr;
+  OwnedTables opened;
+  if (table && table->metadata->property(pipeline_id_property) == context_.pipeline_id()) {
+    table = with_name(std::move(*table));
+    const bool is_ahead = last_commit(*table->metadata) > journal_.commits();  // The journal was put back.
+    const bool needs_resync = is_ahead || is_rolled_back(catalog_, *table, checkpoint);
+    opened.try_emplace(name, catalog_, context_, std::move(*table), needs_resync);
   }
-  table = with_name(std::move(*table));
-  const bool is_ahead = last_commit(*table->metadata) > journal_.commits();  // The journal was put back.
-  const bool needs_resync = is_ahead || is_rolled_back(catalog_, *table, checkpoint);
-  return &tables_.try_emplace(name, catalog_, context_, std::move(*table), needs_resync).first->second;
+  const std::scoped_lock lock{mutex_};
+  if (opened.empty()) missing_.insert(name);
+  tables_.merge(opened);
+  return find(name);
 }
 
 bool EditBuilders::was_missing(const TableName& name) {
@@ -61,7 +74,8 @@ EditBuilder& EditBuilders::builder_for(const TableName& name) {
   if (const auto found = builders_.find(name); found != builders_.end()) return found->second;
   OwnedTable* table = open(name);
   if (table == nullptr) throw Error{Remedy::retry, name.text() + " was dropped or replaced in the catalog"};
-  table->refresh();
+  // A busy table was loaded for the last commit, and is loaded again before the next.
+  if (Clock::now() - table->last_refresh() > context_.options().commit_interval) table->refresh();
   return builders_.try_emplace(name, context_, *table).first->second;
 }
 
@@ -173,13 +187,21 @@ void EditBuilders::warn_of_partitioning(const SinkSchema& schema) {
 std::vector<Edit> EditBuilders::finish() {
   const std::scoped_lock lock{mutex_};
   close_writers(nullptr);
-  std::vector<decltype(builders_)::pointer> builders;
-  for (auto& entry : builders_) builders.push_back(&entry);
-  std::vector<Edit> edits(builders.size());
-  run_jobs(builders.size(), parallel_tables, {}, [&](std::size_t index, const auto& /*stop*/) {
-    edits[index] =
-        for_table(builders[index]->first, [&] { return std::move(builders[index]->second).finish(); });
-  });
+  std::vector<Edit> edits;
+  const auto finish_all = [&](const auto& builders, int workers) {
+    const auto first = edits.size();
+    edits.resize(first + builders.size());
+    run_jobs(builders.size(), workers, {}, [&](std::size_t index, const auto& /*stop*/) {
+      auto* entry = builders[index];
+      edits[first + index] = for_table(entry->first, [&] { return std::move(entry->second).finish(); });
+    });
+  };
+  std::vector<decltype(builders_)::pointer> small;
+  std::vector<decltype(builders_)::pointer> large;
+  for (auto& entry : builders_)
+    (tables_.at(entry.first).contents()->bytes() < small_table_bytes ? small : large).push_back(&entry);
+  finish_all(small, parallel_requests);
+  finish_all(large, parallel_large_tables);
   builders_.clear();
   std::erase_if(edits, std::mem_fn(&Edit::is_empty));
   return edits;

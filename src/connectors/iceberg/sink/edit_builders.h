@@ -14,8 +14,6 @@
 
 namespace logwake::iceberg {
 
-inline constexpr int parallel_tables = 4;
-
 using OwnedTables = std::map<TableName, OwnedTable>;
 
 // The edit builders of all tables, within one limit on memory. Thread-safe.
@@ -32,6 +30,7 @@ class EditBuilders {
 
   // Null unless the table exists and belongs to the pipeline.
   OwnedTable* open(const TableName& name);
+  OwnedTable* find(const TableName& name);  // Only among those that are open.
   bool was_missing(const TableName& name);
 
   void copy(const SinkSchema& schema, const Rows& rows);

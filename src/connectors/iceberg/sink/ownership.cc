@@ -1,9 +1,13 @@
 #include "connectors/iceberg/sink/ownership.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "base/run_jobs.h"
 #include "connectors/iceberg/catalog/metadata_change.h"
 #include "connectors/iceberg/table/schema_evolution.h"
 #include "connectors/kit/ownership_errors.h"
@@ -95,6 +99,8 @@ void set_own_columns(EditBuilder& builder, const SinkSchema& schema) {
   builder.alter(as_found(schema.table, builder.layout(), schema.columns, is_own), schema);
 }
 
+namespace {
+
 void create_table(Catalog& catalog, EditBuilders& builders, const PipelineIdentity& pipeline,
                   const SinkSchema& schema, int format) {
   if (const auto table = catalog.load(schema.table, SnapshotScope::refs)) {
@@ -106,6 +112,7 @@ void create_table(Catalog& catalog, EditBuilders& builders, const PipelineIdenti
     const TableSchema first{evolve({}, {}, {}, unpartitioned).layout.schema.fields};
     catalog.create(schema.table, first, format, properties);
   }
+  builders.open(schema.table);  // `with` would do that under its lock.
   builders.with(schema.table, [&](EditBuilder& builder) {
     if (builder.has_rows()) {
       throw builders.was_missing(schema.table)
@@ -115,6 +122,20 @@ void create_table(Catalog& catalog, EditBuilders& builders, const PipelineIdenti
     builders.open(schema.table)->clear_needs_resync();
     builder.truncate();
     set_own_columns(builder, schema);
+  });
+}
+
+}  // namespace
+
+// Names that a catalog may take for the same come one after another, so that the later gets its alias.
+void create_tables(Catalog& catalog, EditBuilders& builders, const PipelineIdentity& pipeline,
+                   std::span<const SinkSchema> schemas, int format) {
+  std::map<std::string, std::vector<const SinkSchema*>> alike;
+  for (const auto& schema : schemas) alike[absl::AsciiStrToLower(schema.table.text())].push_back(&schema);
+  const std::vector groups{std::from_range, alike | std::views::values};
+  run_jobs(groups.size(), parallel_requests, {}, [&](std::size_t index, const auto& /*stop*/) {
+    for (const auto* schema : groups[index])
+      for_table(schema->table, [&] { create_table(catalog, builders, pipeline, *schema, format); });
   });
 }
 

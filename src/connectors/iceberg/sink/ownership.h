@@ -23,10 +23,10 @@ bool is_own_column(const Metadata& table, const Field& field);
 // Gives the table these columns, whichever of the pipeline's it has now.
 void set_own_columns(EditBuilder& builder, const SinkSchema& schema);
 
-// The two halves of `TableClaimer::claim`. The table is created or marked at once, because only then does a
-// catalog say where its files go.
-void create_table(Catalog& catalog, EditBuilders& builders, const PipelineIdentity& pipeline,
-                  const SinkSchema& schema, int format);
+// The two halves of `TableClaimer::claim`. A table is created or marked before the commit, because only then
+// does a catalog say where its files go.
+void create_tables(Catalog& catalog, EditBuilders& builders, const PipelineIdentity& pipeline,
+                   std::span<const SinkSchema> schemas, int format);
 std::optional<std::vector<Column>> adopt_table(Catalog& catalog, EditBuilders& builders,
                                                const PipelineIdentity& pipeline, const TableName& name,
                                                std::span<const Column> known);

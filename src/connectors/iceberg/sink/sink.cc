@@ -1,11 +1,14 @@
 #include "connectors/iceberg/sink/sink.h"
 
 #include <map>
+#include <ranges>
 #include <thread>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/liveness.h"
+#include "base/run_jobs.h"
 #include "connectors/iceberg/sink/reader.h"
 #include "connectors/iceberg/sink/writer.h"
 #include "connectors/kit/check_each.h"
@@ -43,6 +46,7 @@ std::optional<Error> unwritable(std::filesystem::path folder, const char* fix) {
 
 class IcebergSink final : public Sink,
                           public StoredTables,
+                          public BulkInspector,
                           public ColumnLister,
                           public BufferedCommits,
                           public HeldWrites {
@@ -65,10 +69,14 @@ class IcebergSink final : public Sink,
       Storage{options_.s3}.list(location_under(options_.location, Journal::name_for(pipeline_)));
     const auto journal = Journal::load(*catalog_, pipeline_);
     const PipelineIdentity pipeline{.name = pipeline_, .id = journal ? journal->id() : ""};
-    problems.append_range(check_each(targets, [&](const TargetTable& target) {
-      const auto table = catalog_->load(target.table, SnapshotScope::refs);
-      return std::vector{table ? ownership_error(*catalog_, *table, pipeline, target.adopt) : std::nullopt};
-    }));
+    problems.append_range(check_each(
+        targets,
+        [&](const TargetTable& target) {
+          const auto table = catalog_->load(target.table, SnapshotScope::refs);
+          return std::vector{table ? ownership_error(*catalog_, *table, pipeline, target.adopt)
+                                   : std::nullopt};
+        },
+        parallel_requests));
     return problems;
   }
 
@@ -98,6 +106,19 @@ class IcebergSink final : public Sink,
     return TableContents{*table, nullptr}.live_rows() > 0 ? SinkTableState::filled : SinkTableState::empty;
   }
 
+  std::map<TableName, SinkTableState> inspect_all(std::span<const TableName> names) override {
+    const liveness::BoundedWork bounded;
+    std::vector<std::optional<SinkTableState>> found(names.size());
+    run_jobs(names.size(), parallel_requests, {}, [&](std::size_t index, const auto& /*stop*/) {
+      found[index] = writer_ ? writer_->inspect_if_intact(names[index]) : inspect(names[index]);
+    });
+    std::map<TableName, SinkTableState> states;
+    for (const auto& [name, state] : std::views::zip(names, found)) {
+      if (state) states[name] = *state;
+    }
+    return states;
+  }
+
   std::vector<StoredColumn> columns(const TableName& name) override {
     const auto table = catalog_->load(name, SnapshotScope::refs);
     if (!table) return {};
@@ -113,8 +134,9 @@ class IcebergSink final : public Sink,
   }
 
   Page read(const SinkSchema& schema, const std::string& after, const Subset* subset) override {
-    const std::scoped_lock lock{reading_mutex_};
+    std::unique_lock lock{reading_mutex_};
     Reading& reading = readings_[schema.table];
+    lock.unlock();
     if (after.empty()) reading = start_reading(schema, subset);
     if (auto rows = reading.scan->next()) return {.rows = std::move(*rows), .rest = "more"};
     reading.scan.reset();
@@ -202,7 +224,7 @@ class IcebergSink final : public Sink,
   std::unique_ptr<Writer> writer_;
   std::atomic<bool> was_pending_ = false;
   std::mutex reading_mutex_;
-  std::map<TableName, Reading> readings_;  // A resync reads one table while polling reads another.
+  std::map<TableName, Reading> readings_;  // Only one thread at a time reads each table.
 };
 
 }  // namespace

@@ -16,44 +16,39 @@ class Writer::OpenTransaction final : public Transaction,
                                       public RowRemover,
                                       public TableAlterer {
  public:
-  explicit OpenTransaction(Writer& writer) : writer_{writer}, builders_{writer.builders_} {}
+  explicit OpenTransaction(Writer& writer) : writer_{writer} {}
 
   std::optional<std::vector<Column>> claim(const SinkSchema& schema, bool may_adopt,
                                            std::span<const Column> known) override {
     touch();
-    auto adopted = may_adopt
-                       ? adopt_table(writer_.catalog_, builders_, writer_.pipeline_, schema.table, known)
-                       : std::nullopt;
-    if (!adopted)
-      create_table(writer_.catalog_, builders_, writer_.pipeline_, schema,
-                   writer_.context_.options().format_version);
+    auto adopted =
+        may_adopt ? adopt_table(writer_.catalog_, writer_.builders_, writer_.pipeline_, schema.table, known)
+                  : std::nullopt;
+    if (!adopted) claims_.push_back(schema);
     return adopted;
   }
 
   void alter(const SinkSchema& before, const SinkSchema& after) override {
-    touch();
-    builders_.with(after.table, [&](EditBuilder& builder) {
+    builders().with(after.table, [&](EditBuilder& builder) {
       if (writer_.take_rolled_back(after.table)) set_own_columns(builder, before);
       builder.alter(before, after);
     });
   }
 
   void write(const SinkSchema& schema, const Rows& rows, ExpectedKeys expect) override {
-    touch();
-    expect == ExpectedKeys::copy ? builders_.copy(schema, rows) : builders_.write(schema, rows);
+    expect == ExpectedKeys::copy ? builders().copy(schema, rows) : builders().write(schema, rows);
   }
 
   void remove(const SinkSchema& schema, const Rows& keys) override {
-    touch();
-    if (keys.size() > 0) builders_.remove(schema, keys);
+    if (keys.size() > 0) builders().remove(schema, keys);
   }
 
   void remove_all(const TableName& table, Readers /*readers*/) override {
-    touch();
-    builders_.with(table, &EditBuilder::truncate);
+    builders().with(table, &EditBuilder::truncate);
   }
 
   void commit(const EntryChanges& progress) override {
+    create_claimed();
     const std::scoped_lock lock{writer_.mutex_};
     for (const auto& [key, value] : progress) writer_.progress_[key] = value;
     if (has_touched_) --writer_.unfinished_;
@@ -64,8 +59,21 @@ class Writer::OpenTransaction final : public Transaction,
     if (!std::exchange(has_touched_, true)) ++writer_.unfinished_;
   }
 
+  void create_claimed() {
+    if (claims_.empty()) return;
+    create_tables(writer_.catalog_, writer_.builders_, writer_.pipeline_, std::exchange(claims_, {}),
+                  writer_.context_.options().format_version);
+  }
+
+  // The builders, once the tables that were claimed are there.
+  EditBuilders& builders() {
+    touch();
+    create_claimed();
+    return writer_.builders_;
+  }
+
   Writer& writer_;
-  EditBuilders& builders_;
+  std::vector<SinkSchema> claims_;  // They are made together.
   bool has_touched_ = false;
 };
 
@@ -160,7 +168,7 @@ std::optional<Error> Writer::apply(std::vector<Edit> edits, bool is_recovering) 
   Checkpoints skipped;  // No table matches these, so one that comes back is resynced.
   std::vector<Edit> refused;
   std::optional<Error> refusal;
-  run_jobs(edits.size(), parallel_tables, {}, [&](std::size_t index, const auto& /*stop*/) {
+  run_jobs(edits.size(), parallel_requests, {}, [&](std::size_t index, const auto& /*stop*/) {
     const Edit& edit = edits[index];
     try {
       OwnedTable* table = table_for(edit);
@@ -203,6 +211,14 @@ bool Writer::discard_held_edit(const TableName& table) {
     open->second.set_needs_resync();
   journal_.release_edit(table, {});
   return true;
+}
+
+// A table that has no checkpoint is new or may be shared, and is left to `inspect` like any other in doubt.
+std::optional<SinkTableState> Writer::inspect_if_intact(const TableName& table) {
+  if (journal_.holds_edit(table)) return std::nullopt;
+  const OwnedTable* open = journal_.checkpoint(table) ? builders_.open(table) : builders_.find(table);
+  if (open == nullptr || open->needs_resync()) return std::nullopt;
+  return builders_.has_rows(table) ? SinkTableState::filled : SinkTableState::empty;
 }
 
 SinkTableState Writer::inspect(const TableName& table) {

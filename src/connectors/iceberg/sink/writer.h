@@ -28,6 +28,7 @@ class Writer {
 
   // A table that is not the pipeline's is absent, as when somebody has put it in the place of its own.
   SinkTableState inspect(const TableName& table);
+  std::optional<SinkTableState> inspect_if_intact(const TableName& table);  // Has no effect.
   bool discard_held_edit(const TableName& table);
 
   Entries next_request() const { return journal_.next_request(progress_); }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <sstream>
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
@@ -12,6 +13,7 @@
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <fmt/format.h>
 
@@ -22,7 +24,10 @@
 namespace logwake::iceberg {
 namespace {
 
+using Aws::Utils::HashingUtils;
+
 constexpr int s3_attempts = 3;
+constexpr unsigned most_connections = 16;
 
 std::string endpoint_of(const S3Access& access) {
   if (!access.endpoint.empty()) return access.endpoint;
@@ -63,8 +68,6 @@ arrow::fs::S3Options options_for(const S3Access& access) {
   options.connect_timeout = 5;
   options.request_timeout = 6;  // Of silence, for each of the attempts.
   options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsStandardRetryStrategy(s3_attempts);
-  options.background_writes = false;  // Background writes would queue a whole file in memory.
-  options.allow_delayed_open = true;  // So a small file takes one request.
   return options;
 }
 
@@ -77,11 +80,9 @@ std::shared_ptr<arrow::fs::S3FileSystem> file_system(const arrow::fs::S3Options&
 S3Client make_client(const S3Access& access) {
   auto options = options_for(access);
   const auto files = file_system(options);
-  S3Client client{.files = files};
-  if (!access.encryption) return client;
   options.region = files->region();
-  client.encrypting.emplace(options, *access.encryption);
-  if (access.encryption->type == Encryption::Type::customer_key) {
+  S3Client client{.files = files, .objects = {options, access.encryption}};
+  if (access.encryption && access.encryption->type == Encryption::Type::customer_key) {
     options.sse_customer_key = access.encryption->key;
     client.files_with_customer_key = file_system(options);
   }
@@ -99,20 +100,25 @@ Aws::S3::S3ClientConfiguration configuration_for(const arrow::fs::S3Options& opt
   configuration.connectTimeoutMs = static_cast<long>(options.connect_timeout * 1000);
   configuration.requestTimeoutMs = static_cast<long>(options.request_timeout * 1000);
   configuration.retryStrategy = std::make_shared<Aws::Client::StandardRetryStrategy>(s3_attempts);
-  // Not every store knows the checksums that the library would add.
+  configuration.maxConnections = most_connections;
+  configuration.disableExpectHeader = true;  // It costs a round trip.
+  // Not every store knows the checksums that the library would add, where all know MD5.
   configuration.checksumConfig.requestChecksumCalculation =
       Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   return configuration;
+}
+
+void add_customer_key(const std::string& key, auto& request) {
+  request.SetSSECustomerAlgorithm("AES256");
+  request.SetSSECustomerKey(absl::Base64Escape(key));
+  request.SetSSECustomerKeyMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(key)));
 }
 
 void ask_for(const Encryption& encryption, Aws::S3::Model::PutObjectRequest& request) {
   using Aws::S3::Model::ServerSideEncryption;
   using enum Encryption::Type;
   if (encryption.type == customer_key) {
-    using Aws::Utils::HashingUtils;
-    request.SetSSECustomerAlgorithm("AES256");
-    request.SetSSECustomerKey(absl::Base64Escape(encryption.key));
-    request.SetSSECustomerKeyMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(encryption.key)));
+    add_customer_key(encryption.key, request);
   } else if (encryption.type == s3_key) {
     request.SetServerSideEncryption(ServerSideEncryption::AES256);
   } else {
@@ -131,32 +137,53 @@ ObjectRequest request_for(const std::string& path) {
   return request;
 }
 
-void require_success(const auto& outcome, std::string_view action, const std::string& path) {
+void require_success(const auto& outcome, std::string_view action, const std::string& path, bool encrypts) {
   if (outcome.IsSuccess()) return;
   throw Error{Remedy::retry,
               fmt::format("cannot {} s3://{}: {} {}", action, path, outcome.GetError().GetExceptionName(),
                           outcome.GetError().GetMessage()),
-              "check the bucket, sink.s3, and the rights of its keys, also to the catalog's s3.sse.key"};
+              fmt::format("check the bucket, sink.s3 and the rights of its keys{}",
+                          encrypts ? ", also to the catalog's s3.sse.key" : "")};
 }
 
 }  // namespace
 
-EncryptingClient::EncryptingClient(const arrow::fs::S3Options& options, Encryption encryption)
+ObjectClient::ObjectClient(const arrow::fs::S3Options& options, std::optional<Encryption> encryption)
     : client_{std::make_shared<Aws::S3::S3Client>(options.credentials_provider, nullptr,
                                                   configuration_for(options))},
       encryption_{std::move(encryption)} {}
 
-void EncryptingClient::put(const std::string& path, const std::shared_ptr<std::iostream>& body) const {
-  auto request = request_for<Aws::S3::Model::PutObjectRequest>(path);
-  request.SetContentType("application/octet-stream");
-  request.SetBody(body);
-  ask_for(encryption_, request);
-  require_success(client_->PutObject(request), "write", path);
+std::optional<std::string> ObjectClient::get(const std::string& path, const std::string& range) const {
+  auto plain = request_for<Aws::S3::Model::GetObjectRequest>(path);
+  if (!range.empty()) plain.SetRange(range);
+  auto request = plain;
+  const bool has_key = encryption_ && encryption_->type == Encryption::Type::customer_key;
+  if (has_key) add_customer_key(encryption_->key, request);
+  auto outcome = client_->GetObject(request);
+  // S3 refuses a key for a file that was written before the table had one.
+  if (has_key && !outcome.IsSuccess()) {
+    if (auto without = client_->GetObject(plain); without.IsSuccess()) outcome = std::move(without);
+  }
+  if (!outcome.IsSuccess() && outcome.GetError().GetResponseCode() == Aws::Http::HttpResponseCode::NOT_FOUND)
+    return std::nullopt;
+  require_success(outcome, "read", path, encryption_.has_value());
+  std::ostringstream bytes;
+  bytes << outcome.GetResult().GetBody().rdbuf();
+  return std::move(bytes).str();
 }
 
-void EncryptingClient::remove(const std::string& path) const {
+void ObjectClient::put(const std::string& path, const std::shared_ptr<std::iostream>& body) const {
+  auto request = request_for<Aws::S3::Model::PutObjectRequest>(path);
+  request.SetContentType("application/octet-stream");
+  request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(*body)));
+  request.SetBody(body);
+  if (encryption_) ask_for(*encryption_, request);
+  require_success(client_->PutObject(request), "write", path, encryption_.has_value());
+}
+
+void ObjectClient::remove(const std::string& path) const {
   require_success(client_->DeleteObject(request_for<Aws::S3::Model::DeleteObjectRequest>(path)), "delete",
-                  path);
+                  path, false);
 }
 
 std::shared_ptr<const S3Client> s3_client(const S3Access& access) {

@@ -17,26 +17,27 @@ struct S3Options;
 
 namespace logwake::iceberg {
 
-// Writes objects that S3 is to encrypt, which Arrow's client has no way to ask for. Paths start with the
-// bucket.
-class EncryptingClient {
+// Reads, writes and deletes objects, each in one request. Arrow's client takes two to read and three to
+// delete, clears a buffer of 10 MiB for each file that it writes, and cannot ask for encryption. Paths start
+// with the bucket.
+class ObjectClient {
  public:
-  EncryptingClient(const arrow::fs::S3Options& options, Encryption encryption);
+  ObjectClient(const arrow::fs::S3Options& options, std::optional<Encryption> encryption);
 
+  // Empty if there is no such object. `range` is as in HTTP's header, or empty for the whole.
+  std::optional<std::string> get(const std::string& path, const std::string& range) const;
   void put(const std::string& path, const std::shared_ptr<std::iostream>& body) const;
-
-  // Arrow's delete also writes a folder's marker, which a bucket that demands encryption refuses.
   void remove(const std::string& path) const;
 
  private:
   std::shared_ptr<Aws::S3::S3Client> client_;
-  Encryption encryption_;
+  std::optional<Encryption> encryption_;
 };
 
 struct S3Client {
   std::shared_ptr<arrow::fs::FileSystem> files;
   std::shared_ptr<arrow::fs::FileSystem> files_with_customer_key;  // Null if there is no such key.
-  std::optional<EncryptingClient> encrypting;
+  ObjectClient objects;
 };
 
 // One client serves all that have the same access.

@@ -23,12 +23,12 @@ namespace fs = std::filesystem;
 // How often vended keys are renewed. AWS's shortest sessions last three times as long.
 constexpr std::chrono::minutes renewal{5};
 
+}  // namespace
+
 std::optional<fs::path> on_disk(std::string_view location) {
   if (absl::ConsumePrefix(&location, "file:")) absl::ConsumePrefix(&location, "//");
   return location.starts_with('/') ? std::optional<fs::path>{location} : std::nullopt;
 }
-
-}  // namespace
 
 void require(const arrow::Status& status, std::string_view action, const std::string& location) {
   if (status.ok()) return;
@@ -73,15 +73,21 @@ std::shared_ptr<arrow::io::RandomAccessFile> Storage::open(const std::string& lo
   return checked(std::move(file), "open", location);
 }
 
+std::string Storage::read_object(const std::string& location, const std::string& range) {
+  const auto [system, path, s3] = locate(location);
+  if (auto bytes = s3->objects.get(path, range)) return std::move(*bytes);
+  throw MissingFile{location};
+}
+
 std::string Storage::read(const std::string& location) {
+  if (!on_disk(location)) return read_object(location, {});
   const auto file = open(location);
-  auto bytes = file->Read(checked(file->GetSize(), "read", location));
-  // In S3, only opening it again tells that the file has been deleted meanwhile.
-  if (!bytes.ok()) open(location);
-  return checked(std::move(bytes), "read", location)->ToString();
+  return checked(file->Read(checked(file->GetSize(), "read", location)), "read", location)->ToString();
 }
 
 std::string Storage::read(const std::string& location, std::int64_t offset, std::int64_t bytes) {
+  if (!on_disk(location))
+    return read_object(location, fmt::format("bytes={}-{}", offset, offset + bytes - 1));
   return checked(open(location)->ReadAt(offset, bytes), "read", location)->ToString();
 }
 
@@ -110,8 +116,8 @@ void Storage::write(const std::string& location, std::string_view bytes) {
 void Storage::overwrite(const std::string& location, std::string_view bytes) {
   if (const auto file = on_disk(location)) make_folder(file->parent_path());
   const auto [system, path, s3] = locate(location);
-  if (s3 && s3->encrypting) {
-    s3->encrypting->put(path, std::make_shared<std::stringstream>(std::string{bytes}));
+  if (s3) {
+    s3->objects.put(path, std::make_shared<std::stringstream>(std::string{bytes}));
     return;
   }
   const auto output = checked(system->OpenOutputStream(path), "write", location);
@@ -126,16 +132,9 @@ void Storage::publish(const fs::path& staged, const std::string& location) {
     return;
   }
   const auto [system, path, s3] = locate(location);
-  if (s3->encrypting) {
-    const auto body = std::make_shared<std::fstream>(staged, std::ios::in | std::ios::binary);
-    if (!*body) throw MissingFile{staged};
-    s3->encrypting->put(path, body);
-  } else {
-    const auto from = locate(staged);
-    require(arrow::fs::CopyFiles({{from.system, from.path}}, {{system, path}},
-                                 arrow::io::default_io_context(), 1 << 20, false),
-            "write", location);
-  }
+  const auto body = std::make_shared<std::fstream>(staged, std::ios::in | std::ios::binary);
+  if (!*body) throw MissingFile{staged};
+  s3->objects.put(path, body);
   fs::remove(staged);
 }
 
@@ -147,8 +146,8 @@ fs::path Storage::staging(const std::string& location, const fs::path& scratch) 
 
 void Storage::remove(const std::string& location) {
   const auto [system, path, s3] = locate(location);
-  if (s3 && s3->encrypting) {
-    s3->encrypting->remove(path);
+  if (s3) {
+    s3->objects.remove(path);
     return;
   }
   const auto status = system->DeleteFile(path);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct MissingFile : Error {
       : Error{Remedy::retry, location + " is gone",
               "restore it, or drop its table to have that copied afresh"} {}
 };
+
+std::optional<std::filesystem::path> on_disk(std::string_view location);
 
 void require(const arrow::Status& status, std::string_view action, const std::string& location);
 
@@ -70,6 +73,7 @@ class Storage {
   };
 
   ResolvedPath locate(const std::string& location);
+  std::string read_object(const std::string& location, const std::string& range);
 
   std::mutex mutex_;
   S3Access access_;

@@ -1,9 +1,24 @@
 #include "connectors/iceberg/write/data_writer.h"
 
+#include <algorithm>
+
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
 namespace logwake::iceberg {
+namespace {
+
+// Batches are far smaller than this, but for their last row.
+std::set<int> huge_columns_in(const arrow::RecordBatch& rows) {
+  constexpr std::int64_t huge_bytes = 32 << 20;
+  std::set<int> columns;
+  for (int column = 0; column < rows.num_columns(); ++column) {
+    if (arrow::util::TotalBufferSize(*rows.column_data(column)) > huge_bytes) columns.insert(column);
+  }
+  return columns;
+}
+
+}  // namespace
 
 std::size_t memory_of(const arrow::RecordBatch& rows) {
   constexpr std::int64_t column_overhead = 768;
@@ -11,8 +26,13 @@ std::size_t memory_of(const arrow::RecordBatch& rows) {
                                   (rows.num_columns() * column_overhead));
 }
 
+bool DataWriter::suits(const arrow::RecordBatch& rows) const {
+  return !file_ || std::ranges::includes(huge_columns_, huge_columns_in(rows));
+}
+
 void DataWriter::add(const Arrays& rows) {
   if (rows->num_rows() == 0) return;
+  if (!file_) huge_columns_.merge(huge_columns_in(*rows));
   held_bytes_ += memory_of(*held_.emplace_back(rows));
 }
 
@@ -20,7 +40,7 @@ void DataWriter::write_row_group(bool release_keys) {
   if (held_.empty()) return;
   if (!file_) {
     const auto location = context_.new_file(*plan_.table.metadata, "data", ".parquet");
-    file_ = std::make_unique<ParquetWriter>(location, context_.scratch(), plan_.fields);
+    file_ = std::make_unique<ParquetWriter>(location, context_.scratch(), plan_.fields, huge_columns_);
     if (plan_.key.is_unique) segment_.emplace(context_.scratch());
   }
   const auto batches = std::exchange(held_, {});
@@ -39,6 +59,7 @@ std::optional<WrittenFile> DataWriter::finish() {
   if (!file_) return std::nullopt;
   WrittenFile written{.file = std::exchange(file_, nullptr)->finish(*plan_.table.storage),
                       .segment = segment_.transform(&SegmentWriter::finish)};
+  huge_columns_.clear();
   written.file.spec = plan_.spec.id;
   written.file.partition = partition_;
   return written;

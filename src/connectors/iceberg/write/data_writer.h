@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "connectors/iceberg/data/parquet_writer.h"
@@ -19,6 +20,8 @@ class DataWriter {
   DataWriter(WriteContext& context, const WritePlan& plan, std::vector<Literal> partition)
       : context_{context}, plan_{plan}, partition_{std::move(partition)} {}
 
+  // False if the rows have a huge value that the open file is not set up for. They can still be added.
+  bool suits(const arrow::RecordBatch& rows) const;
   void add(const Arrays& rows);
   std::size_t held_bytes() const { return held_bytes_; }
 
@@ -37,6 +40,7 @@ class DataWriter {
   std::vector<Literal> partition_;
   std::vector<Arrays> held_;
   std::size_t held_bytes_ = 0;
+  std::set<int> huge_columns_;
   std::unique_ptr<ParquetWriter> file_;
   std::optional<SegmentWriter> segment_;
 };

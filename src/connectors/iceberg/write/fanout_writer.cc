@@ -50,6 +50,7 @@ void FanoutWriter::write(const Arrays& rows) {
 
 void FanoutWriter::add(const Partition& partition, const Arrays& rows) {
   auto& writer = writers_.try_emplace(partition, context_, *plan_, partition).first->second;
+  if (!writer.suits(*rows)) close(writer);
   held_bytes_ -= writer.held_bytes();
   writer.add(rows);
   held_bytes_ += writer.held_bytes();
