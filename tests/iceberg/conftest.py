@@ -2,6 +2,7 @@ import pytest
 
 from lab.lake import Lake
 from lab.seaweed import Seaweed
+from tests.iceberg.bucket import Bucket
 from tests.iceberg.lakes import Filling
 from tests.iceberg.proxy import Proxy
 
@@ -47,6 +48,12 @@ def fill(capture, tmp_path):
 @pytest.fixture
 def proxy(seaweed):
     with Proxy(seaweed) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(seaweed):
+    with Bucket(seaweed) as server:
         yield server
 
 

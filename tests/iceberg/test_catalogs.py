@@ -160,3 +160,11 @@ def test_a_wrong_setting_is_named(capture, tmp_path, monkeypatch, sink, text, ca
     assert cause in result.stderr
     assert "hush-hush" not in result.stderr
     assert not (tmp_path / "x").exists()
+
+
+def test_a_store_may_refuse_to_delete_a_missing_object(proxied, bucket):
+    bucket.put_before(proxied)
+    proxied.start_with()
+    proxied.follow("DELETE FROM t WHERE id = 1")
+    assert bucket.written
+    assert proxied.is_equal()

@@ -160,6 +160,21 @@ def test_verify_finds_a_key_that_has_two_rows_and_repair_leaves_one(lake, fill):
     filling.assert_equal()
 
 
+@pytest.mark.parametrize("command", ["verify --repair", pytest.param("resync t", marks=pytest.mark.long)])
+def test_a_running_pipeline_mends_what_another_engine_has_just_written(lake, fill, command):
+    filling = fill(lake)
+    filling.start_with()
+    filling.configure(sink={"commit_interval": "3s"})
+    with filling.running() as running:
+        filling.run("INSERT INTO t VALUES (5000, 1)")
+        running.wait_until(filling.is_equal, "the insert")
+        table = filling.table()
+        rows = [{"id": 2, "v": 7}, {"id": -1, "v": 7}]
+        table.append(pyarrow.Table.from_pylist(rows, schema=table.schema().as_arrow()))
+        assert filling.attempt(*command.split()).returncode == 0
+        running.wait_until(filling.is_equal, "the repair")
+
+
 def test_a_table_with_other_rows_is_refused_until_it_is_adopted(lake, fill):
     filling = fill(lake)
     lake.catalog.create_namespace(filling.database.name)

@@ -7,12 +7,8 @@ namespace logwake::iceberg {
 
 MetadataJson::MetadataJson(std::size_t text_bytes, const std::function<nlohmann::json()>& parse) {
   constexpr std::size_t large_text_bytes = 256 << 10;
-  constexpr std::ptrdiff_t most_large_trees = 4;
-  static std::counting_semaphore<> permits{most_large_trees};
-  if (text_bytes >= large_text_bytes) {
-    permits.acquire();
-    permit_.reset(&permits);
-  }
+  static Semaphore large_trees{4};
+  if (text_bytes >= large_text_bytes) permit_ = std::unique_lock{large_trees};
   tree_ = parse();
 }
 

@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <functional>
-#include <memory>
-#include <semaphore>
+#include <mutex>
 #include <string>
 
 #include <nlohmann/json.hpp>
 
+#include "base/semaphore.h"
 #include "connectors/iceberg/storage/storage.h"
 
 namespace logwake::iceberg {
@@ -22,11 +22,7 @@ class MetadataJson {
   const nlohmann::json& tree() const { return tree_; }
 
  private:
-  struct Release {
-    void operator()(std::counting_semaphore<>* permits) const { permits->release(); }
-  };
-
-  std::unique_ptr<std::counting_semaphore<>, Release> permit_;
+  std::unique_lock<Semaphore> permit_;
   nlohmann::json tree_;
 };
 

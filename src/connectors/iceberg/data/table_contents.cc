@@ -93,10 +93,4 @@ std::int64_t TableContents::live_rows() const {
   return rows;
 }
 
-std::int64_t TableContents::bytes() const {
-  std::int64_t bytes = 0;
-  for (const auto& data : data_ | std::views::values) bytes += data.file->bytes;
-  return bytes;
-}
-
 }  // namespace logwake::iceberg

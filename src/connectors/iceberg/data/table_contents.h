@@ -35,7 +35,6 @@ class TableContents {
   Positions dead(std::string_view path) const;
   std::int64_t dead_rows(const Data& data) const;
   std::int64_t live_rows() const;
-  std::int64_t bytes() const;  // Of the data files.
 
  private:
   using Deletes = std::shared_ptr<const std::map<std::string, Positions>>;

@@ -18,7 +18,7 @@ constexpr std::size_t buffers_bytes = 48 << 20;
 constexpr std::size_t copy_writers_bytes = 96 << 20;
 
 // Looking up a large table's keys takes memory and time, where a small table only waits for its requests.
-constexpr std::int64_t small_table_bytes = 4 << 20;
+constexpr std::size_t small_table_rows = 100'000;
 constexpr int parallel_large_tables = 4;
 
 // The write may be another table's, so its error is left for that table's builder to throw.
@@ -75,7 +75,9 @@ EditBuilder& EditBuilders::builder_for(const TableName& name) {
   OwnedTable* table = open(name);
   if (table == nullptr) throw Error{Remedy::retry, name.text() + " was dropped or replaced in the catalog"};
   // A busy table was loaded for the last commit, and is loaded again before the next.
-  if (Clock::now() - table->last_refresh() > context_.options().commit_interval) table->refresh();
+  if (table->last_refresh() <
+      std::max(stale_before_.load(), Clock::now() - context_.options().commit_interval))
+    table->refresh();
   return builders_.try_emplace(name, context_, *table).first->second;
 }
 
@@ -84,6 +86,7 @@ void EditBuilders::copy(const SinkSchema& schema, const Rows& rows) {
   std::unique_lock lock{mutex_};
   CopyWriter writer{.builder = &builder_for(schema.table)};
   warn_of_partitioning(schema);
+  writer.builder->count_rows(rows.size());
   std::shared_future<WriteResult> making_room = writer.builder->spill();
   // A worker keeps to its own writer, so that a file's keys lie in a narrow range and few other files have to
   // be joined with them.
@@ -116,21 +119,22 @@ void EditBuilders::copy(const SinkSchema& schema, const Rows& rows) {
 }
 
 void EditBuilders::write(const SinkSchema& schema, const Rows& rows) {
-  buffer(schema, [&](Buffer& buffer, const WritePlan& plan) {
+  buffer(schema, rows.size(), [&](Buffer& buffer, const WritePlan& plan) {
     warn_of_partitioning(schema);
     buffer.write(to_arrays(rows, schema.columns, plan.fields));
   });
 }
 
 void EditBuilders::remove(const SinkSchema& schema, const Rows& keys) {
-  buffer(schema, [&](Buffer& buffer, const WritePlan& plan) {
+  buffer(schema, keys.size(), [&](Buffer& buffer, const WritePlan& plan) {
     buffer.remove(to_arrays(keys, plan.key.is_unique ? schema.key() : schema.columns, plan.key.fields));
   });
 }
 
-void EditBuilders::buffer(const SinkSchema& schema,
+void EditBuilders::buffer(const SinkSchema& schema, std::size_t rows,
                           const std::function<void(Buffer&, const WritePlan&)>& action) {
   with(schema.table, [&](EditBuilder& builder) {
+    builder.count_rows(rows);
     action(builder.buffer(schema), *builder.plan(schema));
     auto builders = builders_ | std::views::values;
     while (std::ranges::fold_left(builders | std::views::transform(&EditBuilder::buffered_bytes), 0UZ,
@@ -198,8 +202,7 @@ std::vector<Edit> EditBuilders::finish() {
   };
   std::vector<decltype(builders_)::pointer> small;
   std::vector<decltype(builders_)::pointer> large;
-  for (auto& entry : builders_)
-    (tables_.at(entry.first).contents()->bytes() < small_table_bytes ? small : large).push_back(&entry);
+  for (auto& entry : builders_) (entry.second.rows() < small_table_rows ? small : large).push_back(&entry);
   finish_all(small, parallel_requests);
   finish_all(large, parallel_large_tables);
   builders_.clear();

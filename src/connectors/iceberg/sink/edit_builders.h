@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -33,6 +34,9 @@ class EditBuilders {
   OwnedTable* find(const TableName& name);  // Only among those that are open.
   bool was_missing(const TableName& name);
 
+  // For a repair, which has to see all that another engine has written by now.
+  void mark_stale() { stale_before_ = Clock::now(); }
+
   void copy(const SinkSchema& schema, const Rows& rows);
   void write(const SinkSchema& schema, const Rows& rows);
   void remove(const SinkSchema& schema, const Rows& keys);
@@ -51,7 +55,8 @@ class EditBuilders {
 
   Table with_name(Table table);
   EditBuilder& builder_for(const TableName& name);
-  void buffer(const SinkSchema& schema, const std::function<void(Buffer&, const WritePlan&)>& action);
+  void buffer(const SinkSchema& schema, std::size_t rows,
+              const std::function<void(Buffer&, const WritePlan&)>& action);
   void close_writers(const EditBuilder* builder);
   static std::shared_future<WriteResult> close(CopyWriter writer);
   void warn_of_partitioning(const SinkSchema& schema);
@@ -62,6 +67,7 @@ class EditBuilders {
   std::recursive_mutex mutex_;
   OwnedTables tables_;
   std::set<TableName> missing_;
+  std::atomic<Clock::time_point> stale_before_;
   std::map<TableName, EditBuilder> builders_;
   std::vector<CopyWriter> idle_writers_;
   int busy_writers_ = 0;

@@ -209,6 +209,7 @@ class IcebergSink final : public Sink,
   Reading start_reading(const SinkSchema& schema, const Subset* subset) {
     auto [table, position] =
         writer_ ? std::pair{require_table(schema.table), std::string{}} : table_at_position(schema.table);
+    if (writer_) writer_->expect_repair();
     try {
       return {.scan = std::make_unique<TableScan>(std::move(table), schema.columns, subset),
               .position = std::move(position)};

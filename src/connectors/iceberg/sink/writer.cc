@@ -213,6 +213,12 @@ bool Writer::discard_held_edit(const TableName& table) {
   return true;
 }
 
+Entries Writer::next_request() {
+  auto request = journal_.next_request(progress_);
+  if (!request.empty()) expect_repair();
+  return request;
+}
+
 // A table that has no checkpoint is new or may be shared, and is left to `inspect` like any other in doubt.
 std::optional<SinkTableState> Writer::inspect_if_intact(const TableName& table) {
   if (journal_.holds_edit(table)) return std::nullopt;

@@ -31,7 +31,8 @@ class Writer {
   std::optional<SinkTableState> inspect_if_intact(const TableName& table);  // Has no effect.
   bool discard_held_edit(const TableName& table);
 
-  Entries next_request() const { return journal_.next_request(progress_); }
+  Entries next_request();
+  void expect_repair() { builders_.mark_stale(); }
 
  private:
   class OpenTransaction;

@@ -27,7 +27,7 @@ namespace {
 using Aws::Utils::HashingUtils;
 
 constexpr int s3_attempts = 3;
-constexpr unsigned most_connections = 16;
+constexpr auto directory_bucket_suffix = "--x-s3";  // Such a bucket takes no MD5.
 
 std::string endpoint_of(const S3Access& access) {
   if (!access.endpoint.empty()) return access.endpoint;
@@ -100,9 +100,9 @@ Aws::S3::S3ClientConfiguration configuration_for(const arrow::fs::S3Options& opt
   configuration.connectTimeoutMs = static_cast<long>(options.connect_timeout * 1000);
   configuration.requestTimeoutMs = static_cast<long>(options.request_timeout * 1000);
   configuration.retryStrategy = std::make_shared<Aws::Client::StandardRetryStrategy>(s3_attempts);
-  configuration.maxConnections = most_connections;
+  configuration.maxConnections = ObjectClient::most_connections;
   configuration.disableExpectHeader = true;  // It costs a round trip.
-  // Not every store knows the checksums that the library would add, where all know MD5.
+  // Not every store knows the checksums that the library would add, so `put` sends an MD5.
   configuration.checksumConfig.requestChecksumCalculation =
       Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   return configuration;
@@ -137,6 +137,11 @@ ObjectRequest request_for(const std::string& path) {
   return request;
 }
 
+bool is_not_found(const auto& outcome) {
+  return !outcome.IsSuccess() &&
+         outcome.GetError().GetResponseCode() == Aws::Http::HttpResponseCode::NOT_FOUND;
+}
+
 void require_success(const auto& outcome, std::string_view action, const std::string& path, bool encrypts) {
   if (outcome.IsSuccess()) return;
   throw Error{Remedy::retry,
@@ -164,8 +169,7 @@ std::optional<std::string> ObjectClient::get(const std::string& path, const std:
   if (has_key && !outcome.IsSuccess()) {
     if (auto without = client_->GetObject(plain); without.IsSuccess()) outcome = std::move(without);
   }
-  if (!outcome.IsSuccess() && outcome.GetError().GetResponseCode() == Aws::Http::HttpResponseCode::NOT_FOUND)
-    return std::nullopt;
+  if (is_not_found(outcome)) return std::nullopt;
   require_success(outcome, "read", path, encryption_.has_value());
   std::ostringstream bytes;
   bytes << outcome.GetResult().GetBody().rdbuf();
@@ -175,15 +179,17 @@ std::optional<std::string> ObjectClient::get(const std::string& path, const std:
 void ObjectClient::put(const std::string& path, const std::shared_ptr<std::iostream>& body) const {
   auto request = request_for<Aws::S3::Model::PutObjectRequest>(path);
   request.SetContentType("application/octet-stream");
-  request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(*body)));
+  if (!request.GetBucket().ends_with(directory_bucket_suffix))
+    request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(*body)));
   request.SetBody(body);
   if (encryption_) ask_for(*encryption_, request);
   require_success(client_->PutObject(request), "write", path, encryption_.has_value());
 }
 
 void ObjectClient::remove(const std::string& path) const {
-  require_success(client_->DeleteObject(request_for<Aws::S3::Model::DeleteObjectRequest>(path)), "delete",
-                  path, false);
+  const auto outcome = client_->DeleteObject(request_for<Aws::S3::Model::DeleteObjectRequest>(path));
+  // S3 deletes a missing object without a word, but Google Cloud Storage does not.
+  if (!is_not_found(outcome)) require_success(outcome, "delete", path, false);
 }
 
 std::shared_ptr<const S3Client> s3_client(const S3Access& access) {

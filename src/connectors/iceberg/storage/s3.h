@@ -22,6 +22,8 @@ namespace logwake::iceberg {
 // with the bucket.
 class ObjectClient {
  public:
+  static constexpr int most_connections = 16;
+
   ObjectClient(const arrow::fs::S3Options& options, std::optional<Encryption> encryption);
 
   // Empty if there is no such object. `range` is as in HTTP's header, or empty for the whole.

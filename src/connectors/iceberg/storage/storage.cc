@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "base/liveness.h"
+#include "base/semaphore.h"
 #include "connectors/iceberg/storage/s3.h"
 
 namespace logwake::iceberg {
@@ -134,6 +135,9 @@ void Storage::publish(const fs::path& staged, const std::string& location) {
   const auto [system, path, s3] = locate(location);
   const auto body = std::make_shared<std::fstream>(staged, std::ios::in | std::ios::binary);
   if (!*body) throw MissingFile{staged};
+  // Long uploads leave connections free for the heartbeat.
+  static Semaphore uploads{ObjectClient::most_connections - 4};
+  const std::scoped_lock permit{uploads};
   s3->objects.put(path, body);
   fs::remove(staged);
 }

@@ -25,6 +25,10 @@ class EditBuilder {
   Buffer& buffer(const SinkSchema& schema);
   std::size_t buffered_bytes() const { return buffer_ ? buffer_->bytes() : 0; }
 
+  // The table's rows, and those that were written or removed since.
+  std::size_t rows() const { return static_cast<std::size_t>(base_->live_rows()) + written_rows_; }
+  void count_rows(std::size_t rows) { written_rows_ += rows; }
+
   // The buffer goes to files in the background.
   std::shared_future<WriteResult> spill();
 
@@ -51,6 +55,7 @@ class EditBuilder {
   std::shared_ptr<const WritePlan> plan_;
   std::optional<Buffer> buffer_;
   std::vector<std::shared_future<WriteResult>> results_;
+  std::size_t written_rows_ = 0;
   Edit edit_;
 };
 
