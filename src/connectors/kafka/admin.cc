@@ -53,22 +53,27 @@ bool reaches(const Offsets& later, const Offsets& earlier) {
   return true;
 }
 
-Admin::Response Admin::ask(const std::string& action,
-                           const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send) {
+Admin::Request Admin::send(std::string action,
+                           const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& submit) {
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY)};
   rd_kafka_AdminOptions_set_request_timeout(options.get(), milliseconds(response_timeout), nullptr, 0);
-  const Queue answers{rd_kafka_queue_new(client_.get())};
   rd_kafka_poll(client_.get(), 0);
-  const int outages = client_.outages();
-  send(options.get(), answers.get());
-  while (client_.outages() < outages + max_outages) {
-    Response answer{rd_kafka_queue_poll(answers.get(), 50)};
+  Request request{
+      .action = std::move(action), .answers{rd_kafka_queue_new(client_.get())}, .outages = client_.outages()};
+  submit(options.get(), request.answers.get());
+  return request;
+}
+
+Admin::Response Admin::receive(const Request& request) {
+  consumers_.close_stale();
+  while (client_.outages() < request.outages + max_outages) {
+    Response answer{rd_kafka_queue_poll(request.answers.get(), 50)};
     rd_kafka_poll(client_.get(), 0);
     if (!answer) continue;
     if (const auto code = rd_kafka_event_error(answer.get())) {
       client_.renew_password();
-      throw client_.failure(action, code, rd_kafka_event_error_string(answer.get()));
+      throw client_.failure(request.action, code, rd_kafka_event_error_string(answer.get()));
     }
     liveness::note_progress();
     return answer;
@@ -77,12 +82,12 @@ Admin::Response Admin::ask(const std::string& action,
   throw client_.failure("connect", RD_KAFKA_RESP_ERR__TRANSPORT);
 }
 
-Admin::Response Admin::ask_about_topics(const std::string& action, const std::set<std::string>& topics,
-                                        bool with_rights) {
+Admin::Request Admin::ask_about_topics(const std::string& action, const std::set<std::string>& topics,
+                                       bool with_rights) {
   std::vector<const char*> names{std::from_range, topics | std::views::transform(&std::string::c_str)};
   const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> asked{
       rd_kafka_TopicCollection_of_topic_names(names.data(), names.size())};
-  return ask(action, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* answers) {
+  return send(action, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* answers) {
     client_.check(action, KafkaError{rd_kafka_AdminOptions_set_include_authorized_operations(
                               options, with_rights ? 1 : 0)});
     rd_kafka_DescribeTopics(client_.get(), asked.get(), options, answers);
@@ -91,14 +96,10 @@ Admin::Response Admin::ask_about_topics(const std::string& action, const std::se
 
 // Any topic will do, as each answer names the cluster. librdkafka's DescribeCluster crashes when a broker
 // that is starting lists no brokers.
-std::string Admin::cluster_id() {
-  ask_about_topics("describe the cluster", {options().prefix + ".logwake"});
-  const KafkaText id{rd_kafka_clusterid(client_.get(), 0)};
-  return id ? id.get() : "";
-}
+void Admin::ping() { receive(ask_about_topics("describe the cluster", {options().prefix + ".logwake"})); }
 
 Topics Admin::topics() {
-  cluster_id();  // This request tells sooner and better why no broker answers.
+  ping();  // This request tells sooner and better why no broker answers.
   const rd_kafka_metadata_t* found = nullptr;
   client_.check("list the topics",
                 rd_kafka_metadata(client_.get(), 1, nullptr, &found, milliseconds(response_timeout)));
@@ -117,7 +118,9 @@ std::optional<TopicInfo> Admin::describe(const std::string& topic) {
 
 TopicInfos Admin::describe_all(const std::set<std::string>& topics) {
   if (topics.empty()) return {};
-  const auto answer = ask_about_topics("describe " + the_topics(topics), topics);
+  const auto descriptions = ask_about_topics("describe " + the_topics(topics), topics);
+  const auto settings = ask_for_settings(topics);
+  const auto answer = receive(descriptions);
   TopicInfos found;
   for (const auto* description : items(rd_kafka_DescribeTopics_result_topics, answer.get())) {
     const auto* error = rd_kafka_TopicDescription_error(description);
@@ -129,13 +132,13 @@ TopicInfos Admin::describe_all(const std::set<std::string>& topics) {
         .id = rd_kafka_Uuid_base64str(rd_kafka_TopicDescription_topic_id(description)),
         .partitions = static_cast<int>(items(rd_kafka_TopicDescription_partitions, description).size())};
   }
-  if (!found.empty()) read_settings(found);
+  if (!found.empty()) receive_settings(settings, found);
   return found;
 }
 
 std::optional<std::string> Admin::first_unwritable(const std::set<std::string>& topics) {
   if (topics.empty()) return std::nullopt;
-  const auto answer = ask_about_topics("read the rights to " + the_topics(topics), topics, true);
+  const auto answer = receive(ask_about_topics("read the rights to " + the_topics(topics), topics, true));
   for (const auto* description : items(rd_kafka_DescribeTopics_result_topics, answer.get())) {
     const auto code = rd_kafka_error_code(rd_kafka_TopicDescription_error(description));
     const auto rights = items(rd_kafka_TopicDescription_authorized_operations, description);
@@ -146,24 +149,33 @@ std::optional<std::string> Admin::first_unwritable(const std::set<std::string>& 
   return std::nullopt;
 }
 
-void Admin::read_settings(TopicInfos& topics) {
+Admin::Request Admin::ask_for_settings(const std::set<std::string>& topics) {
   std::vector<Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy>> resources;
   std::vector<rd_kafka_ConfigResource_t*> asked;
-  for (const auto& topic : topics | std::views::keys)
+  for (const auto& topic : topics)
     asked.push_back(
         resources.emplace_back(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())).get());
-  const auto answer =
-      ask("read the settings of " + the_topics(topics | std::views::keys),
-          std::bind_front(rd_kafka_DescribeConfigs, client_.get(), asked.data(), asked.size()));
+  return send("read the settings of " + the_topics(topics),
+              std::bind_front(rd_kafka_DescribeConfigs, client_.get(), asked.data(), asked.size()));
+}
+
+void Admin::receive_settings(const Request& request, TopicInfos& topics) {
+  const auto answer = receive(request);
   for (const auto* settings : items(rd_kafka_DescribeConfigs_result_resources, answer.get())) {
-    TopicInfo& info = topics.at(rd_kafka_ConfigResource_name(settings));
-    client_.check("read the settings of the topic " + info.name, rd_kafka_ConfigResource_error(settings));
-    take_settings(settings, info);
+    const auto found = topics.find(rd_kafka_ConfigResource_name(settings));
+    if (found == topics.end()) continue;
+    client_.check("read the settings of the topic " + found->first, rd_kafka_ConfigResource_error(settings));
+    take_settings(settings, found->second);
   }
 }
 
 std::string Admin::instance(const std::string& prefix) {
-  return cluster_id() + " " + prefix.substr(0, prefix.find('.'));
+  KafkaText id{rd_kafka_clusterid(client_.get(), 0)};
+  if (!id) {
+    ping();
+    id.reset(rd_kafka_clusterid(client_.get(), 0));
+  }
+  return fmt::format("{} {}", id ? id.get() : "", prefix.substr(0, prefix.find('.')));
 }
 
 TopicInfo Admin::create(const std::string& topic, std::optional<int> partitions, const Properties& settings) {
@@ -183,8 +195,8 @@ TopicInfos Admin::create_all(const std::set<std::string>& topics, std::optional<
     for (const auto& [name, value] : settings)
       rd_kafka_NewTopic_set_config(asked.back(), name.c_str(), value.c_str());
   }
-  const auto answer =
-      ask(action, std::bind_front(rd_kafka_CreateTopics, client_.get(), asked.data(), asked.size()));
+  const auto answer = receive(
+      send(action, std::bind_front(rd_kafka_CreateTopics, client_.get(), asked.data(), asked.size())));
   for (const auto* result : items(rd_kafka_CreateTopics_result_topics, answer.get())) {
     const auto code = rd_kafka_topic_result_error(result);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
@@ -212,31 +224,49 @@ std::map<std::string, Offsets> Admin::offsets(const TopicInfos& topics, OffsetKi
 }
 
 std::map<std::string, Offsets> Admin::offsets(const Topics& topics, OffsetKind kind) {
-  return list_offsets(
+  if (topics.empty()) return {};
+  return receive_offsets(ask_for_offsets(topics, kind), topics);
+}
+
+Bounds Admin::bounds(const TopicInfo& topic) {
+  const Topics one{{topic.name, topic.partitions}};
+  const auto earliest = ask_for_offsets(one, OffsetKind::earliest);
+  const auto committed = ask_for_offsets(one, OffsetKind::committed);
+  const auto latest = ask_for_offsets(one, OffsetKind::latest);
+  return {.earliest = receive_offsets(earliest, one)[topic.name],
+          .committed = receive_offsets(committed, one)[topic.name],
+          .latest = receive_offsets(latest, one)[topic.name]};
+}
+
+Offsets Admin::offsets_at(const TopicInfo& topic, std::int64_t unix_milliseconds) {
+  const Topics one{{topic.name, topic.partitions}};
+  return receive_offsets(ask_for_offsets(one, std::max(unix_milliseconds, 0L), false), one)[topic.name];
+}
+
+Admin::Request Admin::ask_for_offsets(const Topics& topics, OffsetKind kind) {
+  return ask_for_offsets(
       topics, kind == OffsetKind::earliest ? RD_KAFKA_OFFSET_SPEC_EARLIEST : RD_KAFKA_OFFSET_SPEC_LATEST,
       kind == OffsetKind::committed);
 }
 
-Offsets Admin::offsets_at(const TopicInfo& topic, std::int64_t unix_milliseconds) {
-  return list_offsets({{topic.name, topic.partitions}}, std::max(unix_milliseconds, 0L), false)[topic.name];
-}
-
-std::map<std::string, Offsets> Admin::list_offsets(const Topics& topics, std::int64_t which,
-                                                   bool only_committed) {
-  std::map<std::string, Offsets> found;
+Admin::Request Admin::ask_for_offsets(const Topics& topics, std::int64_t which, bool only_committed) {
   const PartitionList asked{rd_kafka_topic_partition_list_new(0)};
   for (const auto& [topic, partitions] : topics) {
-    found[topic].resize(static_cast<std::size_t>(partitions));
     for (int partition = 0; partition < partitions; ++partition)
       rd_kafka_topic_partition_list_add(asked.get(), topic.c_str(), partition)->offset = which;
   }
-  if (asked->cnt == 0) return found;
-  const auto answer = ask("list offsets", [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* answers) {
+  return send("list offsets", [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* answers) {
     const auto isolation =
         only_committed ? RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED : RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED;
     client_.check("list offsets", KafkaError{rd_kafka_AdminOptions_set_isolation_level(options, isolation)});
     rd_kafka_ListOffsets(client_.get(), asked.get(), options, answers);
   });
+}
+
+std::map<std::string, Offsets> Admin::receive_offsets(const Request& request, const Topics& topics) {
+  std::map<std::string, Offsets> found;
+  for (const auto& [topic, partitions] : topics) found[topic].resize(static_cast<std::size_t>(partitions));
+  const auto answer = receive(request);
   for (const auto* info : items(rd_kafka_ListOffsets_result_infos, answer.get())) {
     const auto* partition = rd_kafka_ListOffsetsResultInfo_topic_partition(info);
     client_.check(std::string{"list the offsets of "} + partition->topic, partition->err);
@@ -248,7 +278,8 @@ std::map<std::string, Offsets> Admin::list_offsets(const Topics& topics, std::in
 std::optional<std::map<std::string, std::set<std::string>>> Admin::assignments(const std::string& group) {
   const auto action = "describe the group " + group;
   const char* name = group.c_str();
-  const auto answer = ask(action, std::bind_front(rd_kafka_DescribeConsumerGroups, client_.get(), &name, 1));
+  const auto answer =
+      receive(send(action, std::bind_front(rd_kafka_DescribeConsumerGroups, client_.get(), &name, 1)));
   const auto* description = items(rd_kafka_DescribeConsumerGroups_result_groups, answer.get()).front();
   const auto* error = rd_kafka_ConsumerGroupDescription_error(description);
   if (rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) return std::nullopt;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "connectors/kafka/client.h"
+#include "connectors/kafka/consumer_pool.h"
 
 namespace logwake::kafka {
 
@@ -35,12 +36,20 @@ using TopicInfos = std::map<std::string, TopicInfo>;
 // `committed` is as far as a reader of committed records can get now.
 enum class OffsetKind : std::uint8_t { earliest, committed, latest };
 
+struct Bounds {
+  Offsets earliest;
+  Offsets committed;
+  Offsets latest;
+};
+
 // What a cluster tells of itself. Any thread may ask.
 class Admin {
  public:
-  explicit Admin(const Options& options) : client_{RD_KAFKA_PRODUCER, options, {silence_limit}} {}
+  explicit Admin(const Options& options)
+      : client_{RD_KAFKA_PRODUCER, options, {silence_limit}}, consumers_{options} {}
 
   const Options& options() const { return client_.options(); }
+  ConsumerPool& consumers() { return consumers_; }
 
   // The same for any two prefixes on one cluster of which one could take in the topics of the other.
   // A topic's name counts as its prefix.
@@ -63,6 +72,7 @@ class Admin {
   Offsets offsets(const TopicInfo& topic, OffsetKind kind) {
     return offsets(Topics{{topic.name, topic.partitions}}, kind)[topic.name];
   }
+  Bounds bounds(const TopicInfo& topic);  // In one round trip.
   // For a topic of one partition.
   std::int64_t offset(const std::string& topic, OffsetKind kind) {
     return offsets(Topics{{topic, 1}}, kind)[topic].front();
@@ -77,15 +87,27 @@ class Admin {
  private:
   using Response = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 
-  Response ask(const std::string& action,
-               const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send);
-  Response ask_about_topics(const std::string& action, const std::set<std::string>& topics,
-                            bool with_rights = false);
-  std::map<std::string, Offsets> list_offsets(const Topics& topics, std::int64_t which, bool only_committed);
-  std::string cluster_id();
-  void read_settings(TopicInfos& topics);
+  // Several can be sent before the first is answered.
+  struct Request {
+    std::string action;
+    Queue answers;
+    int outages = 0;
+  };
+
+  Request send(std::string action,
+               const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& submit);
+  Response receive(const Request& request);
+  Request ask_about_topics(const std::string& action, const std::set<std::string>& topics,
+                           bool with_rights = false);
+  Request ask_for_settings(const std::set<std::string>& topics);
+  void receive_settings(const Request& request, TopicInfos& topics);
+  Request ask_for_offsets(const Topics& topics, std::int64_t which, bool only_committed);
+  Request ask_for_offsets(const Topics& topics, OffsetKind kind);
+  std::map<std::string, Offsets> receive_offsets(const Request& request, const Topics& topics);
+  void ping();
 
   Client client_;
+  ConsumerPool consumers_;
 };
 
 }  // namespace logwake::kafka

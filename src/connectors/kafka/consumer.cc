@@ -1,36 +1,12 @@
 #include "connectors/kafka/consumer.h"
 
+#include <exception>
+#include <utility>
+
 #include "base/liveness.h"
 
 namespace logwake::kafka {
 namespace {
-
-// A fetch is small, since it grows many times over when it is decompressed. A larger record still comes
-// whole.
-Properties for_reading(Isolation isolation) {
-  return {{"isolation.level", isolation == Isolation::committed ? "read_committed" : "read_uncommitted"},
-          {"auto.offset.reset", "error"},
-          {"enable.auto.commit", "false"},
-          {"enable.auto.offset.store", "false"},
-          {"enable.partition.eof", "true"},
-          {"check.crcs", "true"},
-          {"message.max.bytes", "262144"},
-          {"fetch.max.bytes", "262144"},
-          {"receive.message.max.bytes", "2000000000"},
-          {"queued.max.messages.kbytes", "8192"},
-          {"queued.min.messages", "5000"},
-          {"fetch.queue.backoff.ms", "2"},
-          {"fetch.wait.max.ms", "50"},
-          {"fetch.error.backoff.ms", "100"},
-          silence_limit};
-}
-
-Options for_one_reader(Options options) {
-  options.properties.erase("group.id");
-  // This limit is meant for the producer, and would bound a fetch here.
-  options.properties.erase("message.max.bytes");
-  return options;
-}
 
 std::string_view view_of(const void* bytes, std::size_t size) {
   return {static_cast<const char*>(bytes), size};
@@ -60,22 +36,27 @@ Message message_in(const rd_kafka_message_t& record) {
 
 }  // namespace
 
-Consumer::Consumer(const Options& options, const std::string& topic, Isolation isolation)
-    : action_{"read the topic " + topic},
-      client_{RD_KAFKA_CONSUMER, for_one_reader(options), for_reading(isolation)},
-      queue_{rd_kafka_queue_new(client_.get())},
-      topic_{client_.topic(topic)} {
-  client_.warm_up(topic_.get());
+Consumer::Consumer(ConsumerPool& pool, const TopicInfo& topic, FetchMode mode)
+    : action_{"read the topic " + topic.name},
+      pool_{pool},
+      member_{pool.take(mode, topic.id)},
+      queue_{rd_kafka_queue_new(client().get())},
+      topic_{client().topic(topic.name)} {
+  if (std::exchange(member_->last_topic_id, topic.id) != topic.id) client().warm_up(topic_.get());
 }
 
+// After a fault the next reader starts afresh, as the client may know less than a new one would.
 Consumer::~Consumer() {
   while (!started_.empty()) stop(*started_.begin());
+  topic_.reset();
+  queue_.reset();
+  if (!has_failed_ && std::uncaught_exceptions() == 0) pool_.put_back(std::move(member_));
 }
 
 void Consumer::start(std::size_t partition, std::int64_t offset) {
   if (rd_kafka_consume_start_queue(topic_.get(), static_cast<std::int32_t>(partition), offset,
                                    queue_.get()) != 0)
-    throw client_.failure(action_, rd_kafka_last_error());
+    throw client().failure(action_, rd_kafka_last_error());
   started_.insert(partition);
 }
 
@@ -87,15 +68,16 @@ void Consumer::stop(std::size_t partition) {
 std::optional<Record> Consumer::next(std::chrono::milliseconds wait) {
   Record record{.handle{rd_kafka_consume_queue(queue_.get(), milliseconds(wait))}};
   if (!record.handle) {
-    rd_kafka_poll(client_.get(), 0);
+    rd_kafka_poll(client().get(), 0);
     return std::nullopt;
   }
   const auto code = record.handle->err;
+  has_failed_ = has_failed_ || (code != RD_KAFKA_RESP_ERR_NO_ERROR && !record.is_end());
   if (code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || code == RD_KAFKA_RESP_ERR__LOG_TRUNCATION)
     throw OutOfRange{rd_kafka_topic_name(topic_.get())};
   if (record.is_end()) return record;
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
-    throw client_.failure(action_, code, rd_kafka_message_errstr(record.handle.get()));
+    throw client().failure(action_, code, rd_kafka_message_errstr(record.handle.get()));
   liveness::note_progress();
   record.message = message_in(*record.handle);
   return record;

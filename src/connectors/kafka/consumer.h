@@ -5,7 +5,8 @@
 #include <set>
 #include <string>
 
-#include "connectors/kafka/client.h"
+#include "connectors/kafka/admin.h"
+#include "connectors/kafka/consumer_pool.h"
 
 namespace logwake::kafka {
 
@@ -27,12 +28,10 @@ struct OutOfRange : Error {
       : Error{Remedy::retry, "records of the topic " + topic + " went while it was read"} {}
 };
 
-enum class Isolation : std::uint8_t { committed, uncommitted };
-
 // Reads one topic's partitions from given offsets. It is in no group, and stores nothing in Kafka.
 class Consumer {
  public:
-  Consumer(const Options& options, const std::string& topic, Isolation isolation);
+  Consumer(ConsumerPool& pool, const TopicInfo& topic, FetchMode mode);
   Consumer(const Consumer&) = delete;
   Consumer& operator=(const Consumer&) = delete;
   ~Consumer();
@@ -43,14 +42,18 @@ class Consumer {
   std::optional<Record> next(std::chrono::milliseconds wait);
 
   // For a reader that has waited for too long.
-  Error timeout_error() const { return client_.failure(action_, RD_KAFKA_RESP_ERR__TIMED_OUT); }
+  Error timeout_error() const { return client().failure(action_, RD_KAFKA_RESP_ERR__TIMED_OUT); }
 
  private:
+  const Client& client() const { return member_->client; }
+
   std::string action_;
-  Client client_;
+  ConsumerPool& pool_;
+  std::unique_ptr<ConsumerPool::Member> member_;
   Queue queue_;
   TopicHandle topic_;
   std::set<std::size_t> started_;
+  bool has_failed_ = false;
 };
 
 }  // namespace logwake::kafka

@@ -20,10 +20,10 @@ std::size_t size_of(const Record& record) {
 
 }  // namespace
 
-OrderedConsumer::OrderedConsumer(Admin& admin, TopicInfo topic, Isolation isolation)
+OrderedConsumer::OrderedConsumer(Admin& admin, TopicInfo topic, FetchMode mode)
     : admin_{admin},
       topic_{std::move(topic)},
-      consumer_{admin.options(), topic_.name, isolation},
+      consumer_{admin.consumers(), topic_, mode},
       partitions_(static_cast<std::size_t>(topic_.partitions)) {}
 
 void OrderedConsumer::start(std::size_t partition, std::int64_t offset) {

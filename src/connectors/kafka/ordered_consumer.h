@@ -16,7 +16,7 @@ namespace logwake::kafka {
 // after that record came. Logwake's own keys never move, so a record of its own waits only for Debezium's.
 class OrderedConsumer {
  public:
-  OrderedConsumer(Admin& admin, TopicInfo topic, Isolation isolation);
+  OrderedConsumer(Admin& admin, TopicInfo topic, FetchMode mode);
 
   void start(std::size_t partition, std::int64_t offset);
   void stop(std::size_t partition);

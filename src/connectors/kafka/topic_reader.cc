@@ -19,7 +19,7 @@ TopicReader::TopicReader(Admin& admin, TopicInfo topic, Offsets from, Offsets un
       topic_{std::move(topic)},
       position_{std::move(from)},
       until_{std::move(until)},
-      consumer_{admin, topic_, isolation} {
+      consumer_{admin, topic_, {.isolation = isolation, .awaits_records = until_.empty()}} {
   for (std::size_t partition = 0; partition < position_.size(); ++partition) {
     if (has_finished(partition)) continue;
     consumer_.start(partition, position_[partition]);
@@ -36,6 +36,7 @@ std::optional<Record> TopicReader::next(std::chrono::milliseconds wait) {
     if (waiting_.contains(partition) || has_finished(partition) || record->offset() < position_[partition])
       continue;
     move_to(partition, record->offset());
+    if (record->is_end() && until_.empty()) wait = {};  // The caller may be waiting for this position.
     if (record->is_end() || has_finished(partition)) continue;
     if (record->message.role != Message::Role::truncate) {
       move_to(partition, record->offset() + 1);

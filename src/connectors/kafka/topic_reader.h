@@ -22,8 +22,8 @@ class TopicReader {
 
   // A reader of all that is committed now.
   static TopicReader of_all(Admin& admin, const TopicInfo& topic) {
-    return {admin, topic, admin.offsets(topic, OffsetKind::earliest),
-            admin.offsets(topic, OffsetKind::committed)};
+    const Bounds bounds = admin.bounds(topic);
+    return {admin, topic, bounds.earliest, bounds.committed};
   }
 
   // Empty if nothing came in time.

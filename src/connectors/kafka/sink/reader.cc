@@ -32,12 +32,11 @@ NextPage read_pages(Admin& admin, Store& store, const std::string& topic) {
   const auto view = store.read();
   const auto info = admin.describe(topic);
   if (!info) throw Error{Remedy::retry, "the topic " + topic + " is gone"};
-  Offsets until = admin.offsets(*info, OffsetKind::committed);
+  auto [earliest, until, latest] = admin.bounds(*info);
   Offsets ends = view.topic_state(topic).value_or(TopicState{}).ends;
   ends.append_range(until | std::views::drop(ends.size()));
   std::ranges::transform(until, ends, until.begin(), std::ranges::max);
-  const auto reader =
-      std::make_shared<TopicReader>(admin, *info, admin.offsets(*info, OffsetKind::earliest), until);
+  const auto reader = std::make_shared<TopicReader>(admin, *info, earliest, until);
   const auto entry = view.value(std::string{Store::entry_prefix} + position_entry);
   return [=] { return take_page(*reader, ends, entry); };
 }

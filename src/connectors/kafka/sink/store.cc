@@ -144,8 +144,9 @@ void Store::commit(Producer& producer, EntryChanges records) {
 
 void Store::catch_up() {
   if (!consumer_) {
-    if (!admin_.describe(topic_)) return;
-    consumer_ = std::make_unique<Consumer>(admin_.options(), topic_, Isolation::committed);
+    const auto info = admin_.describe(topic_);
+    if (!info) return;
+    consumer_ = std::make_unique<Consumer>(admin_.consumers(), *info, FetchMode{});
     consumer_->start(0, RD_KAFKA_OFFSET_BEGINNING);
   }
   // The owner takes what has come, and does not wait.

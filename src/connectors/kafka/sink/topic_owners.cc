@@ -83,8 +83,9 @@ bool TopicOwners::release() {
 
 void TopicOwners::catch_up() {
   if (!consumer_) {
-    if (!admin_.describe(owners_topic)) return;
-    consumer_ = std::make_unique<Consumer>(admin_.options(), owners_topic, Isolation::committed);
+    const auto info = admin_.describe(owners_topic);
+    if (!info) return;
+    consumer_ = std::make_unique<Consumer>(admin_.consumers(), *info, FetchMode{});
     consumer_->start(0, RD_KAFKA_OFFSET_BEGINNING);
   }
   for (const auto end = admin_.offset(owners_topic, OffsetKind::latest); position_ < end;) {

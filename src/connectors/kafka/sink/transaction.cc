@@ -66,11 +66,9 @@ class TombstoneWriter {
 void tombstone_all_rows(Admin& admin, Producer& producer, const TopicInfo& topic,
                         Producer::Destination& destination) {
   producer.flush();
-  const Offsets committed = admin.offsets(topic, OffsetKind::committed);
-  const Offsets latest = admin.offsets(topic, OffsetKind::latest);
+  const auto [earliest, committed, latest] = admin.bounds(topic);
   TombstoneWriter tombstones{producer, destination};
-  for (TopicReader reader{admin, topic, admin.offsets(topic, OffsetKind::earliest), committed};
-       const auto record = reader.take();)
+  for (TopicReader reader{admin, topic, earliest, committed}; const auto record = reader.take();)
     tombstones.add(*record, true);
   for (TopicReader reader{admin, topic, committed, latest, Isolation::uncommitted};
        const auto record = reader.take();)

@@ -25,25 +25,24 @@ Error gap_in(const Topic& topic, std::string_view cause) {
               "; then read the topic anew, after a resync of the capture if it has expired"};
 }
 
-void require_no_gap(const Topic& topic, const TopicInfo& info, const TopicPosition& position) {
-  if (!reaches(position.offsets, topic.admin.offsets(info, OffsetKind::earliest)))
+void require_no_gap(const Topic& topic, const TopicInfo& info, const Bounds& bounds,
+                    const TopicPosition& position) {
+  if (!reaches(position.offsets, bounds.earliest))
     throw gap_in(topic, "records aged out before they were read");
-  const auto latest = topic.admin.offsets(info, OffsetKind::latest);
-  if (!reaches(latest, position.offsets)) throw gap_in(topic, "it ends before the stored position");
+  if (!reaches(bounds.latest, position.offsets)) throw gap_in(topic, "it ends before the stored position");
   const bool is_stale = (info.compacts || position.compacts) &&
                         position.caught_up_at != std::chrono::sys_seconds{} &&
                         outlasts_tombstones(info, position.caught_up_at);
-  if (is_stale && !reaches(position.offsets, latest))
+  if (is_stale && !reaches(position.offsets, bounds.latest))
     throw gap_in(
         topic,
         "it was last read to its end longer ago than its delete.retention.ms, so tombstones may be gone");
 }
 
-void require_same_records(const Topic& topic, const TopicPosition& position) {
+void require_same_records(const Topic& topic, const Bounds& bounds, const TopicPosition& position) {
   constexpr std::int64_t span = 8;  // The markers of transactions have offsets too.
   Offsets from = position.offsets;
-  for (const auto& [offset, time, first] :
-       std::views::zip(from, position.times, topic.offsets(OffsetKind::earliest))) {
+  for (const auto& [offset, time, first] : std::views::zip(from, position.times, bounds.earliest)) {
     if (time > 0) offset = std::max(first, offset - span);
   }
   if (reaches(from, position.offsets)) return;

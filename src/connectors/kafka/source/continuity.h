@@ -12,10 +12,11 @@ namespace logwake::kafka {
 Error gap_in(const Topic& topic, std::string_view cause);
 
 // Throws unless the topic still has all that lies after the position. `info` may be newer than its own.
-void require_no_gap(const Topic& topic, const TopicInfo& info, const TopicPosition& position);
+void require_no_gap(const Topic& topic, const TopicInfo& info, const Bounds& bounds,
+                    const TopicPosition& position);
 
 // Throws if the brokers lost records that were read, and have given their offsets to later ones.
-void require_same_records(const Topic& topic, const TopicPosition& position);
+void require_same_records(const Topic& topic, const Bounds& bounds, const TopicPosition& position);
 
 // Compaction works within a partition. So a key's last record in a partition that it has left stays for good,
 // and its tombstone in the new one does not. This throws at such a record, once that tombstone can be gone.

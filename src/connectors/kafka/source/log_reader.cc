@@ -26,10 +26,11 @@ constexpr std::size_t read_ahead_bytes = 3 << 20;
 // A topic has no transactions of the source's, so every log batch ends at a position.
 class TopicLog final : public RawLog {
  public:
-  TopicLog(const Topic& topic, TopicPosition from)
+  TopicLog(const Topic& topic, TopicPosition from, const Bounds& bounds)
       : topic_{topic},
         position_{std::move(from)},
         handed_over_{position_.text()},
+        goal_{TopicPosition::now(topic.info, bounds.committed)},
         reader_{topic.admin, topic.info, position_.offsets},
         decoder_{topic.decoder()},
         last_deleted_(position_.offsets.size()) {}
@@ -65,8 +66,9 @@ class TopicLog final : public RawLog {
     if (!info || info->id != topic_.info.id || info->partitions != topic_.info.partitions ||
         info->compacts != topic_.info.compacts)
       throw Error{Remedy::retry, "the topic " + topic_.info.name + " has changed"};
-    if (goal_) require_no_gap(topic_, *info, position_);
-    if (!goal_) goal_ = TopicPosition::now(*info, topic_.admin.offsets(*info, OffsetKind::committed));
+    const Bounds bounds = topic_.admin.bounds(*info);
+    if (goal_) require_no_gap(topic_, *info, bounds, position_);
+    if (!goal_) goal_ = TopicPosition::now(*info, bounds.committed);
     next_recheck_ = Clock::now() + recheck_interval;
   }
 
@@ -222,7 +224,7 @@ class TopicLog final : public RawLog {
   TopicPosition position_;
   Position handed_over_;
   std::optional<TopicPosition> goal_;  // The head at a recheck, until it is reached.
-  Clock::time_point next_recheck_;
+  Clock::time_point next_recheck_ = Clock::now() + recheck_interval;
   TopicReader reader_;
   MessageDecoder decoder_;
   std::vector<std::string> last_deleted_;  // By partition: the key of its last record, if that was a delete.
@@ -285,11 +287,13 @@ class RecordReader final : public LogReaderBase {
 
 std::unique_ptr<LogReader> follow_topic(Source& source, const Topic& topic, const Position& from) {
   auto position = TopicPosition::parse(from);
-  require_no_gap(topic, topic.info, position);
+  const Bounds bounds = topic.admin.bounds(topic.info);
+  require_no_gap(topic, topic.info, bounds, position);
   position.offsets.resize(static_cast<std::size_t>(topic.info.partitions));
   position.times.resize(position.offsets.size());
-  require_same_records(topic, position);
-  std::unique_ptr<RawLog> log = std::make_unique<TopicLog>(topic, std::move(position));
+  // The log comes first, so that it fetches while the records before it are compared.
+  std::unique_ptr<RawLog> log = std::make_unique<TopicLog>(topic, position, bounds);
+  require_same_records(topic, bounds, position);
   if (topic.message_schema) log = read_ahead(std::move(log), read_ahead_bytes);
   if (topic.message_schema && topic.message_schema->logged_schema)
     return std::make_unique<RecordReader>(source, std::move(log), from);

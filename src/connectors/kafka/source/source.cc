@@ -8,6 +8,7 @@
 #include <absl/strings/strip.h>
 #include <fmt/format.h>
 
+#include "base/clock.h"
 #include "base/random_id.h"
 #include "connectors/kafka/source/consumer_group.h"
 #include "connectors/kafka/source/fetch.h"
@@ -102,6 +103,7 @@ class KafkaTopicSet final : public TopicSet {
     {
       const std::scoped_lock lock{mutex_};
       if (prefix_.empty()) prefix_ = choose_prefix(topics, pipeline_);
+      described_.clear();
     }
     const auto own = prefix();
     std::erase_if(topics, [&](const auto& topic) { return own.empty() || !table_in(topic.first, own); });
@@ -140,10 +142,25 @@ class KafkaTopicSet final : public TopicSet {
   }
 
  private:
+  struct Description {
+    TopicInfo info;
+    Clock::time_point expires;
+  };
+
+  // A topic is opened several times as it starts. Its description is kept for a moment, but not past a
+  // listing, which may show a new partition.
   Topic describe(const TableName& table) {
-    const auto info = admin_.describe(topic_of(table));
-    if (!info) throw Error{Remedy::retry, fmt::format("the topic {} is gone", topic_of(table))};
-    return {.admin = admin_, .info = *info, .table = {.name = table, .id = info->name}};
+    std::unique_lock lock{mutex_};
+    Description known = described_[table];
+    lock.unlock();
+    if (const auto now = Clock::now(); now >= known.expires) {
+      const auto info = admin_.describe(topic_of(table));
+      if (!info) throw Error{Remedy::retry, fmt::format("the topic {} is gone", topic_of(table))};
+      known = {.info = *info, .expires = now + 500ms};
+      lock.lock();
+      if (described_.contains(table)) described_[table] = known;
+    }
+    return {.admin = admin_, .info = known.info, .table = {.name = table, .id = known.info.name}};
   }
 
   std::string prefix() {
@@ -157,6 +174,7 @@ class KafkaTopicSet final : public TopicSet {
   std::string pipeline_;
   std::mutex mutex_;
   std::string prefix_;
+  std::map<TableName, Description> described_;
   std::map<std::string, std::shared_ptr<const MessageSchema>> message_schemas_;
 };
 

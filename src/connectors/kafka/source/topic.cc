@@ -78,8 +78,7 @@ bool Topic::is_change(const Message& message) const {
 }
 
 std::shared_ptr<const MessageSchema> latest_message_schema(const Topic& topic) {
-  const Offsets earliest = topic.offsets(OffsetKind::earliest);
-  const Offsets until = topic.offsets(OffsetKind::committed);
+  const auto [earliest, until, latest] = topic.admin.bounds(topic.info);
   constexpr std::int64_t longest_unreadable_span = 10'000;
   Sample sample;
   Offsets from = until;
@@ -98,8 +97,7 @@ std::shared_ptr<const MessageSchema> latest_message_schema(const Topic& topic) {
 
 FieldNames sample_fields(const Topic& topic) {
   constexpr std::int64_t span = 100;
-  const Offsets earliest = topic.offsets(OffsetKind::earliest);
-  const Offsets committed = topic.offsets(OffsetKind::committed);
+  const auto [earliest, committed, latest] = topic.admin.bounds(topic.info);
   Offsets cut = earliest;
   FieldNames fields;
   const auto add = std::bind_front(add_fields, std::ref(fields));

@@ -1,0 +1,78 @@
+#include "connectors/kafka/consumer_pool.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace logwake::kafka {
+namespace {
+
+// An idle connection may have gone silent, and each such would cost its reader a time-out.
+constexpr auto longest_idle_time = 2s;
+
+// A client keeps every topic that it has read, and the password that it was made with.
+constexpr auto longest_life = 1min;
+
+// A fetch is small, since it grows many times over when it is decompressed. A larger record still comes
+// whole.
+Properties for_reading(FetchMode mode) {
+  return {{"isolation.level", mode.isolation == Isolation::committed ? "read_committed" : "read_uncommitted"},
+          {"auto.offset.reset", "error"},
+          {"enable.auto.commit", "false"},
+          {"enable.auto.offset.store", "false"},
+          {"enable.partition.eof", "true"},
+          {"check.crcs", "true"},
+          {"message.max.bytes", "262144"},
+          {"fetch.max.bytes", "262144"},
+          {"receive.message.max.bytes", "2000000000"},
+          {"queued.max.messages.kbytes", "8192"},
+          {"queued.min.messages", "5000"},
+          {"fetch.queue.backoff.ms", "2"},
+          {"fetch.wait.max.ms", mode.awaits_records ? "50" : "5"},
+          {"fetch.error.backoff.ms", "100"},
+          silence_limit};
+}
+
+}  // namespace
+
+ConsumerPool::Member::Member(const Options& options, FetchMode fetch_mode)
+    : mode{fetch_mode}, client{RD_KAFKA_CONSUMER, options, for_reading(mode)} {}
+
+ConsumerPool::ConsumerPool(Options options) : options_{std::move(options)} {
+  options_.properties.erase("group.id");
+  // This limit is meant for the producer, and would bound a fetch here.
+  options_.properties.erase("message.max.bytes");
+}
+
+std::unique_ptr<ConsumerPool::Member> ConsumerPool::take(FetchMode mode, const std::string& topic_id) {
+  close_stale();
+  std::unique_lock lock{mutex_};
+  const auto best = std::ranges::max_element(idle_, {}, [&](const auto& member) {
+    return std::pair{member->mode == mode, member->last_topic_id == topic_id};
+  });
+  if (best == idle_.end() || (*best)->mode != mode) {
+    lock.unlock();
+    return std::make_unique<Member>(options_, mode);
+  }
+  auto member = std::move(*best);
+  idle_.erase(best);
+  return member;
+}
+
+void ConsumerPool::put_back(std::unique_ptr<Member> member) {
+  member->returned = Clock::now();
+  const std::scoped_lock lock{mutex_};
+  idle_.push_back(std::move(member));
+}
+
+void ConsumerPool::close_stale() {
+  std::vector<std::unique_ptr<Member>> stale;  // They are closed without the lock.
+  const std::scoped_lock lock{mutex_};
+  const auto now = Clock::now();
+  for (auto& member : idle_) {
+    if (now > member->returned + longest_idle_time || now > member->opened + longest_life)
+      stale.push_back(std::move(member));
+  }
+  std::erase(idle_, nullptr);
+}
+
+}  // namespace logwake::kafka
