@@ -27,7 +27,7 @@ class Relay:
         self.port = port or free_port()
         self.round_trip = round_trip  # In seconds. Each chunk is held for half of it.
         self._target = target
-        self._opened = 0
+        self.opened = 0  # How many connections it has taken.
         self._first_forwarded: float = 0
         self._started = threading.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(), loop_factory=precise_loop))
@@ -45,7 +45,7 @@ class Relay:
 
     def silence_open_connections(self) -> None:
         """For good. New ones are forwarded, also after `silence_all`."""
-        self._first_forwarded = self._opened
+        self._first_forwarded = self.opened
 
     def silence_all(self) -> None:
         self._first_forwarded = float("inf")
@@ -59,8 +59,8 @@ class Relay:
         server.abort_clients()
 
     async def _connect(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        number = self._opened
-        self._opened += 1
+        number = self.opened
+        self.opened += 1
         with suppress(OSError, asyncio.CancelledError):
             await asyncio.sleep(self.round_trip)  # TCP's handshake.
             far_reader, far_writer = await asyncio.open_connection(LOOPBACK, self._target, limit=CHUNK_BYTES)

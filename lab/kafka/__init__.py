@@ -142,7 +142,11 @@ class Kafka(Server):
         try:
             return [end.result().offset for end in self.admin.list_offsets(asked).values()]
         except KafkaException as error:
-            if error.args[0].code() != KafkaError.NOT_LEADER_FOR_PARTITION:
+            # A broker lists a new partition a moment before it leads it.
+            if error.args[0].code() not in (
+                KafkaError.NOT_LEADER_FOR_PARTITION,
+                KafkaError.UNKNOWN_LEADER_EPOCH,
+            ):
                 raise
         return self.ends(topic)
 

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "base/run_jobs.h"
 #include "engine/commands/drop.h"
 #include "engine/state_store.h"
 #include "engine/status/status_poller.h"
@@ -17,30 +18,61 @@
 namespace logwake {
 namespace {
 
-void check_topic(const TopicPipeline& topic, const TableName& table, CheckResult& result) {
+// What `ask` tells of each topic, in their order. As many are asked at once as would run at once.
+template <typename Answer>
+std::vector<Answer> ask_each(const std::vector<TableName>& tables, const Settings& settings,
+                             const std::function<Answer(const TableName&)>& ask) {
+  std::vector<Answer> answers(tables.size());
+  run_jobs(tables.size(), settings.workers, {},
+           [&](std::size_t index, const auto& /*stop*/) { answers[index] = ask(tables[index]); });
+  return answers;
+}
+
+std::vector<TableName> names_in(const std::map<TableName, std::string>& topics) {
+  return {std::from_range, topics | std::views::keys};
+}
+
+void add_result(CheckResult& whole, const CheckResult& part) {
+  whole.problems.append_range(part.problems);
+  whole.blocked.append_range(part.blocked);
+  whole.notices.append_range(part.notices);
+  whole.tables.append_range(part.tables);
+  if (!part.owner.empty()) whole.owner = part.owner;
+}
+
+void check_pipeline(const TopicPipeline& topic, const TableName& table, CheckResult& result) {
   if (!topic.can_start()) {
     result.notices.push_back(table.text() + " has no changes yet");
     return;
   }
-  const CheckResult own = check(topic.endpoints, topic.settings, CheckDepth::thorough);
-  result.problems.append_range(own.problems);
-  result.blocked.append_range(own.blocked);
-  result.notices.append_range(own.notices);
-  result.tables.append_range(own.tables);
-  if (!own.owner.empty()) result.owner = own.owner;
+  add_result(result, check(topic.endpoints, topic.settings, CheckDepth::thorough));
 }
 
 // The problem for which a topic is paused already keeps no other from running.
-void note_pause(const TopicPipeline& topic, std::ptrdiff_t other_problems, CheckResult& result) {
+void note_pause(const TopicPipeline& topic, CheckResult& result) {
   const auto stop = state_store::last_stop(topic.endpoints.sink()->progress());
   if (!stop || stop->is_over) return;
   result.paused.push_back(stop->cause);
   const auto is_its_cause = [&](const Error& problem) {
     return std::string_view{stop->cause.what()}.contains(problem.what());
   };
-  result.problems.erase(
-      std::remove_if(result.problems.begin() + other_problems, result.problems.end(), is_its_cause),
-      result.problems.end());
+  std::erase_if(result.problems, is_its_cause);
+}
+
+CheckResult check_topic(const TopicEndpoints& endpoints, const Settings& settings, const TableName& table) {
+  const TopicPipeline topic{endpoints, settings, table};
+  CheckResult result;
+  result.collect([&] { require_options_follow(endpoints, settings, table); });
+  result.collect([&] { check_pipeline(topic, table, result); });
+  result.collect([&] { note_pause(topic, result); });
+  return result;
+}
+
+Status topic_status(const TopicEndpoints& endpoints, const Settings& settings, const TableName& table) {
+  const TopicPipeline topic{endpoints, settings, table};
+  const StoredProgress progress = topic.endpoints.sink()->progress();
+  if (state_store::load(progress)) return read_status(topic.endpoints, topic.settings);
+  return {.changelog = settings.changelog, .last_stop = state_store::last_stop(progress)};
 }
 
 // It commits under the last owner's name, so that a worker which is trying the topic again can go on.
@@ -114,20 +146,19 @@ CheckResult check(const TopicEndpoints& endpoints, const Settings& settings, Che
       [&] { result.problems = TopicPipeline{endpoints, settings, {}}.endpoints.sink()->check({}); });
   result.collect([&] {
     const auto listed = endpoints.topics->list();
-    const std::vector<TableName> tables{std::from_range, listed | std::views::keys};
+    const auto tables = names_in(listed);
     for (const auto& pattern : settings.selection.patterns) {
       if (pattern.is_name() &&
           std::ranges::none_of(tables, [&](const auto& table) { return pattern.matches(table); }))
         result.problems.push_back(no_such_table(pattern.text(), tables));
     }
     if (tables.empty()) result.notices.emplace_back("the source has no tables yet");
-    for (const auto& table : selected_topics(listed, settings.selection) | std::views::keys) {
-      if (depth == CheckDepth::start) break;
-      const TopicPipeline topic{endpoints, settings, table};
-      const auto others = std::ssize(result.problems);
-      result.collect([&] { require_options_follow(endpoints, settings, table); });
-      result.collect([&] { check_topic(topic, table, result); });
-      result.collect([&] { note_pause(topic, others, result); });
+    const auto selected = names_in(selected_topics(listed, settings.selection));
+    if (depth == CheckDepth::start) return;
+    const auto check_one = std::bind_front(check_topic, std::cref(endpoints), std::cref(settings));
+    for (const auto& part : ask_each<CheckResult>(selected, settings, check_one)) {
+      add_result(result, part);
+      result.paused.append_range(part.paused);
     }
   });
   result.remove_repeats();  // Each topic finds what is wrong with the whole source or sink.
@@ -135,14 +166,12 @@ CheckResult check(const TopicEndpoints& endpoints, const Settings& settings, Che
 }
 
 Status read_status(const TopicEndpoints& endpoints, const Settings& settings) {
+  const auto tables = names_in(selected_topics(endpoints.topics->list(), settings.selection));
+  const auto statuses = ask_each<Status>(
+      tables, settings, std::bind_front(topic_status, std::cref(endpoints), std::cref(settings)));
   Status whole;
-  for (const auto& table : selected_topics(endpoints.topics->list(), settings.selection) | std::views::keys) {
-    const TopicPipeline topic{endpoints, settings, table};
-    const StoredProgress progress = topic.endpoints.sink()->progress();
-    const Status unstarted{.changelog = settings.changelog, .last_stop = state_store::last_stop(progress)};
-    add_topic(whole, state_store::load(progress) ? read_status(topic.endpoints, topic.settings) : unstarted,
-              table, settings.selection);
-  }
+  for (const auto& [table, status] : std::views::zip(tables, statuses))
+    add_topic(whole, status, table, settings.selection);
   if (whole.tables.empty()) state_store::require({}, settings.name);
   return whole;
 }
