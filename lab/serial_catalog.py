@@ -1,9 +1,10 @@
 """Stands before SeaweedFS's REST catalog, which can lose one of two commits to a table that overlap."""
 
 import http.client
+import socket
 import threading
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from lab.host import LOOPBACK
@@ -18,13 +19,18 @@ class SerialCatalog(ThreadingHTTPServer):
         super().__init__((LOOPBACK, port), Forwarder)
         self.catalog_port = catalog_port
         self.locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self.clients: set[socket.socket] = set()
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def handle_error(self, *_: object) -> None:
         """One side has hung up, and the other learns that by the same."""
 
     def close(self) -> None:
+        """Hangs up on its clients too, as the catalog does when it ends."""
         self.shutdown()
+        for client in list(self.clients):
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
         self.server_close()
 
 
@@ -35,9 +41,11 @@ class Forwarder(BaseHTTPRequestHandler):
 
     def handle(self) -> None:
         self._catalog = http.client.HTTPConnection(LOOPBACK, self.server.catalog_port)
+        self.server.clients.add(self.connection)
         try:
             super().handle()
         finally:
+            self.server.clients.discard(self.connection)
             self._catalog.close()
 
     def forward(self) -> None:

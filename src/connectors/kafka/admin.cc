@@ -120,7 +120,13 @@ TopicInfos Admin::describe_all(const std::set<std::string>& topics) {
   if (topics.empty()) return {};
   const auto descriptions = ask_about_topics("describe " + the_topics(topics), topics);
   const auto settings = ask_for_settings(topics);
-  const auto answer = receive(descriptions);
+  auto found = receive_descriptions(descriptions);
+  if (!found.empty()) receive_settings(settings, found);
+  return found;
+}
+
+TopicInfos Admin::receive_descriptions(const Request& request) {
+  const auto answer = receive(request);
   TopicInfos found;
   for (const auto* description : items(rd_kafka_DescribeTopics_result_topics, answer.get())) {
     const auto* error = rd_kafka_TopicDescription_error(description);
@@ -132,7 +138,6 @@ TopicInfos Admin::describe_all(const std::set<std::string>& topics) {
         .id = rd_kafka_Uuid_base64str(rd_kafka_TopicDescription_topic_id(description)),
         .partitions = static_cast<int>(items(rd_kafka_TopicDescription_partitions, description).size())};
   }
-  if (!found.empty()) receive_settings(settings, found);
   return found;
 }
 
@@ -233,6 +238,8 @@ Bounds Admin::bounds(const TopicInfo& topic) {
   const auto earliest = ask_for_offsets(one, OffsetKind::earliest);
   const auto committed = ask_for_offsets(one, OffsetKind::committed);
   const auto latest = ask_for_offsets(one, OffsetKind::latest);
+  const auto now = receive_descriptions(ask_about_topics("describe the topic " + topic.name, {topic.name}));
+  if (!now.contains(topic.name) || now.at(topic.name).id != topic.id) throw topic_has_changed(topic.name);
   return {.earliest = receive_offsets(earliest, one)[topic.name],
           .committed = receive_offsets(committed, one)[topic.name],
           .latest = receive_offsets(latest, one)[topic.name]};

@@ -9,6 +9,7 @@
 
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/consumer_pool.h"
+#include "connectors/kafka/topic_info.h"
 
 namespace logwake::kafka {
 
@@ -21,16 +22,6 @@ bool reaches(const Offsets& later, const Offsets& earlier);
 // Topics by name, each with how many partitions it has.
 using Topics = std::map<std::string, int>;
 
-struct TopicInfo {
-  std::string name;
-  std::string id;  // Changes if the topic is deleted and made again.
-  int partitions = 0;
-  bool compacts = false;
-  bool expires = false;
-  std::chrono::milliseconds tombstone_life{};
-  std::chrono::milliseconds record_life{};  // A lower bound. Zero if retention is also by size.
-};
-
 using TopicInfos = std::map<std::string, TopicInfo>;
 
 // `committed` is as far as a reader of committed records can get now.
@@ -41,6 +32,10 @@ struct Bounds {
   Offsets committed;
   Offsets latest;
 };
+
+inline Error topic_has_changed(const std::string& topic) {
+  return {Remedy::retry, "the topic " + topic + " has changed"};
+}
 
 // What a cluster tells of itself. Any thread may ask.
 class Admin {
@@ -72,7 +67,8 @@ class Admin {
   Offsets offsets(const TopicInfo& topic, OffsetKind kind) {
     return offsets(Topics{{topic.name, topic.partitions}}, kind)[topic.name];
   }
-  Bounds bounds(const TopicInfo& topic);  // In one round trip.
+  // In one round trip. Throws if the topic has been deleted since it was described.
+  Bounds bounds(const TopicInfo& topic);
   // For a topic of one partition.
   std::int64_t offset(const std::string& topic, OffsetKind kind) {
     return offsets(Topics{{topic, 1}}, kind)[topic].front();
@@ -99,6 +95,7 @@ class Admin {
   Response receive(const Request& request);
   Request ask_about_topics(const std::string& action, const std::set<std::string>& topics,
                            bool with_rights = false);
+  TopicInfos receive_descriptions(const Request& request);
   Request ask_for_settings(const std::set<std::string>& topics);
   void receive_settings(const Request& request, TopicInfos& topics);
   Request ask_for_offsets(const Topics& topics, std::int64_t which, bool only_committed);

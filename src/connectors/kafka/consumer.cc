@@ -39,10 +39,10 @@ Message message_in(const rd_kafka_message_t& record) {
 Consumer::Consumer(ConsumerPool& pool, const TopicInfo& topic, FetchMode mode)
     : action_{"read the topic " + topic.name},
       pool_{pool},
-      member_{pool.take(mode, topic.id)},
+      member_{pool.take(mode, topic)},
       queue_{rd_kafka_queue_new(client().get())},
       topic_{client().topic(topic.name)} {
-  if (std::exchange(member_->last_topic_id, topic.id) != topic.id) client().warm_up(topic_.get());
+  if (member_->topics.try_emplace(topic.name, topic).second) client().warm_up(topic_.get());
 }
 
 // After a fault the next reader starts afresh, as the client may know less than a new one would.

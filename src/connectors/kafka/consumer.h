@@ -5,7 +5,6 @@
 #include <set>
 #include <string>
 
-#include "connectors/kafka/admin.h"
 #include "connectors/kafka/consumer_pool.h"
 
 namespace logwake::kafka {

@@ -1,7 +1,7 @@
 #include "connectors/kafka/consumer_pool.h"
 
 #include <algorithm>
-#include <ranges>
+#include <tuple>
 
 namespace logwake::kafka {
 namespace {
@@ -37,19 +37,28 @@ Properties for_reading(FetchMode mode) {
 ConsumerPool::Member::Member(const Options& options, FetchMode fetch_mode)
     : mode{fetch_mode}, client{RD_KAFKA_CONSUMER, options, for_reading(mode)} {}
 
+// librdkafka keeps a partition's leader epoch by the topic's name, and would never take a new topic's lower
+// one.
+bool ConsumerPool::Member::can_read(const TopicInfo& topic) const {
+  const auto known = topics.find(topic.name);
+  return known == topics.end() ||
+         (known->second.id == topic.id && known->second.partitions == topic.partitions);
+}
+
 ConsumerPool::ConsumerPool(Options options) : options_{std::move(options)} {
   options_.properties.erase("group.id");
   // This limit is meant for the producer, and would bound a fetch here.
   options_.properties.erase("message.max.bytes");
 }
 
-std::unique_ptr<ConsumerPool::Member> ConsumerPool::take(FetchMode mode, const std::string& topic_id) {
+std::unique_ptr<ConsumerPool::Member> ConsumerPool::take(FetchMode mode, const TopicInfo& topic) {
   close_stale();
+  const auto fits = [&](const auto& member) { return member->mode == mode && member->can_read(topic); };
   std::unique_lock lock{mutex_};
   const auto best = std::ranges::max_element(idle_, {}, [&](const auto& member) {
-    return std::pair{member->mode == mode, member->last_topic_id == topic_id};
+    return std::tuple{fits(member), member->topics.contains(topic.name), member->returned};
   });
-  if (best == idle_.end() || (*best)->mode != mode) {
+  if (best == idle_.end() || !fits(*best)) {
     lock.unlock();
     return std::make_unique<Member>(options_, mode);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "base/clock.h"
 #include "connectors/kafka/client.h"
+#include "connectors/kafka/topic_info.h"
 
 namespace logwake::kafka {
 
@@ -27,17 +29,18 @@ class ConsumerPool {
   struct Member {
     Member(const Options& options, FetchMode fetch_mode);
 
+    bool can_read(const TopicInfo& topic) const;
+
     FetchMode mode;
     Client client;
-    std::string last_topic_id;
+    std::map<std::string, TopicInfo> topics;  // Those that it has read, and whose leaders it knows.
     Clock::time_point opened = Clock::now();
     Clock::time_point returned;
   };
 
   explicit ConsumerPool(Options options);
 
-  // It prefers one that has just read this topic, and so knows its leaders.
-  std::unique_ptr<Member> take(FetchMode mode, const std::string& topic_id);
+  std::unique_ptr<Member> take(FetchMode mode, const TopicInfo& topic);
   void put_back(std::unique_ptr<Member> member);
   void close_stale();
 

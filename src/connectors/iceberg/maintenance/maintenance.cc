@@ -24,7 +24,7 @@ constexpr std::size_t small_compaction_files = 64;
 
 constexpr std::int64_t tiny_compaction_bytes = 512 << 10;
 constexpr int parallel_tiny_compactions = 8;
-constexpr int parallel_expiries = 8;
+constexpr int parallel_expiries = 4;
 
 bool warn_on_failure(std::string_view work, const TableName& table, const std::stop_token& stop,
                      const auto& action) {

@@ -65,7 +65,7 @@ class TopicLog final : public RawLog {
     const auto info = topic_.admin.describe(topic_.info.name);
     if (!info || info->id != topic_.info.id || info->partitions != topic_.info.partitions ||
         info->compacts != topic_.info.compacts)
-      throw Error{Remedy::retry, "the topic " + topic_.info.name + " has changed"};
+      throw topic_has_changed(topic_.info.name);
     const Bounds bounds = topic_.admin.bounds(*info);
     if (goal_) require_no_gap(topic_, *info, bounds, position_);
     if (!goal_) goal_ = TopicPosition::now(*info, bounds.committed);

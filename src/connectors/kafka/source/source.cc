@@ -103,7 +103,7 @@ class KafkaTopicSet final : public TopicSet {
     {
       const std::scoped_lock lock{mutex_};
       if (prefix_.empty()) prefix_ = choose_prefix(topics, pipeline_);
-      described_.clear();
+      ++listings_;
     }
     const auto own = prefix();
     std::erase_if(topics, [&](const auto& topic) { return own.empty() || !table_in(topic.first, own); });
@@ -145,6 +145,7 @@ class KafkaTopicSet final : public TopicSet {
   struct Description {
     TopicInfo info;
     Clock::time_point expires;
+    std::int64_t listings = 0;
   };
 
   // A topic is opened several times as it starts. Its description is kept for a moment, but not past a
@@ -152,13 +153,14 @@ class KafkaTopicSet final : public TopicSet {
   Topic describe(const TableName& table) {
     std::unique_lock lock{mutex_};
     Description known = described_[table];
+    const auto listings = listings_;
     lock.unlock();
-    if (const auto now = Clock::now(); now >= known.expires) {
+    if (const auto now = Clock::now(); now >= known.expires || known.listings != listings) {
       const auto info = admin_.describe(topic_of(table));
       if (!info) throw Error{Remedy::retry, fmt::format("the topic {} is gone", topic_of(table))};
-      known = {.info = *info, .expires = now + 500ms};
+      known = {.info = *info, .expires = now + 500ms, .listings = listings};
       lock.lock();
-      if (described_.contains(table)) described_[table] = known;
+      described_[table] = known;
     }
     return {.admin = admin_, .info = known.info, .table = {.name = table, .id = known.info.name}};
   }
@@ -174,6 +176,7 @@ class KafkaTopicSet final : public TopicSet {
   std::string pipeline_;
   std::mutex mutex_;
   std::string prefix_;
+  std::int64_t listings_ = 0;
   std::map<TableName, Description> described_;
   std::map<std::string, std::shared_ptr<const MessageSchema>> message_schemas_;
 };
