@@ -120,15 +120,15 @@ class KafkaTransaction final : public Transaction, public TableClaimer {
     note_written(topic);
     producer.set_table(topic, schema.table);
     TopicState& state = context_.topics.at(topic);
-    context_.claim({.name = topic, .id = state.id});
+    const TopicInfo info{.name = topic, .id = state.id, .partitions = static_cast<int>(state.ends.size())};
+    context_.claim(info);
     auto& destination = producer.destination(topic, state.ends);
     for (MessageReader reader{schema, rows}; reader.next(); ++state.records) {
       const Message& message = reader.message();
       if (message.role != Message::Role::truncate) {
         producer.send(destination, partition_for(message, state.ends.size()), message);
       } else if (context_.options.mirrors) {
-        tombstone_all_rows(context_.admin, producer,
-                           {.name = topic, .partitions = static_cast<int>(state.ends.size())}, destination);
+        tombstone_all_rows(context_.admin, producer, info, destination);
       } else {
         send_to_all(message, state, destination);
       }
