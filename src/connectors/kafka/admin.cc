@@ -53,12 +53,29 @@ bool reaches(const Offsets& later, const Offsets& earlier) {
   return true;
 }
 
+// While an admin request waits for a broker that it knows, librdkafka reconnects thousands of times a second.
+// So after an outage, a request that backs off goes first.
+void Admin::require_broker() {
+  rd_kafka_poll(client_.get(), 0);
+  const int outages = client_.outages();
+  if (outages == ended_outages_) return;
+  const bool has_answered = client_.warm_up(nullptr);
+  rd_kafka_poll(client_.get(), 0);
+  if (!has_answered && client_.outages() > outages) fail_to_connect();
+  ended_outages_ = client_.outages();
+}
+
+void Admin::fail_to_connect() {
+  client_.renew_password();
+  throw client_.failure("connect", RD_KAFKA_RESP_ERR__TRANSPORT);
+}
+
 Admin::Request Admin::send(std::string action,
                            const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& submit) {
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY)};
   rd_kafka_AdminOptions_set_request_timeout(options.get(), milliseconds(response_timeout), nullptr, 0);
-  rd_kafka_poll(client_.get(), 0);
+  require_broker();
   Request request{
       .action = std::move(action), .answers{rd_kafka_queue_new(client_.get())}, .outages = client_.outages()};
   submit(options.get(), request.answers.get());
@@ -78,8 +95,7 @@ Admin::Response Admin::receive(const Request& request) {
     liveness::note_progress();
     return answer;
   }
-  client_.renew_password();
-  throw client_.failure("connect", RD_KAFKA_RESP_ERR__TRANSPORT);
+  fail_to_connect();
 }
 
 Admin::Request Admin::ask_about_topics(const std::string& action, const std::set<std::string>& topics,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -90,6 +91,8 @@ class Admin {
     int outages = 0;
   };
 
+  void require_broker();
+  [[noreturn]] void fail_to_connect();
   Request send(std::string action,
                const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& submit);
   Response receive(const Request& request);
@@ -105,6 +108,7 @@ class Admin {
 
   Client client_;
   ConsumerPool consumers_;
+  std::atomic<int> ended_outages_ = 0;
 };
 
 }  // namespace logwake::kafka

@@ -118,12 +118,12 @@ Client::Client(rd_kafka_type_t type, const Options& options, const Properties& d
   std::ignore = configuration.release();  // NOLINT(bugprone-unused-return-value): the handle has it now.
 }
 
-// A failure is ignored here, as the next request meets the same fault and reports it.
-void Client::warm_up(rd_kafka_topic_t* topic) const {
+bool Client::warm_up(rd_kafka_topic_t* topic) const {
   constexpr int timeout_ms = 500;
   const rd_kafka_metadata_t* answer = nullptr;
-  if (rd_kafka_metadata(get(), 0, topic, &answer, timeout_ms) == RD_KAFKA_RESP_ERR_NO_ERROR)
-    rd_kafka_metadata_destroy(answer);
+  if (rd_kafka_metadata(get(), 0, topic, &answer, timeout_ms) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
+  rd_kafka_metadata_destroy(answer);
+  return true;
 }
 
 void Client::renew_password() const {

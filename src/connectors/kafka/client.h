@@ -64,8 +64,8 @@ class Client {
   rd_kafka_t* get() const { return handle_.get(); }
 
   // Learns of the brokers, and of the topic's leaders. Asked to act before that, librdkafka waits half a
-  // second.
-  void warm_up(rd_kafka_topic_t* topic = nullptr) const;
+  // second. Returns whether a broker answered in time.
+  bool warm_up(rd_kafka_topic_t* topic = nullptr) const;
 
   // For a client that lives long, after a failure: the password may have been replaced.
   void renew_password() const;
