@@ -25,6 +25,9 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
     pair.catch_up()
     assert counts(verified(pair, status=0)) == [100_000, 0, 0, 0]
     pair.sink.tamper("t", changed=123_456, removed=150_000, invented=999_999)
+    if not pair.source.has_log:
+        # A pass would find the same rows, and race the repair to mend them.
+        pair.configure(source={"poll": {"reconcile_every": "1h"}})
 
     with pair.start() as process:
         process.wait_until_started()
@@ -38,8 +41,8 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
             {"kind": "missing", "key": {pair.source.key: 150_000}, "columns": []},
         ]
         written = pair.sink.written("t")
-        # A poller that is caught up first has mended its tables by that.
-        assert verified(pair, "--repair", status=0)["repaired"] or not pair.source.has_log
+        # A stopped poller is caught up first, which mends its tables.
+        assert verified(pair, "--repair", status=0)["repaired"] == (pair.source.has_log or running)
         assert pair.sink.written("t") - written <= 3
         assert (process.process.poll() is None) == running
         assert "trying again" not in process.log
