@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/pool.h"
+#include "base/semaphore.h"
 #include "connectors/iceberg/catalog/catalog.h"
 #include "connectors/iceberg/catalog/credentials.h"
 #include "connectors/iceberg/catalog/metadata_change.h"
@@ -163,6 +164,7 @@ class RestCatalog final : public Catalog {
 
  private:
   Response send(const Request& request) {
+    const std::scoped_lock permit{requests_};
     const auto http = connections_.lease();
     auto response = http->send(credentials_.added_to(request, *http));
     if ((response.status == unauthorized || response.status == token_expired) && credentials_.discard_token())
@@ -243,6 +245,7 @@ class RestCatalog final : public Catalog {
 
   Options options_;
   Credentials credentials_;
+  Semaphore requests_{parallel_requests};  // The copy's workers and the upkeep ask at the same time.
   Pool<Http> connections_;
   std::mutex root_mutex_;
   std::string root_;
