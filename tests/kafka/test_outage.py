@@ -2,7 +2,7 @@ from pathlib import Path
 
 
 def refused_connections():
-    """Of the whole machine. Other tests add hundreds, where a client with no back-off adds 10,000 a second."""
+    """Of the whole machine. Other tests add hundreds, and a client with no back-off 10,000 a second."""
     lines = Path("/proc/net/snmp").read_text().splitlines()
     names, counts = (line.split() for line in lines if line.startswith("Tcp:"))
     return int(counts[names.index("AttemptFails")])

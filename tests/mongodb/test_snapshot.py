@@ -3,6 +3,7 @@ import json
 from bson import DatetimeMS
 
 from lab import logwake
+from tests.mirror import failing
 
 SNAPSHOT = ("--read", "snapshot")
 
@@ -60,3 +61,11 @@ def test_a_filter_needs_no_replica_set(standalone):
     standalone.source.t.insert_many({"_id": i, "v": i} for i in range(3))
     standalone.catch_up(*SNAPSHOT)
     assert standalone.query("SELECT _id FROM t") == [(1,)]
+
+
+def test_a_collection_that_cannot_be_sampled_is_copied_and_verified_whole(mirror):
+    mirror.source.t.insert_many({"_id": i, "v": i} for i in range(30_000))
+    with failing(mirror.mongo.client, ["aggregate"], errorCode=28799, namespace=f"{mirror.name}.t"):
+        mirror.catch_up(*SNAPSHOT)
+        assert mirror.report("verify", *SNAPSHOT)["tables"][0]["compared"] == 30_000
+    mirror.assert_equal()

@@ -109,3 +109,9 @@ def test_a_standalone_server_and_a_time_series_can_be_read(tmp_path):
             {"time": datetime.datetime(2026, 1, day), "n": day} for day in (1, 2, 3)
         )
         assert alone.rows("SELECT n FROM readings WHERE time > '2026-01-01' AND n <> 3") == [{"n": 2}]
+
+
+def test_a_collection_that_cannot_be_sampled_is_read_whole(db, mongo):
+    db.fill([0.5 if i == 60_000 else 1 for i in range(120_000)])
+    with failing(mongo.client, ["aggregate"], errorCode=28799):
+        assert db.rows("SELECT sum(a) AS total FROM t") == [{"total": 119_999.5}]

@@ -52,7 +52,6 @@ constexpr std::array transient_codes{
     13388,  // StaleConfig
     13435,  // NotPrimaryNoSecondaryOk
     13436,  // NotPrimaryOrSecondary
-    28799,  // $sample met too many duplicates
 };
 
 int server_code(const bson_error_t& error) {

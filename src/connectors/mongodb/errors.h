@@ -31,6 +31,7 @@ inline constexpr int uuid_mismatch = 361;
 inline constexpr int too_large_for_cache = 388;
 inline constexpr int document_too_large = 10334;
 inline constexpr int duplicate_key = 11000;
+inline constexpr int sample_met_duplicates = 28799;
 inline constexpr int unknown_field = 40415;
 inline constexpr int event_field_too_large = 7182500;
 }  // namespace code

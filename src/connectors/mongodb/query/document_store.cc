@@ -8,6 +8,7 @@
 
 #include <absl/strings/match.h>
 
+#include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/filter/translate.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/copy.h"
@@ -76,7 +77,7 @@ bson::Builder count_arguments(const DocumentQuery& query, const Filter& filter) 
 }
 
 // Sends its command when it is first read, and so from the thread that reads it.
-class LazyCursor final : public DocumentCursor {
+class LazyCursor : public DocumentCursor {
  public:
   LazyCursor(Client& client, SourceTable table, std::string_view verb, bson::Builder arguments)
       : client_{client}, table_{std::move(table)}, verb_{verb}, arguments_{std::move(arguments)} {}
@@ -100,6 +101,23 @@ class LazyCursor final : public DocumentCursor {
   std::string_view verb_;
   bson::Builder arguments_;
   std::unique_ptr<Cursor> cursor_;
+};
+
+// Ends early if `$sample` gives up. A type that the sample lacks only makes a query plan again.
+class SampleCursor final : public LazyCursor {
+ public:
+  SampleCursor(Client& client, SourceTable table, std::int64_t size)
+      : LazyCursor{client, std::move(table), "aggregate",
+                   aggregate_arguments(bson::list(bson::Builder{"$sample", bson::Builder{"size", size}}))} {}
+
+  std::optional<std::string_view> next() override {
+    try {
+      return LazyCursor::next();
+    } catch (const CommandError& error) {
+      if (error.code() != code::sample_met_duplicates) throw;
+      return std::nullopt;
+    }
+  }
 };
 
 class MongoDocumentStore final : public DocumentStore {
@@ -131,9 +149,7 @@ class MongoDocumentStore final : public DocumentStore {
       for (const int direction : {1, -1})
         cursors.push_back(find(
             info, bson::Builder{"hint", bson::Builder{"$natural", direction}}.add("limit", (size + 3) / 4)));
-      const auto pipeline = bson::list(bson::Builder{"$sample", bson::Builder{"size", (size + 1) / 2}});
-      cursors.push_back(
-          std::make_unique<LazyCursor>(client_, info.table, "aggregate", aggregate_arguments(pipeline)));
+      cursors.push_back(std::make_unique<SampleCursor>(client_, info.table, (size + 1) / 2));
     }
     return cursors;
   }

@@ -8,6 +8,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include "connectors/mongodb/errors.h"
 #include "connectors/mongodb/filter/translate.h"
 #include "connectors/mongodb/source/catalog.h"
 #include "connectors/mongodb/source/cluster_time.h"
@@ -21,6 +22,7 @@ namespace {
 constexpr std::int64_t min_chunk_rows = 10'000;
 constexpr std::int64_t chunks_per_worker = 4;
 constexpr std::int64_t samples_per_chunk = 25;
+constexpr int sample_attempts = 3;
 // A filter can keep the server silent for a whole chunk, and the log waits meanwhile.
 constexpr std::int64_t filtered_chunk_rows = 500'000;
 constexpr std::int64_t max_chunks = 10'000;
@@ -109,6 +111,20 @@ Batch with_duplicate_ids_reread(Client& client, const ReadRequest& request, Batc
   return confirmed.finish();
 }
 
+// `$sample` gives up if it keeps drawing the same documents: by chance, or always where the count of
+// documents is far too high. Null then, as for a collection that is gone.
+std::unique_ptr<Cursor> try_sample(Client& client, const SourceTable& table, const bson::Builder& arguments,
+                                   ClusterTime floor) {
+  for (int attempt = 0; attempt < sample_attempts; ++attempt) {
+    try {
+      return read_collection(client, table, "aggregate", arguments, floor);
+    } catch (const CommandError& error) {
+      if (error.code() != code::sample_met_duplicates) throw;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 // The server orders the sample and keeps equal ids together, so the bounds rise strictly.
@@ -120,7 +136,7 @@ std::vector<std::string> id_bounds(Client& client, const SourceTable& table, std
                  bson::Builder{"$bucketAuto", bson::Builder{"groupBy", "$_id"}.add("buckets", parts)});
   const auto arguments =
       bson::Builder{"pipeline", pipeline.array()}.add("cursor", bson::Builder{"batchSize", parts});
-  const auto cursor = read_collection(client, table, "aggregate", arguments, floor);
+  const auto cursor = try_sample(client, table, arguments, floor);
   std::vector<std::string> bounds{""};
   bson::KeyBuilder keys;
   for (const auto& bucket : cursor ? cursor->batch() : bson::Document{}) {
