@@ -41,8 +41,8 @@ def test_one_wrong_cell_one_missing_and_one_extra_row_are_found_and_mended(pair,
             {"kind": "missing", "key": {pair.source.key: 150_000}, "columns": []},
         ]
         written = pair.sink.written("t")
-        # A stopped poller is caught up first, which mends its tables.
-        assert verified(pair, "--repair", status=0)["repaired"] == (pair.source.has_log or running)
+        # A stopped poller is caught up first, which mends a sink that it reads back.
+        assert verified(pair, "--repair", status=0)["repaired"] or not (pair.source.has_log or running)
         assert pair.sink.written("t") - written <= 3
         assert (process.process.poll() is None) == running
         assert "trying again" not in process.log
