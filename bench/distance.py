@@ -1,7 +1,7 @@
 """Every command on 200 tables, with one side 10 ms away, beside the same on loopback."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
 from statistics import median
 
@@ -38,7 +38,12 @@ type Pipeline = Callable[[str], list[str]]  # The arguments of a new one with th
 
 
 def compare(
-    rig: Rig, path: str, near: Pipeline, far: Pipeline, change: Callable[[], object], skips: str = ""
+    rig: Rig,
+    path: str,
+    near: Pipeline,
+    far: Pipeline,
+    change: Callable[[], object],
+    skips: Container[str] = (),
 ) -> list[Result]:
     times: dict[tuple[str, str], list[Run]] = defaultdict(list)
 
@@ -57,7 +62,7 @@ def compare(
         change()
         time("backlog")
     for step in list(COMMANDS)[2:]:
-        if step != skips:
+        if step not in skips:
             time(step)
 
     def result(step: str) -> Result:
@@ -66,7 +71,7 @@ def compare(
         limit = Mark("on loopback", loopback)
         return Result(f"{path}, {step}", None, times[step, "far"], limit=limit, most_seconds=most)
 
-    return [result(step) for step in COMMANDS if step != skips]
+    return [result(step) for step in COMMANDS if step not in skips]
 
 
 def sizes(scale: float) -> tuple[int, int]:
@@ -101,7 +106,7 @@ def far_source(system: str, rig: Rig, scale: float) -> list[Result]:
 
 
 def far_topics(rig: Rig, scale: float) -> list[Result]:
-    """Its copy is the first read of the topics. They have no rows to resync from."""
+    """Its copy is the first read of the topics. They have no rows to verify against or resync from."""
     rows, turns = sizes(scale)
     with (
         origins.in_postgres(rig, TABLES, rows) as origin,
@@ -117,4 +122,4 @@ def far_topics(rig: Rig, scale: float) -> list[Result]:
 
         rig.run(*publish)
         near, far = into(rig, target, topics.url), into(rig, target, broker.from_afar(topics.url))
-        return compare(rig, "A far Kafka to PostgreSQL", near, far, change, skips="`resync`")
+        return compare(rig, "A far Kafka to PostgreSQL", near, far, change, skips=("`verify`", "`resync`"))
