@@ -4,39 +4,47 @@
 #include <ranges>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 namespace logwake {
+namespace {
 
-FoldedChanges fold(std::span<const Change> changes) {
-  struct KeyChanges {
-    bool starts_with_insert;
-    const Change* last;
-  };
-  // In the order in which keys first appear: they often rise with time, and indexes fill quickest so.
-  std::vector<KeyChanges> keys;
-  keys.reserve(changes.size());
-  absl::flat_hash_map<std::string_view, std::size_t> index;
-  index.reserve(changes.size());
-  for (const auto& change : changes) {
-    const auto [entry, is_new] = index.try_emplace(change.key, keys.size());
-    if (is_new) keys.push_back({.starts_with_insert = change.op == Op::insert});
-    keys[entry->second].last = &change;
-  }
+// At the index of each key's first change: its last change. Null elsewhere.
+std::vector<const Change*> last_changes(std::span<const Change> changes) {
+  const auto hash = [](const Change* change) { return absl::HashOf(change->key); };
+  const auto equal = [](const Change* left, const Change* right) { return left->key == right->key; };
+  // A set of pointers stays in the processor's cache, where a map from the keys would not.
+  absl::flat_hash_set<const Change*, decltype(hash), decltype(equal)> firsts;
+  firsts.reserve(changes.size());
+  std::vector<const Change*> lasts(changes.size());
+  for (const auto& change : changes)
+    lasts[static_cast<std::size_t>(*firsts.insert(&change).first - changes.data())] = &change;
+  return lasts;
+}
 
+}  // namespace
+
+// Keys keep the order in which they first appear: they often rise with time, and indexes fill quickest so.
+FoldedChanges fold(std::vector<Change> changes) {
   FoldedChanges folded;
-  folded.inserted.reserve(keys.size());
-  folded.replaced.reserve(keys.size());
-  for (const auto& [starts_with_insert, last] : keys) {
+  folded.replaced.reserve(static_cast<std::size_t>(std::ranges::count(changes, Op::update, &Change::op)));
+  auto inserted_end = changes.begin();  // Never passes `first`, so it overwrites only what is done with.
+  for (const auto [first, last] : std::views::zip(changes, last_changes(changes))) {
+    if (last == nullptr) continue;
     if (last->op == Op::remove) {
       folded.removed.push_back(last->key);
     } else if (!last->after) {
       folded.not_sent.push_back(last->key);
     } else if (last->partial) {
       folded.partial.push_back(*last);
+    } else if (first.op == Op::insert) {
+      *inserted_end++ = *last;
     } else {
-      (starts_with_insert ? folded.inserted : folded.replaced).push_back(*last);
+      folded.replaced.push_back(*last);
     }
   }
+  changes.erase(inserted_end, changes.end());
+  folded.inserted = std::move(changes);
   return folded;
 }
 

@@ -17,7 +17,7 @@ struct FoldedChanges {
   std::vector<Change> partial;
 };
 
-FoldedChanges fold(std::span<const Change> changes);
+FoldedChanges fold(std::vector<Change> changes);
 
 // What the changes to a keyless table come to, once each delete has cancelled an equal insert.
 struct NetChanges {

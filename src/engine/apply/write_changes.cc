@@ -58,18 +58,17 @@ class ChangeWriter {
     std::deque<std::string> storage;
     auto patches = may_patch(changes) ? take_patches(changes, table_.mapping.source_schema.get(), storage)
                                       : std::vector<Patch>{};
-    write(changes);
+    write(std::exchange(changes, {}));
     if (patches.empty()) return;
     // Those rows may have made the table too wide for patches.
     const auto left =
         commit_.can_patch(table_) ? commit_.patch(table_, patches) : std::span<const Patch>{patches};
     if (left.empty()) return;
-    changes.clear();
     for (const auto& patch : left) changes.push_back({.op = Op::update, .key = patch.change.key});
-    write_folded(changes);
+    write_folded(std::move(changes));
   }
 
-  void write(std::span<const Change> changes) {
+  void write(std::vector<Change> changes) {
     const TableMapping& mapping = table_.mapping;
     if (mapping.changelog) {
       write_changelog(table_, changes, range_, commit_);
@@ -80,7 +79,7 @@ class ChangeWriter {
       commit_.remove_equal(table_, removed);
       commit_.write(table_, inserted, ExpectedKeys::new_keys);
     } else {
-      write_folded(changes);
+      write_folded(std::move(changes));
     }
   }
 
@@ -125,7 +124,7 @@ class ChangeWriter {
     // Two rows that shared such a key in the past are no reason to stop.
     const Position head = context_.source.head();
     position_ = head;
-    write_folded(changes);
+    write_folded(std::move(changes));
   }
 
   // If the source has changed the table's key, rows may share the former one. The next poll of the catalog
@@ -140,8 +139,8 @@ class ChangeWriter {
     return !table_.mapping.options.native.filters.empty() || table_.lacks_key_paths();
   }
 
-  void write_folded(std::span<const Change> changes) {
-    auto folded = fold(changes);
+  void write_folded(std::vector<Change> changes) {
+    auto folded = fold(std::move(changes));
     std::vector<Batch> fetched;
     std::size_t fetched_bytes = 0;
     const auto write_replaced = [&] {
