@@ -83,7 +83,7 @@ bool parse(std::string_view text, Kind kind, std::string& scratch, const auto& t
     if (value) take(static_cast<Wide>(*value));
     return value.has_value();
   };
-  const bool is_infinity = text == "infinity" || text == "-infinity";
+  const auto take_infinity = [&] { return take_if(text == "infinity" || text == "-infinity", text); };
   switch (kind) {
     case Kind::boolean: return take_as(bool{}, parse_boolean(text));
     case Kind::int16: return take_as(std::int64_t{}, number::parse<std::int16_t>(text));
@@ -99,12 +99,12 @@ bool parse(std::string_view text, Kind kind, std::string& scratch, const auto& t
     case Kind::bytes: return parse_bytes(text, scratch) && take_if(true, scratch);
     case Kind::uuid: return parse_uuid(text, scratch) && take_if(true, scratch);
     case Kind::time: return take_as(std::int64_t{}, calendar::parse_time(text));
-    case Kind::date: return take_if(is_infinity, text) || take_as(std::int64_t{}, calendar::parse_date(text));
+    case Kind::date: return take_as(std::int64_t{}, calendar::parse_date(text)) || take_infinity();
     case Kind::timestamp:
     case Kind::instant: {
       const auto moment = calendar::parse_moment(text);
       if (moment) take(moment_cell(*moment, kind, scratch));
-      return moment || take_if(is_infinity, text);
+      return moment || take_infinity();
     }
     default: return take_if(true, text);
   }

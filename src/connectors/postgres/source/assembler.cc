@@ -128,7 +128,8 @@ void Assembler::on(const pgoutput::Row& row) {
   }
   for (Route& route : routes_of(target)) {
     if (part != row.relation) enter_partition(row.relation, part, route);
-    add_to_route(route, target, change, row.new_values);
+    route.hierarchy ? add_to_parent(route, target, change, row.new_values)
+                    : add_to_route(route, target, change, row.new_values);
   }
   old_tuple_.clear();
   new_tuple_.clear();
@@ -152,7 +153,8 @@ void Assembler::on(const pgoutput::Truncate& truncate) {
       if (route.hierarchy && truncated.mapped() < route.hierarchy->members.size()) {
         ask_for_resync(route.hierarchy->parent, open_transaction());
       } else {
-        add_to_route(route, relation(id), {.op = Op::truncate}, std::nullopt);
+        Change change{.op = Op::truncate};
+        add_to_route(route, relation(id), change, std::nullopt);
       }
     }
   }
@@ -242,17 +244,19 @@ std::string_view Assembler::convert(pgoutput::Values values, const Relation& rel
   return tuple.view();
 }
 
-// The first change from a part has a batch of its own, whose logged schema names that part.
-void Assembler::add_to_route(Route& route, Relation& relation, Change change,
-                             std::optional<pgoutput::Values> values) {
+void Assembler::add_to_parent(Route& route, Relation& relation, Change change,
+                              const std::optional<pgoutput::Values>& values) {
+  const auto origin = route.hierarchy->has_origin ? std::optional<std::int64_t>{relation.id} : std::nullopt;
   std::string before;
   std::string after;
-  if (route.hierarchy) {
-    const auto origin = route.hierarchy->has_origin ? std::optional<std::int64_t>{relation.id} : std::nullopt;
-    if (change.before)
-      change.before = before = in_parents_columns(*change.before, route.column_order, origin);
-    if (change.after) change.after = after = in_parents_columns(*change.after, route.column_order, origin);
-  }
+  if (change.before) change.before = before = in_parents_columns(*change.before, route.column_order, origin);
+  if (change.after) change.after = after = in_parents_columns(*change.after, route.column_order, origin);
+  add_to_route(route, relation, change, values);
+}
+
+// The first change from a part has a batch of its own, whose logged schema names that part.
+void Assembler::add_to_route(Route& route, Relation& relation, Change& change,
+                             const std::optional<pgoutput::Values>& values) {
   Output& output = *route.output;
   const bool names_part = !route.part.empty();
   if (names_part) close_batch(output);
@@ -321,7 +325,7 @@ void Assembler::append(Output& output, Change& change, const pgoutput::Begin& tr
   change.position = position;
   change.time = (transaction.time / 1000) + (epoch_microseconds / 1000);
   if (!output.batch) with_batches_.push_back(&output);
-  (output.batch ? *output.batch : output.batch.emplace(output.table)).append(change);
+  (output.batch ? *output.batch : output.batch.emplace(output.table, output.expected_bytes)).append(change);
   bytes_ += change_overhead + change.after.value_or("").size() + change.before.value_or("").size();
   if (!transactions_.empty() && transactions_.back() == change.transaction) return;
   transactions_.push_back(change.transaction);
@@ -332,8 +336,10 @@ void Assembler::append(Output& output, Change& change, const pgoutput::Begin& tr
 void Assembler::close_batch(Output& output) {
   if (!output.batch) return;
   output.logged_schema.columns = *output.columns;
-  log_batch_.entries.emplace_back(
-      output.batch->finish(std::make_shared<const LoggedSchema>(std::exchange(output.logged_schema, {}))));
+  Batch batch =
+      output.batch->finish(std::make_shared<const LoggedSchema>(std::exchange(output.logged_schema, {})));
+  output.expected_bytes = std::min(batch.bytes() + (batch.bytes() / 8), LogBatch::most_bytes);
+  log_batch_.entries.emplace_back(std::move(batch));
   output.batch.reset();
 }
 

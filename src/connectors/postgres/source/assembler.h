@@ -77,6 +77,7 @@ class Assembler {
     Columns columns;
     LoggedSchema logged_schema;  // Gets its columns when the batch is closed.
     std::optional<BatchBuilder> batch;
+    std::size_t expected_bytes = 0;  // Of the next batch, which is likely to be as large as the last.
     std::optional<Lsn> resync_asked_at;
   };
 
@@ -122,7 +123,10 @@ class Assembler {
   void enter_partition(std::uint32_t table, std::uint32_t partition, Route& route);
   std::string_view convert(pgoutput::Values values, const Relation& relation, bool only_key,
                            ByteBuffer& tuple);
-  void add_to_route(Route& route, Relation& relation, Change change, std::optional<pgoutput::Values> values);
+  void add_to_parent(Route& route, Relation& relation, Change change,
+                     const std::optional<pgoutput::Values>& values);
+  void add_to_route(Route& route, Relation& relation, Change& change,
+                    const std::optional<pgoutput::Values>& values);
   void note_symbols(Relation& relation, pgoutput::Values values, const Route& route);
   void note_symbol(const TextFormat& format, std::string_view text, Output& output);
   void ask_for_resync(const SourceTable& table, const pgoutput::Begin& transaction,

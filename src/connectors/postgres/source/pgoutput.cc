@@ -17,11 +17,11 @@ std::string_view take_string(std::string_view& bytes) {
   return text;
 }
 
-Values take_values(std::string_view& bytes) {
-  const auto count = take<std::uint16_t>(bytes);
-  Values rest{.count = count, .bytes = bytes};
-  for (int i = 0; std::cmp_less(i, count); ++i) rest.take();
-  return {.count = count, .bytes = take_bytes(bytes, bytes.size() - rest.bytes.size())};
+void take_values(std::string_view& bytes, Values& values) {
+  values.count = take<std::uint16_t>(bytes);
+  Values rest{.bytes = bytes};
+  for (auto left = values.count; left > 0; --left) rest.take();
+  values.bytes = take_bytes(bytes, bytes.size() - rest.bytes.size());
 }
 
 Keepalive decode_keepalive(std::string_view& bytes) {
@@ -50,18 +50,20 @@ Relation decode_relation(std::string_view& bytes) {
   return relation;
 }
 
-Row decode_row(Op op, std::string_view& bytes) {
-  Row row{.op = op, .relation = take<std::uint32_t>(bytes)};
+// The row is built in its place, as copying what has just been written stalls the processor.
+Message decode_row(Op op, std::string_view& bytes) {
+  Message message{std::in_place_type<Row>, op, take<std::uint32_t>(bytes)};
+  Row& row = std::get<Row>(message);
   char mark = take<char>(bytes);
   if (op != Op::insert && (mark == 'K' || mark == 'O')) {
     row.old_is_key = mark == 'K';
-    row.old_values = take_values(bytes);
-    if (op == Op::remove) return row;
+    take_values(bytes, row.old_values.emplace());
+    if (op == Op::remove) return message;
     mark = take<char>(bytes);
   }
   if (op == Op::remove || mark != 'N') throw not_understood("a change without its row");
-  row.new_values = take_values(bytes);
-  return row;
+  take_values(bytes, row.new_values.emplace());
+  return message;
 }
 
 Truncate decode_truncate(std::string_view& bytes) {
