@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import threading
 import time
 
 from tests.conformance import sources
@@ -17,6 +18,9 @@ QUICK = {
     "PolledSource-PostgresSink-mirror",
 }
 
+# MySQL's history comes from triggers, whose order is that of the commits only if writers take turns.
+ONE_WRITER = threading.Lock()
+
 
 def writing(pair, *tables):
     keys = itertools.count(100)
@@ -24,7 +28,8 @@ def writing(pair, *tables):
     def write():
         key = next(keys)
         for table in tables:
-            pair.source.insert(table, rows([key]))
+            with ONE_WRITER:
+                pair.source.insert(table, rows([key]))
         time.sleep(0.05)
 
     return repeating(write)
@@ -49,7 +54,8 @@ def test_a_table_that_its_sink_refuses_is_paused_through_kills_and_resumes_by_it
     rng = random.Random(0)
     with writing(pair, "t", "u"):
         with pair.sink.obstructed("t"):
-            pair.source.insert("t", unwelcome([20, 21]))
+            with ONE_WRITER:
+                pair.source.insert("t", unwelcome([20, 21]))
             with pair.start() as running:
                 running.wait_until(lambda: pair.pause_of("t"), "the pause")
                 await_more_rows(pair, running, "u")
