@@ -40,6 +40,11 @@ ColumnDifferences compare_columns(const TableMapping& mapping, std::span<const S
   return differences;
 }
 
+bool has_same_columns(const TableMapping& a, const TableMapping& b) {
+  return a.schema == b.schema &&
+         std::ranges::equal(declared_columns(a.source_schema), declared_columns(b.source_schema));
+}
+
 TableVerdict paused(const TableName& table, const Pause& pause) {
   return {.table = table, .problem = fmt::format("it is paused: {}", pause.cause.what()), .is_held_up = true};
 }
@@ -115,14 +120,16 @@ class TableCheck {
 
   // The verdict says nothing if the table is paused.
   TableVerdict compare_in_sync(const SourceTable& table, const TableName& name, bool wants_repair) {
-    for (int column_checks = 1;;) {
+    TableMapping last;
+    for (int column_checks = 0;;) {
       waiter_.await_in_sync(table);
       if (waiter_.pause_of(table) != nullptr) return {};
       const TableSides sides = sides_of(table, sink_);
       const bool is_outdated = has_other_columns(sides, source_);
       const auto columns = columns_of(sides);
-      // A running pipeline may be in the middle of following a change.
-      if ((is_outdated || columns.any()) && waiter_.is_live() && column_checks++ < max_column_checks)
+      // A running pipeline may be in the middle of following a change, or of the next one of many.
+      if (!has_same_columns(std::exchange(last, sides.mapping()), sides.mapping())) column_checks = 0;
+      if ((is_outdated || columns.any()) && waiter_.is_live() && ++column_checks < max_column_checks)
         continue;
       if (is_outdated) return {.table = name, .problem = "its columns have changed in the source"};
       if (!columns.missing.empty())
