@@ -81,6 +81,8 @@ class BatchBuilder {
   explicit BatchBuilder(SourceTable table, std::size_t expected_bytes = 0)
       : table_{std::move(table)}, expected_bytes_{expected_bytes} {}
 
+  const SourceTable& table() const { return table_; }
+  bool empty() const { return size_ == 0; }
   void append(const Change& change);
   Batch finish(std::shared_ptr<const LoggedSchema> logged_schema = {});
 

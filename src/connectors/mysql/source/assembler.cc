@@ -55,9 +55,10 @@ void Assembler::add_map(const Event& event) {
 void Assembler::identify(Table& table) {
   TableName name = lookups_.names->find(table.name);
   if (name == table.source.name) return;
-  if (table.batch) close_batches();
+  if (!table.batch.empty()) close_batches();
   table.is_wanted = lookups_.has_in_scope(name.space) && lookups_.selects(name);
   table.source = table_called(std::move(name));
+  table.batch = BatchBuilder{table.source};
 }
 
 void Assembler::describe(Table& table) {
@@ -125,12 +126,11 @@ void Assembler::add_fault(const Table& table, const Error& fault, const Committe
 }
 
 void Assembler::append_rows(Table& table, const Event& event, const CommittedTransaction& transaction) {
-  if (!table.batch) with_batches_.push_back(&table);
-  BatchBuilder& batch = table.batch ? *table.batch : table.batch.emplace(table.source);
+  if (table.batch.empty()) with_batches_.push_back(&table);
   for (rows_.start(event, table.columns); auto change = rows_.next();) {
     change->position = transaction.position;
     change->time = transaction.milliseconds;
-    batch.append(*change);
+    table.batch.append(*change);
     bytes_ += change_overhead + change->position.size() + change->after.value_or("").size() +
               change->before.value_or("").size();
   }
@@ -172,10 +172,7 @@ void Assembler::add_alterations(std::vector<DdlEvent> alterations, const Committ
 
 void Assembler::close_batches() {
   for (Table* table : std::exchange(with_batches_, {})) {
-    auto rows = std::exchange(table->batch, std::nullopt);
-    if (!rows) continue;
-    Batch batch = rows->finish(table->logged_schema);
-    if (batch.size() > 0) log_batch_.entries.emplace_back(std::move(batch));
+    if (!table->batch.empty()) log_batch_.entries.emplace_back(table->batch.finish(table->logged_schema));
   }
 }
 

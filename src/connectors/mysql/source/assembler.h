@@ -37,7 +37,7 @@ class Assembler {
     bool is_described = false;  // The next two follow from `description`.
     std::vector<LoggedColumn> columns;
     std::shared_ptr<const LoggedSchema> logged_schema;
-    std::optional<BatchBuilder> batch;
+    BatchBuilder batch{{}};
 
     TableMap map() const { return {.database = name.space, .name = name.name, .description = description}; }
   };

@@ -123,7 +123,7 @@ void Assembler::on(const pgoutput::Row& row) {
     if (row.new_values) change.after = convert(*row.new_values, target, false, new_tuple_);
   } catch (const Error& error) {
     for (const Route& route : routes_of(target))
-      ask_for_resync(route.output->table, open_transaction(), error);
+      ask_for_resync(route.output->batch.table(), open_transaction(), error);
     return;
   }
   for (Route& route : routes_of(target)) {
@@ -201,7 +201,9 @@ std::vector<Assembler::Route>& Assembler::routes_of(Relation& relation) {
 
 Assembler::Output& Assembler::output_of(const SourceTable& table) {
   Output& output = outputs_[table.id];
-  output.table = table;
+  if (output.batch.table() == table) return output;
+  close_batch(output);
+  output.batch = BatchBuilder{table};
   return output;
 }
 
@@ -220,7 +222,7 @@ void Assembler::enter_partition(std::uint32_t table, std::uint32_t partition, Ro
     return column.key && own != part.columns->end() && !own->key;
   };
   if (std::ranges::any_of(*route.columns, is_unlogged))
-    ask_for_resync(route.output->table, open_transaction());
+    ask_for_resync(route.output->batch.table(), open_transaction());
 }
 
 std::string_view Assembler::convert(pgoutput::Values values, const Relation& relation, bool only_key,
@@ -294,7 +296,7 @@ void Assembler::note_symbol(const TextFormat& format, std::string_view text, Out
   if (is_first && (format.form == TextFormat::Form::label || format.type == type_id::regclass))
     renamed_by = catalog_.later_rename(format.type, entry->first, transaction);
   if (renamed_by && static_cast<std::int32_t>(*renamed_by - transaction) <= 0) renamed_by.reset();
-  if (renamed_by) ask_for_resync(output.table, open_transaction());
+  if (renamed_by) ask_for_resync(output.batch.table(), open_transaction());
   output.logged_schema.symbols.insert(key);
 }
 
@@ -324,8 +326,8 @@ void Assembler::append(Output& output, Change& change, const pgoutput::Begin& tr
   change.transaction = transaction.transaction;
   change.position = position;
   change.time = (transaction.time / 1000) + (epoch_microseconds / 1000);
-  if (!output.batch) with_batches_.push_back(&output);
-  (output.batch ? *output.batch : output.batch.emplace(output.table, output.expected_bytes)).append(change);
+  if (output.batch.empty()) with_batches_.push_back(&output);
+  output.batch.append(change);
   bytes_ += change_overhead + change.after.value_or("").size() + change.before.value_or("").size();
   if (!transactions_.empty() && transactions_.back() == change.transaction) return;
   transactions_.push_back(change.transaction);
@@ -334,13 +336,10 @@ void Assembler::append(Output& output, Change& change, const pgoutput::Begin& tr
 }
 
 void Assembler::close_batch(Output& output) {
-  if (!output.batch) return;
+  if (output.batch.empty()) return;
   output.logged_schema.columns = *output.columns;
-  Batch batch =
-      output.batch->finish(std::make_shared<const LoggedSchema>(std::exchange(output.logged_schema, {})));
-  output.expected_bytes = std::min(batch.bytes() + (batch.bytes() / 8), LogBatch::most_bytes);
-  log_batch_.entries.emplace_back(std::move(batch));
-  output.batch.reset();
+  log_batch_.entries.emplace_back(
+      output.batch.finish(std::make_shared<const LoggedSchema>(std::exchange(output.logged_schema, {}))));
 }
 
 }  // namespace logwake::postgres

@@ -73,11 +73,9 @@ class Assembler {
 
   // The changes that are gathered for one table.
   struct Output {
-    SourceTable table;
+    BatchBuilder batch{{}};
     Columns columns;
     LoggedSchema logged_schema;  // Gets its columns when the batch is closed.
-    std::optional<BatchBuilder> batch;
-    std::size_t expected_bytes = 0;  // Of the next batch, which is likely to be as large as the last.
     std::optional<Lsn> resync_asked_at;
   };
 
