@@ -4,16 +4,28 @@
 #include <ranges>
 
 namespace logwake::iceberg {
+namespace {
 
-std::vector<ManifestFile> manifests_of(const Table& table, const Snapshot& snapshot) {
-  return read_manifest_list(table.storage->read(snapshot.manifest_list), snapshot.manifest_list);
+std::string bytes_at(const Table& table, const std::string& path, const NewManifests& written) {
+  const auto found = written.find(path);
+  return found != written.end() ? found->second : table.storage->read(path);
 }
 
-std::vector<DataFile> files_in(const Table& table, const ManifestFile& manifest) {
-  return read_manifest(table.storage->read(manifest.path), manifest, table.metadata->specs.at(manifest.spec));
+}  // namespace
+
+std::vector<ManifestFile> manifests_of(const Table& table, const Snapshot& snapshot,
+                                       const NewManifests& written) {
+  return read_manifest_list(bytes_at(table, snapshot.manifest_list, written), snapshot.manifest_list);
 }
 
-TableContents::TableContents(Table table, const TableContents* earlier) : table_{std::move(table)} {
+std::vector<DataFile> files_in(const Table& table, const ManifestFile& manifest,
+                               const NewManifests& written) {
+  return read_manifest(bytes_at(table, manifest.path, written), manifest,
+                       table.metadata->specs.at(manifest.spec));
+}
+
+TableContents::TableContents(Table table, const TableContents* earlier, const NewManifests& written)
+    : table_{std::move(table)} {
   const Snapshot* snapshot = metadata().current();
   if (snapshot == nullptr) return;
   const Snapshot* before = earlier == nullptr ? nullptr : earlier->metadata().current();
@@ -21,14 +33,15 @@ TableContents::TableContents(Table table, const TableContents* earlier) : table_
   if (before != nullptr && before->manifest_list == snapshot->manifest_list) {
     manifests_ = known;
   } else {
-    for (auto& manifest_file : manifests_of(table_, *snapshot)) {
+    for (auto& manifest_file : manifests_of(table_, *snapshot, written)) {
       const auto same = std::ranges::find_if(known, [&](const Manifest& manifest) {
         return manifest.manifest_file.path == manifest_file.path &&
                manifest.manifest_file.first_row_id == manifest_file.first_row_id;
       });
-      auto files = same != known.end()
-                       ? same->files
-                       : std::make_shared<const std::vector<DataFile>>(files_in(table_, manifest_file));
+      auto files =
+          same != known.end()
+              ? same->files
+              : std::make_shared<const std::vector<DataFile>>(files_in(table_, manifest_file, written));
       manifests_.emplace_back(std::move(manifest_file), std::move(files));
     }
   }

@@ -15,6 +15,9 @@ struct Manifest {
   std::shared_ptr<const std::vector<DataFile>> files;
 };
 
+// The bytes of manifests and manifest lists that have just been written, by path.
+using NewManifests = std::map<std::string, std::string>;
+
 // The files of a table's current snapshot. Immutable, so threads can share it.
 class TableContents {
  public:
@@ -24,7 +27,7 @@ class TableContents {
   };
 
   // Reuses the manifests and deletes that `earlier`, which can be null, has read.
-  TableContents(Table table, const TableContents* earlier);
+  TableContents(Table table, const TableContents* earlier, const NewManifests& written = {});
 
   const Table& table() const { return table_; }
   const Metadata& metadata() const { return *table_.metadata; }
@@ -50,7 +53,9 @@ class TableContents {
   mutable std::map<DeletesKey, Deletes> read_;
 };
 
-std::vector<ManifestFile> manifests_of(const Table& table, const Snapshot& snapshot);
-std::vector<DataFile> files_in(const Table& table, const ManifestFile& manifest);
+std::vector<ManifestFile> manifests_of(const Table& table, const Snapshot& snapshot,
+                                       const NewManifests& written = {});
+std::vector<DataFile> files_in(const Table& table, const ManifestFile& manifest,
+                               const NewManifests& written = {});
 
 }  // namespace logwake::iceberg

@@ -29,9 +29,9 @@ OwnedTable::OwnedTable(Catalog& catalog, WriteContext& context, Table table, boo
   set_table(std::move(table));
 }
 
-void OwnedTable::set_table(Table table) {
+void OwnedTable::set_table(Table table, const NewManifests& written) {
   if (contents_ && table.metadata == contents_->table().metadata) return;
-  contents_ = std::make_shared<const TableContents>(std::move(table), contents_.get());
+  contents_ = std::make_shared<const TableContents>(std::move(table), contents_.get(), written);
 }
 
 void OwnedTable::refresh() {
@@ -84,14 +84,14 @@ void OwnedTable::apply(Edit edit, std::int64_t commit) {
     } catch (const MissingFile& missing) {
       throw cannot_finish(edit.table, fmt::format("another engine has rewritten it, and {}", missing.what()));
     }
-    auto change = write_snapshot(context_, *contents_, edit);
+    auto [change, manifests] = write_snapshot(context_, *contents_, edit);
     change.set_properties({{commit_property, std::to_string(commit)},
                            {sequence_property, std::to_string(metadata().last_sequence + 1)}});
     if (edit.layout && !edit.columns.empty())
       change.set_properties({{columns_property, nlohmann::json(edit.columns).dump()}});
     if (auto committed = catalog_.commit(table(), change);
         committed && last_commit(*committed->metadata) == commit) {
-      set_table(std::move(*committed));
+      set_table(std::move(*committed), manifests);
     } else {
       refresh();
     }

@@ -48,7 +48,7 @@ class OwnedTable {
   void apply(Edit edit, std::int64_t commit);
 
  private:
-  void set_table(Table table);
+  void set_table(Table table, const NewManifests& written = {});
 
   Catalog& catalog_;
   WriteContext& context_;

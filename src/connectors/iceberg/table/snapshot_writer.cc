@@ -44,7 +44,7 @@ class SnapshotWriter {
     new_snapshot_.schema_id = metadata().id_for(layout_.schema);
   }
 
-  MetadataChange run() && {
+  WrittenSnapshot run() && {
     choose_files();
     for (const auto& file : added_) {
       groups_[{file.content != FileContent::data, file.spec}].emplace_back(EntryStatus::added, &file);
@@ -56,15 +56,19 @@ class SnapshotWriter {
 
     const auto list = write_manifest_list(manifest_files_, new_snapshot_);
     const auto path = context_.new_file(metadata(), "metadata", ".avro");
-    base_.table().storage->write(path, list.bytes);
+    store(path, list.bytes);
     MetadataChange change{metadata()};
     if (edit_.layout) change.set_layout(layout_);
     change.add_snapshot(new_snapshot_, path, list.numbered_rows, summary_.finish(edit_));
-    return change;
+    return {.change = std::move(change), .manifests = std::move(written_)};
   }
 
  private:
   const Metadata& metadata() const { return base_.metadata(); }
+
+  void store(const std::string& path, std::string bytes) {
+    base_.table().storage->write(path, written_[path] = std::move(bytes));
+  }
 
   void choose_files() {
     std::vector<FileRows> dead;
@@ -122,7 +126,7 @@ class SnapshotWriter {
       auto manifest =
           write_manifest(context_.new_file(metadata(), "metadata", "-m0.avro"), part,
                          is_readable ? layout_.schema : last_schema_for(spec), spec, new_snapshot_);
-      base_.table().storage->write(manifest.manifest_file.path, manifest.bytes);
+      store(manifest.manifest_file.path, std::move(manifest.bytes));
       manifest_files_.push_back(std::move(manifest.manifest_file));
     }
   }
@@ -145,12 +149,13 @@ class SnapshotWriter {
   std::map<std::pair<bool, int>, std::vector<ManifestEntry>>
       groups_;  // By whether they are deletes, and by spec.
   std::vector<ManifestFile> manifest_files_;
+  NewManifests written_;
   Summary summary_;
 };
 
 }  // namespace
 
-MetadataChange write_snapshot(WriteContext& context, const TableContents& base, const Edit& edit) {
+WrittenSnapshot write_snapshot(WriteContext& context, const TableContents& base, const Edit& edit) {
   return SnapshotWriter{context, base, edit}.run();
 }
 
