@@ -63,6 +63,17 @@ def test_a_table_that_has_gone_quiet_is_left_with_no_deletes_and_its_rows_keep_t
     assert sorted(filling.ask_java("row_ids"), key=lambda row: row["id"]) == before
 
 
+def test_a_small_table_that_stays_idle_loses_even_one_deleted_row(lake, fill):
+    filling = fill(lake, sink={"commit_interval": "1h"})
+    filling.start_with(1000)
+    filling.follow("DELETE FROM t WHERE id = 7")
+    assert filling.total("position-deletes") == 1
+    filling.configure(sink={"commit_interval": "10ms"})
+    with filling.running() as running:
+        running.wait_until(lambda: filling.total("delete-files") == 0, "the compaction")
+    filling.assert_equal()
+
+
 def test_snapshots_stay_for_a_day_by_default(lake, fill):
     filling = fill(lake)
     filling.start_with()

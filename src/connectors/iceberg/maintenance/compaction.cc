@@ -1,11 +1,22 @@
 #include "connectors/iceberg/maintenance/compaction.h"
 
 #include <algorithm>
+#include <future>
 #include <ranges>
 
 #include "connectors/iceberg/data/parquet_reader.h"
 
 namespace logwake::iceberg {
+namespace {
+
+std::int64_t bytes_with_deletes(const TableContents& contents) {
+  std::int64_t bytes = 0;
+  for (const auto& data : contents.data() | std::views::values)
+    bytes += data.deletes.empty() ? 0 : data.file->bytes;
+  return bytes;
+}
+
+}  // namespace
 
 Compaction::Compaction(WriteContext& context, std::shared_ptr<const TableContents> contents,
                        WriteLoad write_load, std::int64_t aged_sequence)
@@ -16,9 +27,12 @@ Compaction::Compaction(WriteContext& context, std::shared_ptr<const TableContent
   cleans_manifests_ = std::ranges::any_of(contents_->manifests(), [&](const Manifest& manifest) {
     return manifest.manifest_file.lists_removed_files && manifest.manifest_file.sequence <= aged_sequence;
   });
-  const auto must_erase = [&, dropped =
+  // Some readers pay for each row of a file that has any deletes.
+  const bool clears_deletes =
+      write_load == WriteLoad::idle && bytes_with_deletes(*contents_) <= target_file_bytes;
+  const auto is_overdue = [&, dropped =
                                   contents_->metadata().dropped_columns()](const TableContents::Data& data) {
-    return (!data.deletes.empty() && data.file->file_sequence <= aged_sequence) ||
+    return (!data.deletes.empty() && (clears_deletes || data.file->file_sequence <= aged_sequence)) ||
            std::ranges::any_of(data.file->columns, [&](int id) { return dropped.contains(id); });
   };
   std::map<std::pair<int, std::vector<Literal>>, std::vector<const TableContents::Data*>> partitions;
@@ -30,7 +44,7 @@ Compaction::Compaction(WriteContext& context, std::shared_ptr<const TableContent
   for (const auto& files : partitions | std::views::values) {
     std::vector<FileSize> sizes;
     for (const auto* data : files)
-      sizes.emplace_back(data->file->bytes, data->file->rows, contents_->dead_rows(*data), must_erase(*data));
+      sizes.emplace_back(data->file->bytes, data->file->rows, contents_->dead_rows(*data), is_overdue(*data));
     for (const auto& group : plan_merges(sizes, write_load, target_file_bytes)) {
       if (bytes_ >= max_compaction_bytes) return;
       files_ += group.size();
@@ -50,15 +64,26 @@ void Compaction::run(const std::stop_token& stop) {
   for (auto& [sources, result] : merges_) {
     plan.spec = metadata.specs.at(sources.front().file.spec);
     DataWriter writer{*context_, plan, sources.front().file.partition};
+    std::vector<Arrays> read;
+    std::size_t read_bytes = 0;
+    std::future<void> writing;  // A row group is written while the next is read.
+    const auto hand_over = [&] {
+      if (writing.valid()) writing.get();
+      for (const auto& rows : std::exchange(read, {})) writer.add(rows);
+      read_bytes = 0;
+    };
     for (auto& [file, dead] : sources) {
       dead = contents_->dead(file.path);
       ParquetReader reader{contents_->table(), file, plan.fields, dead};
       while (const auto rows = reader.next()) {
         if (stop.stop_requested()) throw Error{Remedy::none, "it was stopped"};
-        writer.add(rows);
-        if (writer.held_bytes() > row_group_bytes) writer.write_row_group(false);
+        read_bytes += memory_of(*read.emplace_back(rows));
+        if (read_bytes <= row_group_bytes) continue;
+        hand_over();
+        writing = std::async(std::launch::async, [&] { writer.write_row_group(false); });
       }
     }
+    hand_over();
     result = writer.finish().value_or(WrittenFile{});
   }
 }

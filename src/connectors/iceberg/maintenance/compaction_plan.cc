@@ -25,7 +25,7 @@ std::int64_t live_bytes(const FileSize& file) {
 
 std::vector<std::vector<std::size_t>> plan_merges(std::span<const FileSize> files, WriteLoad write_load,
                                                   std::int64_t target_bytes) {
-  const bool is_quiet = write_load == WriteLoad::quiet;
+  const bool is_quiet = write_load != WriteLoad::busy;
   std::vector<std::size_t> by_size{std::from_range, std::views::iota(0UZ, files.size())};
   std::ranges::sort(by_size, {}, [&](std::size_t index) { return live_bytes(files[index]); });
 
@@ -43,7 +43,7 @@ std::vector<std::vector<std::size_t>> plan_merges(std::span<const FileSize> file
   if (small < (is_quiet ? 2 : busy_small_files)) small = 0;
 
   const auto is_stale = [&](const FileSize& file) {
-    if (file.must_erase) return true;
+    if (file.is_overdue) return true;
     return is_quiet ? dead_share(file) >= quiet_dead_share
                     : dead_share(file) >= busy_dead_share && file.bytes > tiny_bytes;
   };

@@ -11,11 +11,11 @@ struct FileSize {
   std::int64_t bytes = 0;
   std::int64_t rows = 0;
   std::int64_t dead_rows = 0;
-  bool must_erase = false;  // The file holds deleted rows or dropped columns that are overdue.
+  bool is_overdue = false;  // Its deleted rows or dropped columns have to go, however few they are.
 };
 
 // A table that has stopped changing is worth more work, since the result will last.
-enum class WriteLoad : std::uint8_t { busy, quiet };
+enum class WriteLoad : std::uint8_t { busy, quiet, idle };
 
 // Which files of one partition to merge, by their indexes. Each group makes one file.
 std::vector<std::vector<std::size_t>> plan_merges(std::span<const FileSize> files, WriteLoad write_load,

@@ -12,7 +12,7 @@ TEST(CompactionPlan, RewritesALargeFileForOneDeadRowOnlyIfItMustGo) {
   constexpr std::int64_t target = 128 << 20;
   std::vector<FileSize> files(2, {.bytes = target, .rows = 1'000'000, .dead_rows = 1});
   EXPECT_THAT(plan_merges(files, WriteLoad::quiet, target), IsEmpty());
-  files[1].must_erase = true;
+  files[1].is_overdue = true;
   EXPECT_THAT(plan_merges(files, WriteLoad::busy, target), ElementsAre(ElementsAre(1)));
 }
 

@@ -15,6 +15,7 @@ struct Expiry {
   std::string uuid;
   std::string name_prefix;  // What the names of the pipeline's files in this table start with.
   std::string name_floor;   // The pipeline's files that sort before this are committed, or never will be.
+  std::int64_t last_sequence = 0;  // The table has at most so many snapshots.
 
   // Expires the snapshots that were replaced longer ago than `retention`, then deletes the files that only
   // they needed, and the pipeline's orphans. Returns the sequence number up to which files are aged; see

@@ -15,6 +15,7 @@ namespace logwake::iceberg {
 namespace {
 
 constexpr int quiet_intervals = 6;
+constexpr int idle_intervals = 60;
 constexpr auto after_failure = 10min;
 
 // Commits that outrun a small compaction wait for it, or small files would pile up without a bound.
@@ -24,7 +25,8 @@ constexpr std::size_t small_compaction_files = 64;
 
 constexpr std::int64_t tiny_compaction_bytes = 512 << 10;
 constexpr int parallel_tiny_compactions = 8;
-constexpr int parallel_expiries = 4;
+constexpr std::int64_t short_history = 1000;
+constexpr int parallel_long_expiries = 4;
 
 bool warn_on_failure(std::string_view work, const TableName& table, const std::stop_token& stop,
                      const auto& action) {
@@ -63,6 +65,34 @@ std::vector<Compaction> run_compactions(std::vector<Compaction> due, const std::
   run_all(std::span{due}.first(due.size() - others.size()), parallel_tiny_compactions);
   run_all(others, 1);
   return done;
+}
+
+// Returns each table's aged sequence number. A short history mostly waits for its requests, where a long one
+// takes much memory.
+std::map<TableName, std::int64_t> run_expiries(std::vector<Expiry> due, Catalog& catalog,
+                                               std::chrono::milliseconds retention,
+                                               const std::stop_token& stop) {
+  std::mutex mutex;
+  std::map<TableName, std::int64_t> aged;
+  const auto run_all = [&](std::span<const Expiry> some, int workers) {
+    run_jobs(some.size(), workers, stop, [&](std::size_t index, const auto& /*halt*/) {
+      warn_on_failure("expiry", some[index].table, stop, [&] {
+        const auto sequence = some[index].run(catalog, retention, stop);
+        const std::scoped_lock lock{mutex};
+        aged[some[index].table] = sequence;
+      });
+    });
+  };
+  const std::span others{
+      std::ranges::partition(due, [](const Expiry& each) { return each.last_sequence < short_history; })};
+  run_all(std::span{due}.first(due.size() - others.size()), parallel_requests);
+  run_all(others, parallel_long_expiries);
+  return aged;
+}
+
+WriteLoad load_after(Clock::duration unchanged, std::chrono::milliseconds commit_interval) {
+  if (unchanged > idle_intervals * commit_interval) return WriteLoad::idle;
+  return unchanged > quiet_intervals * commit_interval ? WriteLoad::quiet : WriteLoad::busy;
 }
 
 }  // namespace
@@ -110,8 +140,7 @@ bool Maintenance::start_compactions() {
   std::size_t files = 0;
   for (const auto& [name, table] : tables_) {
     auto& schedule = schedules_[name];
-    const bool is_quiet = now - table.last_change() > quiet_intervals * context_.options().commit_interval;
-    const auto write_load = is_quiet ? WriteLoad::quiet : WriteLoad::busy;
+    const auto write_load = load_after(now - table.last_change(), context_.options().commit_interval);
     if (now < schedule.next_compaction || journal_.holds_edit(name) ||
         (schedule.last_checked.lock() == table.contents() && schedule.write_load == write_load))
       continue;
@@ -153,24 +182,14 @@ void Maintenance::start_expiries() {
     if (Clock::now() < schedule.next_expiry || journal_.holds_edit(table.name)) return;
     schedule.next_expiry = Clock::now() + retention / 24;
     due.emplace_back(table.name, table.metadata->uuid, context_.name_prefix(*table.metadata),
-                     schedule.busy_since.value_or(context_.name_floor(*table.metadata)));
+                     schedule.busy_since.value_or(context_.name_floor(*table.metadata)),
+                     table.metadata->last_sequence);
   };
   consider(journal_.table());
   for (const auto& table : tables_ | std::views::values) consider(table.table());
   if (due.empty()) return;
-  expiries_ =
-      std::async(std::launch::async, [this, due = std::move(due), retention, stop = stop_.get_token()] {
-        std::mutex mutex;
-        std::map<TableName, std::int64_t> aged;
-        run_jobs(due.size(), parallel_expiries, stop, [&](std::size_t index, const auto& /*halt*/) {
-          warn_on_failure("expiry", due[index].table, stop, [&] {
-            const auto sequence = due[index].run(catalog_, retention, stop);
-            const std::scoped_lock lock{mutex};
-            aged[due[index].table] = sequence;
-          });
-        });
-        return aged;
-      });
+  expiries_ = std::async(std::launch::async, run_expiries, std::move(due), std::ref(catalog_), retention,
+                         stop_.get_token());
 }
 
 void Maintenance::wait(const std::stop_token& stop) {

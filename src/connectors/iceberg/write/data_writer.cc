@@ -1,6 +1,7 @@
 #include "connectors/iceberg/write/data_writer.h"
 
 #include <algorithm>
+#include <future>
 
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
@@ -45,7 +46,12 @@ void DataWriter::write_row_group(bool release_keys) {
   }
   const auto batches = std::exchange(held_, {});
   held_bytes_ = 0;
+  auto indexing = std::async(std::launch::async, [&] { index_keys(batches, release_keys); });
   file_->add_row_group(batches);
+  indexing.get();
+}
+
+void DataWriter::index_keys(std::span<const Arrays> batches, bool release_keys) {
   if (!segment_) return;
   for (const auto& batch : batches) {
     KeySerializer key_at{plan_.key, *batch, plan_.fields};

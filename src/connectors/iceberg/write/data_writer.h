@@ -35,6 +35,8 @@ class DataWriter {
   std::optional<WrittenFile> finish();
 
  private:
+  void index_keys(std::span<const Arrays> batches, bool release_keys);
+
   WriteContext& context_;
   const WritePlan& plan_;
   std::vector<Literal> partition_;
