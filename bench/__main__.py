@@ -69,7 +69,7 @@ WORKLOADS: dict[str, Workload] = {
     **{f"tables-{system.lower()}": partial(growth.tables, system) for system in growth.SINKS},
     "keyless-delete": lambda rig, scale: growth.keyless_delete(rig, int(3_000_000 * scale)),
     "large-value": lambda rig, _: growth.large_value(rig),
-    "kafka-copy": lambda rig, scale: to_kafka.copy(rig, int(1_000_000 * scale)),
+    "kafka-copy": lambda rig, scale: to_kafka.copy(rig, int(3_000_000 * scale)),
     "paused": lambda rig, scale: paused.measure(rig, int(1_000_000 * scale)),
     "debezium": lambda rig, scale: from_postgres.beside_debezium(rig, int(1_000_000 * scale)),
     "kafka": lambda rig, scale: to_kafka.backlog(rig, int(1_000_000 * scale)),
