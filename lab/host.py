@@ -39,10 +39,14 @@ def free_port() -> int:
         return port
 
 
-def peak_mebibytes(process_id: int) -> float:
+def mebibytes(process_id: int, field: str) -> float:
     """Zero once the process is ending."""
-    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process_id}/status").read_text())
+    found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{process_id}/status").read_text())
     return int(found[1]) / 1024 if found else 0
+
+
+def peak_mebibytes(process_id: int) -> float:
+    return mebibytes(process_id, "VmHWM")
 
 
 def open_sockets(process_id: int) -> int:

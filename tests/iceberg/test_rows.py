@@ -10,6 +10,7 @@ import pyarrow.parquet
 import pytest
 from bson import Binary, DatetimeMS, Decimal128
 
+from lab.host import mebibytes
 from tests.capture import large
 from tests.iceberg.lakes import Filling, bag
 from tests.mongodb.test_columns import MAKERS
@@ -270,4 +271,18 @@ def test_a_stop_commits_what_has_gathered(lake, fill):
             running.wait_until(lambda n=count: endpoint.metric("changes_total") == n, "the insert")
         assert not filling.is_equal()
         assert running.stop() == 0
+    filling.assert_equal()
+
+
+def test_a_value_of_200_mb_is_copied_within_the_memory_limit_and_then_freed(lake, fill):
+    filling = fill(lake, sink={"commit_interval": "4s"})
+    filling.run(
+        "CREATE TABLE t (id int PRIMARY KEY, body text STORAGE EXTERNAL)",
+        "INSERT INTO t SELECT 1, repeat(string_agg(md5(n::text), ''), 50) FROM generate_series(1, 125000) n",
+    )
+    with filling.running() as running:
+        running.wait_until_copied()
+        running.wait_until(lambda: filling.total("records") == 1, "the commit")
+        running.wait_until(lambda: 0 < mebibytes(running.process.pid, "RssAnon") < 150, "it to be freed")
+        assert 0 < running.peak_mebibytes() < 600 + 3 * 200e6 / 2**20
     filling.assert_equal()

@@ -47,6 +47,8 @@ constexpr int first_with_transaction_timeout = 17;
 constexpr std::size_t bulk_bytes = 256 << 10;
 constexpr std::chrono::microseconds bulk_delay{500};
 
+constexpr int huge_message_bytes = 32 << 20;
+
 std::vector<const char*> pointers(std::initializer_list<std::string> parameters) {
   return parameters | std::views::transform([](const auto& text) { return text.c_str(); }) |
          std::ranges::to<std::vector>();
@@ -187,7 +189,7 @@ int Connection::backend() {
 // The settings travel ahead of the statements, as some of them decide how those are parsed.
 std::string Connection::apply_local_settings(const std::string& statements) {
   await_results();
-  if (!is_pooled_ || !reusable()) return statements;
+  if (!is_pooled_ || !is_idle()) return statements;
   const bool begins = statements.starts_with("BEGIN");
   const std::pair<std::string, std::string> parts = absl::StrSplit(statements, absl::MaxSplits(';', 1));
   execute((local_settings_ + (begins ? parts.first : "BEGIN")).c_str());
@@ -315,8 +317,8 @@ void Connection::await_results() {
 }
 
 void Connection::finish_request() {
-  if (reusable()) expects_rows_ = false;
-  if (std::exchange(commits_after_results_, false) && !reusable()) execute("COMMIT");
+  if (is_idle()) expects_rows_ = false;
+  if (std::exchange(commits_after_results_, false) && !is_idle()) execute("COMMIT");
 }
 
 bool Connection::copy_out(const std::string& statement, const std::function<bool(std::string_view)>& take) {
@@ -356,6 +358,7 @@ int Connection::read_message(bool waits) {
   const int size = PQgetCopyData(connection_.get(), std::out_ptr(message_), waits ? 0 : 1);
   require(size < -1 ? 0 : 1);
   if (size < 0) await_results();
+  if (size > huge_message_bytes) has_read_huge_message_ = true;
   return size;
 }
 

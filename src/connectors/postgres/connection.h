@@ -108,9 +108,9 @@ class Connection {
 
   bool is_over_tcp() const { return *PQhostaddr(connection_.get()) != 0; }
   int server_version() const { return PQserverVersion(connection_.get()); }
-  bool reusable() const {
-    return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE && !watch_.was_cut();
-  }
+  bool is_idle() const { return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE && !watch_.was_cut(); }
+  // libpq's buffer stays as large as the largest message.
+  bool reusable() const { return is_idle() && !has_read_huge_message_; }
 
  private:
   struct Unasked {};  // For the connection that asks about another one, and is not asked about itself.
@@ -138,6 +138,7 @@ class Connection {
   std::chrono::nanoseconds round_trip_{};
   bool is_pooled_ = false;
   bool expects_rows_ = false;
+  bool has_read_huge_message_ = false;
   std::string local_settings_;
   bool commits_after_results_ = false;  // The open transaction is there only to hold the local settings.
 };

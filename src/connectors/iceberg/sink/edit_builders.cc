@@ -111,7 +111,9 @@ void EditBuilders::copy(const SinkSchema& schema, const Rows& rows) {
   lock.unlock();
 
   await_room(making_room);
-  writer.fanout->write(to_arrays(rows, schema.columns, writer.fanout->plan().fields));
+  // Parquet copies a huge value three times, so that waits until the piece which brought it is gone.
+  writer.fanout->make_room();
+  writer.fanout->hold(to_arrays(rows, schema.columns, writer.fanout->plan().fields));
 
   lock.lock();
   --busy_writers_;

@@ -26,7 +26,7 @@ Arrays taken(const Arrays& rows, const std::vector<std::int64_t>& indexes) {
 
 }  // namespace
 
-void FanoutWriter::write(const Arrays& rows) {
+void FanoutWriter::hold(const Arrays& rows) {
   const auto& [table, fields, spec, key] = *plan_;
   if (spec.fields.empty()) {
     add({}, rows);
@@ -54,11 +54,11 @@ void FanoutWriter::add(const Partition& partition, const Arrays& rows) {
   held_bytes_ -= writer.held_bytes();
   writer.add(rows);
   held_bytes_ += writer.held_bytes();
-  if (held_bytes_ > budget_) make_room();
 }
 
 // The fullest writers go first, because they make the best row groups.
 void FanoutWriter::make_room() {
+  if (held_bytes_ <= budget_) return;
   std::vector<DataWriter*> writers;
   for (auto& writer : writers_ | std::views::values) writers.push_back(&writer);
   std::ranges::sort(writers, std::greater{}, &DataWriter::held_bytes);

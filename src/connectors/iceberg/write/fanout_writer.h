@@ -17,14 +17,21 @@ class FanoutWriter {
 
   const WritePlan& plan() const { return *plan_; }
 
-  void write(const Arrays& rows);
+  void write(const Arrays& rows) {
+    hold(rows);
+    make_room();
+  }
+
+  // The two halves of `write`, for a caller that can free its own copy of the rows between them.
+  void hold(const Arrays& rows);
+  void make_room();
+
   std::vector<WrittenFile> finish();
 
  private:
   using Partition = std::vector<Literal>;
 
   void add(const Partition& partition, const Arrays& rows);
-  void make_room();
   void close(DataWriter& writer);
 
   WriteContext& context_;

@@ -31,7 +31,7 @@ decltype(auto) on_table(Connection& connection, const TableName& table, auto&& s
     return statements();
   } catch (const ServerError& error) {
     if (!error.is_lock_timeout()) throw;
-    if (!connection.reusable()) connection.run("ROLLBACK");
+    if (!connection.is_idle()) connection.run("ROLLBACK");
     throw table_is_locked(table, "sink", blockers_of(connection, table, Holders::all)).about(table);
   }
 }

@@ -63,7 +63,7 @@ TableRead::TableRead(Server& server, const ReadRequest& table, const std::option
   }
   names.forget(relation_id);
   watcher_ = {};
-  if (!connection_->reusable()) connection_->run("ROLLBACK");
+  if (!connection_->is_idle()) connection_->run("ROLLBACK");
 
   const auto named =
       connection_->prepared("SELECT oid::regclass, relkind FROM pg_class WHERE oid = $1", {relation_id});
@@ -182,7 +182,7 @@ std::string TableRead::ending_with(const std::string& statement) const {
 
 void TableRead::end() {
   watcher_ = {};
-  if (!connection_->reusable()) connection_->run("COMMIT");
+  if (!connection_->is_idle()) connection_->run("COMMIT");
 }
 
 void TableRead::end_if_blocking(const std::stop_token& stop, int backend) const {
