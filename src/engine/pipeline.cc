@@ -59,7 +59,7 @@ void mark_for_restores(const Context& context) {
 
 bool waits_without_ids(const Table& table) { return table.mapping.has_no_ids() && table.awaits_plan(); }
 
-// Many tables can be asked to resync at once, and the log need not have a turn after each.
+// Many requests can come at once, and the log need not have a turn after each.
 bool serve_requests(const Context& context) {
   const auto deadline = Clock::now() + std::min<Clock::duration>(200ms, context.settings.commit_interval);
   if (!serve_request(context)) return false;

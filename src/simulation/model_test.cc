@@ -115,7 +115,7 @@ class Simulation {
     if (fault < 14) throw Crash{};
     if (fault < 17) stop_.request_stop();
     if (fault > 980 && fault < 984)
-      request_resync(*simulated_sink(world_), {.number = static_cast<int>(dice.between(1, 3))});
+      request_resync(*simulated_sink(world_), {static_cast<int>(dice.between(1, 3))});
     if (fault > 20 && fault < 50 && meets_obstacles_) toggle_obstacle();
     if (fault == 20 && logs_expire_) {
       for (auto writes = dice.below(10); writes > 0; --writes) world_.history->write(dice);

@@ -10,6 +10,7 @@
 #include "engine/pause/own_position.h"
 #include "engine/pause/table_fault.h"
 #include "engine/state_store.h"
+#include "engine/tables/bulk_lookups.h"
 #include "engine/tables/phases.h"
 #include "engine/verify/repair.h"
 #include "model/stored_format.h"
@@ -35,7 +36,7 @@ std::string decoded(const json& base64) {
 }
 
 struct Request {
-  int table = 0;
+  std::vector<int> tables;    // A repair has one.
   std::string key_signature;  // Empty for a resync.
   std::vector<Suspect> suspects;
   std::vector<TableName> dropped;  // A request that has these has nothing else.
@@ -45,7 +46,9 @@ std::optional<Request> parse(const std::string& text) {
   try {
     const json stored = json::parse(text);
     if (stored.contains("drop")) return Request{.dropped = stored.at("drop")};
-    Request request{.table = stored.at("table"), .key_signature = stored.value("key_form", "")};
+    Request request{
+        .tables = stored.contains("table") ? json::array({stored.at("table")}) : stored.at("tables"),
+        .key_signature = stored.value("key_form", "")};
     for (const auto& suspect : stored.value("suspects", json::array())) {
       request.suspects.emplace_back(suspect.at(0).get<Suspect::Verdict>(), decoded(suspect.at(1)),
                                     decoded(suspect.at(2)));
@@ -57,12 +60,8 @@ std::optional<Request> parse(const std::string& text) {
   }
 }
 
-void carry_out(const Context& context, const Request& request, Commit& commit, const Observer& observer) {
-  const auto is_selected = [&](const TableName& name) { return context.settings.selection.includes(name); };
-  if (std::ranges::any_of(request.dropped, is_selected)) throw DropRequested{request.dropped};
-  const auto found = context.state.tables.find(request.table);
-  if (found == context.state.tables.end()) return;
-  Table& table = found->second;
+void carry_out_for(Table& table, const Request& request, Commit& commit, const Observer& observer) {
+  const Context& context = commit.context();
   if (request.key_signature.empty()) phases::give_up_copy(table);
   if (table.is_set_aside() && request.key_signature.empty()) {
     if (context.settings.copy) {
@@ -80,6 +79,15 @@ void carry_out(const Context& context, const Request& request, Commit& commit, c
   } else if (request.key_signature == key_signature(table)) {
     work_on(table, [&] { repair_rows(table, request.suspects, commit, observer); });
     log::info(table.name(), fmt::format("mended {} rows", request.suspects.size()));
+  }
+}
+
+void carry_out(const Context& context, const Request& request, Commit& commit, const Observer& observer) {
+  const auto is_selected = [&](const TableName& name) { return context.settings.selection.includes(name); };
+  if (std::ranges::any_of(request.dropped, is_selected)) throw DropRequested{request.dropped};
+  for (const int number : request.tables) {
+    const auto found = context.state.tables.find(number);
+    if (found != context.state.tables.end()) carry_out_for(found->second, request, commit, observer);
   }
 }
 
@@ -101,23 +109,26 @@ std::vector<std::string> request_resyncs(const Endpoints& endpoints, const Setti
   const State state = state_store::require(sink->progress(), settings.name);
   require_same_pipeline(*endpoints.source(), state, settings);
 
-  std::map<std::string, const Table*> chosen;
+  std::map<std::string, int> chosen;
   for (const auto& text : patterns) {
     const Pattern pattern{text};
     bool found = false;
     for (const auto& table : state.tables | std::views::values) {
       if ((table.detached() && !table.pause) || !among.includes(table.source.name)) continue;
       if (!pattern.matches(table.source.name) && !pattern.matches(table.name())) continue;
-      chosen[table.name().text()] = &table;
+      chosen[table.name().text()] = table.number;
       found = true;
     }
     if (!found) throw not_followed(text, state);
   }
-  for (const auto* table : chosen | std::views::values) request_resync(*sink, *table);
+  for (const auto group : chosen | std::views::values | std::views::chunk(group_size))
+    request_resync(*sink, std::ranges::to<std::vector>(group));
   return {std::from_range, chosen | std::views::keys};
 }
 
-void request_resync(Sink& sink, const Table& table) { put_request(sink, {{"table", table.number}}); }
+void request_resync(Sink& sink, const std::vector<int>& table_numbers) {
+  put_request(sink, {{"tables", table_numbers}});
+}
 
 void request_drop(Sink& sink, std::span<const TableName> tables) {
   put_request(sink, {{"drop", std::vector{std::from_range, tables}}});

@@ -23,7 +23,7 @@ Error not_followed(const std::string& pattern, const State& state);
 std::vector<std::string> request_resyncs(const Endpoints& endpoints, const Settings& settings,
                                          std::span<const std::string> patterns, const Selection& among);
 
-void request_resync(Sink& sink, const Table& table);
+void request_resync(Sink& sink, const std::vector<int>& table_numbers);
 void request_drop(Sink& sink, std::span<const TableName> tables);
 void request_repair(Sink& sink, const Table& table, std::span<const Suspect> suspects);
 

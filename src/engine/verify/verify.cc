@@ -220,7 +220,7 @@ class TableCheck {
     }
     const Table* table = waiter_.state().find(sides.table.id);
     if (wants_repair && table != nullptr && !repairs_by_key && verdict.differs())
-      request_resync(sink_, *table);
+      request_resync(sink_, {table->number});
     if (has_key && !examples.empty()) verdict.samples = describe(current(sides), examples);
     return verdict;
   }
