@@ -118,7 +118,7 @@ def reads(state: str, lake: Lake, fresh: Lake, mebibytes: float) -> list[Result]
 
 
 def is_at_rest(lake: Lake) -> bool:
-    """Upkeep leaves a file with few dead rows as it is, so some deletes can stay."""
+    """Upkeep has made no commit for a while."""
     before = len(lake.table(TABLE).snapshots())
     time.sleep(5)
     return len(lake.table(TABLE).snapshots()) == before

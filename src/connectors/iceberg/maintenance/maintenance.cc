@@ -49,44 +49,45 @@ void unless_faulty(const TableName& table, const auto& action) {
   }
 }
 
-// Returns those that succeed. A tiny one mostly waits for its requests, where any other takes much memory.
+// A light job mostly waits for its requests, where any other takes much memory.
+template <typename Job>
+void run_light_first(std::vector<Job>& jobs, const auto& is_light, int light_workers, int other_workers,
+                     const std::stop_token& stop, const auto& run) {
+  const std::span others{std::ranges::partition(jobs, is_light)};
+  const auto light = std::span{jobs}.first(jobs.size() - others.size());
+  run_jobs(light.size(), light_workers, stop,
+           [&](std::size_t index, const auto& /*halt*/) { run(light[index]); });
+  run_jobs(others.size(), other_workers, stop,
+           [&](std::size_t index, const auto& /*halt*/) { run(others[index]); });
+}
+
+// Returns those that succeed.
 std::vector<Compaction> run_compactions(std::vector<Compaction> due, const std::stop_token& stop) {
   std::mutex mutex;
   std::vector<Compaction> done;
-  const auto run_all = [&](std::span<Compaction> some, int workers) {
-    run_jobs(some.size(), workers, stop, [&](std::size_t index, const auto& /*halt*/) {
-      if (!warn_on_failure("compaction", some[index].table(), stop, [&] { some[index].run(stop); })) return;
-      const std::scoped_lock lock{mutex};
-      done.push_back(std::move(some[index]));
-    });
-  };
-  const std::span others{std::ranges::partition(
-      due, [](const Compaction& each) { return each.bytes() < tiny_compaction_bytes; })};
-  run_all(std::span{due}.first(due.size() - others.size()), parallel_tiny_compactions);
-  run_all(others, 1);
+  const auto is_tiny = [](const Compaction& each) { return each.bytes() < tiny_compaction_bytes; };
+  run_light_first(due, is_tiny, parallel_tiny_compactions, 1, stop, [&](Compaction& compaction) {
+    if (!warn_on_failure("compaction", compaction.table(), stop, [&] { compaction.run(stop); })) return;
+    const std::scoped_lock lock{mutex};
+    done.push_back(std::move(compaction));
+  });
   return done;
 }
 
-// Returns each table's aged sequence number. A short history mostly waits for its requests, where a long one
-// takes much memory.
+// Returns each table's aged sequence number.
 std::map<TableName, std::int64_t> run_expiries(std::vector<Expiry> due, Catalog& catalog,
                                                std::chrono::milliseconds retention,
                                                const std::stop_token& stop) {
   std::mutex mutex;
   std::map<TableName, std::int64_t> aged;
-  const auto run_all = [&](std::span<const Expiry> some, int workers) {
-    run_jobs(some.size(), workers, stop, [&](std::size_t index, const auto& /*halt*/) {
-      warn_on_failure("expiry", some[index].table, stop, [&] {
-        const auto sequence = some[index].run(catalog, retention, stop);
-        const std::scoped_lock lock{mutex};
-        aged[some[index].table] = sequence;
-      });
+  const auto is_short = [](const Expiry& each) { return each.last_sequence < short_history; };
+  run_light_first(due, is_short, parallel_requests, parallel_long_expiries, stop, [&](const Expiry& expiry) {
+    warn_on_failure("expiry", expiry.table, stop, [&] {
+      const auto sequence = expiry.run(catalog, retention, stop);
+      const std::scoped_lock lock{mutex};
+      aged[expiry.table] = sequence;
     });
-  };
-  const std::span others{
-      std::ranges::partition(due, [](const Expiry& each) { return each.last_sequence < short_history; })};
-  run_all(std::span{due}.first(due.size() - others.size()), parallel_requests);
-  run_all(others, parallel_long_expiries);
+  });
   return aged;
 }
 
