@@ -1,5 +1,6 @@
 import random
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lab.lake import Lake
@@ -109,6 +110,23 @@ def test_expiry_deletes_its_own_files_and_orphans_but_none_that_is_needed_or_for
     assert len(table.snapshots()) == 2
     assert files_of(table) == needed_by(table) | {foreign}
     assert table.scan().use_ref("kept").to_arrow()["v"].to_pylist() == [1, 2, 3]
+    filling.assert_equal()
+
+
+def test_expiry_in_s3_finds_its_files_beyond_the_first_page_of_a_listing(seaweed, fill, tmp_path):
+    filling = fill(Lake.on_s3(seaweed, tmp_path / "index", 3), sink={"commit_interval": "1h"})
+    filling.start_with()
+    io, folder = filling.table().io, f"{filling.table().location()}/data"
+    [old] = (task.file.file_path for task in filling.table().scan().plan_files())
+    foreign = [f"{folder}/-{number}" for number in range(1000)]  # They sort first.
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda path: io.new_output(path).create(overwrite=True).close(), foreign))
+
+    filling.configure(sink={"commit_interval": "1h", "snapshot_retention": "1ms"})
+    assert io.new_input(old).exists()
+    filling.follow("TRUNCATE t", "INSERT INTO t VALUES (5, 5)")
+    assert not io.new_input(old).exists()
+    assert io.new_input(foreign[0]).exists()
     filling.assert_equal()
 
 

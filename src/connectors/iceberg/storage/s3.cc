@@ -14,6 +14,7 @@
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <fmt/format.h>
 
@@ -128,12 +129,16 @@ void ask_for(const Encryption& encryption, Aws::S3::Model::PutObjectRequest& req
   }
 }
 
+std::pair<std::string, std::string> bucket_and_key(const std::string& path) {
+  return absl::StrSplit(path, absl::MaxSplits('/', 1));
+}
+
 template <typename ObjectRequest>
 ObjectRequest request_for(const std::string& path) {
-  const std::pair<std::string, std::string> parts = absl::StrSplit(path, absl::MaxSplits('/', 1));
+  const auto [bucket, key] = bucket_and_key(path);
   ObjectRequest request;
-  request.SetBucket(parts.first);
-  request.SetKey(parts.second);
+  request.SetBucket(bucket);
+  request.SetKey(key);
   return request;
 }
 
@@ -190,6 +195,26 @@ void ObjectClient::remove(const std::string& path) const {
   const auto outcome = client_->DeleteObject(request_for<Aws::S3::Model::DeleteObjectRequest>(path));
   // S3 deletes a missing object without a word, but Google Cloud Storage does not.
   if (!is_not_found(outcome)) require_success(outcome, "delete", path, false);
+}
+
+std::vector<std::string> ObjectClient::list(const std::string& folder) const {
+  const auto path = folder.ends_with('/') ? folder : folder + '/';
+  const auto [bucket, prefix] = bucket_and_key(path);
+  Aws::S3::Model::ListObjectsV2Request request;
+  request.WithBucket(bucket).WithPrefix(prefix).SetDelimiter("/");
+  std::vector<std::string> names;
+  for (bool has_more = true; has_more;) {
+    const auto outcome = client_->ListObjectsV2(request);
+    if (is_not_found(outcome)) break;
+    require_success(outcome, "list", folder, false);
+    for (const auto& object : outcome.GetResult().GetContents()) {
+      // Some tools mark a folder with an object of its name.
+      if (object.GetKey() != prefix) names.push_back(object.GetKey().substr(prefix.size()));
+    }
+    request.SetContinuationToken(outcome.GetResult().GetNextContinuationToken());
+    has_more = outcome.GetResult().GetIsTruncated();
+  }
+  return names;
 }
 
 std::shared_ptr<const S3Client> s3_client(const S3Access& access) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "connectors/iceberg/options.h"
 
@@ -30,6 +31,9 @@ class ObjectClient {
   std::optional<std::string> get(const std::string& path, const std::string& range) const;
   void put(const std::string& path, const std::shared_ptr<std::iostream>& body) const;
   void remove(const std::string& path) const;
+
+  // The names of the objects right in a folder. It shares the connections of the other requests.
+  std::vector<std::string> list(const std::string& folder) const;
 
  private:
   std::shared_ptr<Aws::S3::S3Client> client_;

@@ -94,6 +94,7 @@ std::string Storage::read(const std::string& location, std::int64_t offset, std:
 
 std::vector<std::string> Storage::list(const std::string& folder) {
   const auto [system, path, s3] = locate(folder);
+  if (s3) return s3->objects.list(path);
   arrow::fs::FileSelector selector;
   selector.base_dir = path;
   selector.allow_not_found = true;
