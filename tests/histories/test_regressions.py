@@ -29,6 +29,19 @@ SCRIPTS = {
         a: ALTER TABLE part REPLICA IDENTITY DEFAULT
         a: COMMIT
     """,
+    "rows_of_an_attached_partition_arrive_though_ddl_on_it_is_rolled_back": """
+        postgres -> postgres
+        a: CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)
+        check
+        a: BEGIN
+        a: CREATE TABLE part (id int NOT NULL, v int)
+        a: INSERT INTO part VALUES (1, 1)
+        a: ALTER TABLE t ATTACH PARTITION part DEFAULT
+        a: COMMIT
+        a: BEGIN
+        a: ALTER TABLE part ALTER v SET STATISTICS 5
+        a: ROLLBACK
+    """,
     "label_that_is_renamed_and_renamed_back_has_its_last_name_in_an_array": """
         postgres -> iceberg
         a: CREATE TYPE mood AS ENUM ('sad')

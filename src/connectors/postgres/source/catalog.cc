@@ -84,8 +84,8 @@ constexpr auto schema_membership =
     "SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = relnamespace";
 
 // A table comes before its partitions. ATTACH PARTITION alters every column but the system's, so one that
-// dates from the same command as those proves that there was none. A privilege is NULL for a table that was
-// dropped while this query ran.
+// dates from the same command as those proves that there was none. Whoever sets a row's xmax overwrites its
+// cmin, even if that is rolled back. A privilege is NULL for a table that was dropped while this query ran.
 constexpr auto list_trees = R"(
   WITH RECURSIVE tree (root, member, links, born) AS (
     SELECT c.oid, c.oid, '', true FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -95,7 +95,7 @@ constexpr auto list_trees = R"(
     SELECT root, inhrelid, links || ' ' || i.xmin::text, born AND EXISTS (
       SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
       WHERE attrelid = inhrelid AND own.attnum > 0 AND system.attname = 'tableoid'
-        AND own.xmin = system.xmin AND own.cmin = system.cmin OFFSET 0)
+        AND own.xmin = system.xmin AND own.cmin = system.cmin AND own.xmax = '0' AND system.xmax = '0' OFFSET 0)
     FROM tree JOIN pg_inherits i ON inhparent = member JOIN pg_class c ON c.oid = inhrelid AND relispartition)
   SELECT c.oid = root, json_strip_nulls(json_build_object(
     'id', c.oid::text, 'space', nspname, 'name', relname, 'sql_name', format('%I.%I', nspname, relname),
