@@ -41,6 +41,7 @@ SCRIPTS = {
         a: BEGIN
         a: ALTER TABLE part ALTER v SET STATISTICS 5
         a: ROLLBACK
+        a: VACUUM FREEZE pg_attribute
     """,
     "label_that_is_renamed_and_renamed_back_has_its_last_name_in_an_array": """
         postgres -> iceberg

@@ -85,7 +85,8 @@ constexpr auto schema_membership =
 
 // A table comes before its partitions. ATTACH PARTITION alters every column but the system's, so one that
 // dates from the same command as those proves that there was none. Whoever sets a row's xmax overwrites its
-// cmin, even if that is rolled back. A privilege is NULL for a table that was dropped while this query ran.
+// cmin, even if that is rolled back, and the slot keeps vacuum from clearing that xmax. A privilege is NULL
+// for a table that was dropped while this query ran.
 constexpr auto list_trees = R"(
   WITH RECURSIVE tree (root, member, links, born) AS (
     SELECT c.oid, c.oid, '', true FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
