@@ -64,26 +64,19 @@ void Compaction::run(const std::stop_token& stop) {
   for (auto& [sources, result] : merges_) {
     plan.spec = metadata.specs.at(sources.front().file.spec);
     DataWriter writer{*context_, plan, sources.front().file.partition};
-    std::vector<Arrays> read;
-    std::size_t read_bytes = 0;
     std::future<void> writing;  // A row group is written while the next is read.
-    const auto hand_over = [&] {
-      if (writing.valid()) writing.get();
-      for (const auto& rows : std::exchange(read, {})) writer.add(rows);
-      read_bytes = 0;
-    };
     for (auto& [file, dead] : sources) {
       dead = contents_->dead(file.path);
       ParquetReader reader{contents_->table(), file, plan.fields, dead};
       while (const auto rows = reader.next()) {
         if (stop.stop_requested()) throw Error{Remedy::none, "it was stopped"};
-        read_bytes += memory_of(*read.emplace_back(rows));
-        if (read_bytes <= row_group_bytes) continue;
-        hand_over();
-        writing = std::async(std::launch::async, [&] { writer.write_row_group(false); });
+        writer.add(rows);
+        if (writer.held_bytes() <= row_group_bytes) continue;
+        if (writing.valid()) writing.get();
+        writing = writer.start_row_group();
       }
     }
-    hand_over();
+    if (writing.valid()) writing.get();
     result = writer.finish().value_or(WrittenFile{});
   }
 }

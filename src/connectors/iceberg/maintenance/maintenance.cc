@@ -49,18 +49,6 @@ void unless_faulty(const TableName& table, const auto& action) {
   }
 }
 
-// A light job mostly waits for its requests, where any other takes much memory.
-template <typename Job>
-void run_light_first(std::vector<Job>& jobs, const auto& is_light, int light_workers, int other_workers,
-                     const std::stop_token& stop, const auto& run) {
-  const std::span others{std::ranges::partition(jobs, is_light)};
-  const auto light = std::span{jobs}.first(jobs.size() - others.size());
-  run_jobs(light.size(), light_workers, stop,
-           [&](std::size_t index, const auto& /*halt*/) { run(light[index]); });
-  run_jobs(others.size(), other_workers, stop,
-           [&](std::size_t index, const auto& /*halt*/) { run(others[index]); });
-}
-
 // Returns those that succeed.
 std::vector<Compaction> run_compactions(std::vector<Compaction> due, const std::stop_token& stop) {
   std::mutex mutex;

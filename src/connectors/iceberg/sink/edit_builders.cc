@@ -193,20 +193,18 @@ void EditBuilders::warn_of_partitioning(const SinkSchema& schema) {
 std::vector<Edit> EditBuilders::finish() {
   const std::scoped_lock lock{mutex_};
   close_writers(nullptr);
-  std::vector<Edit> edits;
-  const auto finish_all = [&](const auto& builders, int workers) {
-    const auto first = edits.size();
-    edits.resize(first + builders.size());
-    run_jobs(builders.size(), workers, {}, [&](std::size_t index, const auto& /*stop*/) {
-      auto* entry = builders[index];
-      edits[first + index] = for_table(entry->first, [&] { return std::move(entry->second).finish(); });
-    });
+  struct Job {
+    const TableName* table;
+    EditBuilder* builder;
+    Edit* edit;
   };
-  std::vector<decltype(builders_)::pointer> small;
-  std::vector<decltype(builders_)::pointer> large;
-  for (auto& entry : builders_) (entry.second.rows() < small_table_rows ? small : large).push_back(&entry);
-  finish_all(small, parallel_requests);
-  finish_all(large, parallel_large_tables);
+  std::vector<Edit> edits(builders_.size());
+  std::vector<Job> jobs;
+  for (auto& [table, builder] : builders_) jobs.push_back({&table, &builder, &edits[jobs.size()]});
+  const auto is_small = [](const Job& job) { return job.builder->rows() < small_table_rows; };
+  run_light_first(jobs, is_small, parallel_requests, parallel_large_tables, {}, [](const Job& job) {
+    *job.edit = for_table(*job.table, [&] { return std::move(*job.builder).finish(); });
+  });
   builders_.clear();
   std::erase_if(edits, std::mem_fn(&Edit::is_empty));
   return edits;

@@ -1,7 +1,6 @@
 #include "connectors/iceberg/write/data_writer.h"
 
 #include <algorithm>
-#include <future>
 
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
@@ -37,27 +36,37 @@ void DataWriter::add(const Arrays& rows) {
   held_bytes_ += memory_of(*held_.emplace_back(rows));
 }
 
-void DataWriter::write_row_group(bool release_keys) {
-  if (held_.empty()) return;
-  if (!file_) {
+std::future<void> DataWriter::start_row_group() {
+  return std::async(std::launch::async, [this, batches = take_row_group()]() mutable {
+    write(std::exchange(batches, {}), false);
+  });
+}
+
+std::vector<Arrays> DataWriter::take_row_group() {
+  if (!file_ && !held_.empty()) {
     const auto location = context_.new_file(*plan_.table.metadata, "data", ".parquet");
     file_ = std::make_unique<ParquetWriter>(location, context_.scratch(), plan_.fields, huge_columns_);
     if (plan_.key.is_unique) segment_.emplace(context_.scratch());
   }
-  const auto batches = std::exchange(held_, {});
   held_bytes_ = 0;
-  auto indexing = std::async(std::launch::async, [&] { index_keys(batches, release_keys); });
-  file_->add_row_group(batches);
-  indexing.get();
+  return std::exchange(held_, {});
 }
 
-void DataWriter::index_keys(std::span<const Arrays> batches, bool release_keys) {
-  if (!segment_) return;
+void DataWriter::write(const std::vector<Arrays>& batches, bool release_keys) {
+  if (batches.empty()) return;
+  std::future<void> indexing;
+  if (segment_)
+    indexing = std::async(std::launch::async, [&, &keys = *segment_] { index(batches, keys, release_keys); });
+  file_->add_row_group(batches);
+  if (indexing.valid()) indexing.get();
+}
+
+void DataWriter::index(std::span<const Arrays> batches, SegmentWriter& keys, bool release_keys) const {
   for (const auto& batch : batches) {
     KeySerializer key_at{plan_.key, *batch, plan_.fields};
-    for (std::int64_t row = 0; row < batch->num_rows(); ++row) segment_->add(key_at(row));
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) keys.add(key_at(row));
   }
-  if (release_keys) segment_->end_run();
+  if (release_keys) keys.end_run();
 }
 
 std::optional<WrittenFile> DataWriter::finish() {

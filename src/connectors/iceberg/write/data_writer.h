@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <optional>
 #include <set>
@@ -26,7 +27,10 @@ class DataWriter {
   std::size_t held_bytes() const { return held_bytes_; }
 
   // With `release_keys`, the rows' keys leave memory as well.
-  void write_row_group(bool release_keys);
+  void write_row_group(bool release_keys) { write(take_row_group(), release_keys); }
+
+  // Writes on another thread. Until that has ended, the caller may only add rows and ask for `held_bytes`.
+  std::future<void> start_row_group();
 
   bool is_open() const { return file_ != nullptr; }
   bool is_full() const { return file_ && file_->bytes() >= target_file_bytes; }
@@ -35,7 +39,9 @@ class DataWriter {
   std::optional<WrittenFile> finish();
 
  private:
-  void index_keys(std::span<const Arrays> batches, bool release_keys);
+  std::vector<Arrays> take_row_group();
+  void write(const std::vector<Arrays>& batches, bool release_keys);
+  void index(std::span<const Arrays> batches, SegmentWriter& keys, bool release_keys) const;
 
   WriteContext& context_;
   const WritePlan& plan_;

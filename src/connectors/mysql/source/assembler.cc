@@ -54,11 +54,10 @@ void Assembler::add_map(const Event& event) {
 
 void Assembler::identify(Table& table) {
   TableName name = lookups_.names->find(table.name);
-  if (name == table.source.name) return;
+  if (name == table.batch.table().name) return;
   if (!table.batch.empty()) close_batches();
   table.is_wanted = lookups_.has_in_scope(name.space) && lookups_.selects(name);
-  table.source = table_called(std::move(name));
-  table.batch = BatchBuilder{table.source};
+  table.batch = BatchBuilder{table_called(std::move(name))};
 }
 
 void Assembler::describe(Table& table) {
@@ -76,7 +75,7 @@ void Assembler::describe(Table& table) {
            (column.size == 4 || column.size == 16);
   };
   const auto info = std::ranges::any_of(table.columns, may_be_uuid_or_inet)
-                        ? lookups_.table_info(table.source.name)
+                        ? lookups_.table_info(table.batch.table().name)
                         : std::nullopt;
   LoggedSchema logged_schema;
   for (auto& column : table.columns) {
@@ -102,9 +101,9 @@ void Assembler::add_rows(const Event& event, const CommittedTransaction& transac
     return;
   }
   if (table.columns.empty()) {
-    add_alterations(
-        {{.table = table.source, .reason = "its rows were logged while binlog_row_metadata was not FULL"}},
-        transaction);
+    add_alterations({{.table = table.batch.table(),
+                      .reason = "its rows were logged while binlog_row_metadata was not FULL"}},
+                    transaction);
     return;
   }
   try {
@@ -118,7 +117,7 @@ void Assembler::add_rows(const Event& event, const CommittedTransaction& transac
 // It takes the place of the rows, so that only this table is held up, and only if it is followed.
 void Assembler::add_fault(const Table& table, const Error& fault, const CommittedTransaction& transaction) {
   close_batches();
-  BatchBuilder batch{table.source};
+  BatchBuilder batch{table.batch.table()};
   batch.append({.op = Op::update, .position = transaction.position, .time = transaction.milliseconds});
   log_batch_.entries.emplace_back(
       batch.finish(std::make_shared<const LoggedSchema>(LoggedSchema{.fault = fault})));

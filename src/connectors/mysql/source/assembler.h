@@ -31,7 +31,6 @@ class Assembler {
  private:
   struct Table {
     TableName name;  // As it is logged.
-    SourceTable source;
     bool is_wanted = false;
     std::string description;
     bool is_described = false;  // The next two follow from `description`.
