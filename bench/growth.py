@@ -4,6 +4,7 @@ from bench import orders, origins, targets
 from bench.from_postgres import database, pipeline, require_equal
 from bench.result import Mark, Result, Run
 from bench.rig import Rig
+from lab.postgres import large_text
 
 SINKS = targets.REMOTE | targets.LOCAL
 VALUE_MEBIBYTES = 200e6 / 2**20
@@ -40,16 +41,14 @@ def keyless_delete(rig: Rig, count: int) -> list[Result]:
 
 
 def large_value(rig: Rig) -> list[Result]:
-    """Hexadecimal digits, which the source does not compress."""
-    insert = """INSERT INTO t SELECT %s, repeat(string_agg(md5(n::text), ''), 50)
-                FROM generate_series(1, 125000) n"""
+    """The source does not compress the value."""
     results = []
     for system in ("PostgreSQL", "files", "Iceberg"):
         with database(rig.origin) as source, SINKS[system](rig) as target:
             arguments = target.place("large").arguments(rig.folder, "large", pipeline(rig)[1])
             source.execute("CREATE TABLE t (id int PRIMARY KEY, body text STORAGE EXTERNAL)")
             for key, way in enumerate(("copy", "log")):
-                source.execute(insert, [key])
+                source.execute(f"INSERT INTO t VALUES ({key}, {large_text(200)})")
                 run = rig.run("run", "--once", *arguments)
                 limit = target.memory_limit + 3 * VALUE_MEBIBYTES
                 results.append(

@@ -25,6 +25,11 @@ def connect(url: str) -> Connection:
     return psycopg.connect(url, autocommit=True, prepare_threshold=None)
 
 
+def large_text(megabytes: int) -> str:
+    """An SQL expression for so many hexadecimal digits."""
+    return f"(SELECT repeat(string_agg(md5(n::text), ''), 50) FROM generate_series(1, {megabytes * 625}) n)"
+
+
 class PostgresEndpoint(Server):
     """A process that speaks PostgreSQL's protocol on `port`. Its log is in `folder`, which goes with it."""
 

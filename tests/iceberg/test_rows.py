@@ -11,6 +11,7 @@ import pytest
 from bson import Binary, DatetimeMS, Decimal128
 
 from lab.host import mebibytes
+from lab.postgres import large_text
 from tests.capture import large
 from tests.iceberg.lakes import Filling, bag
 from tests.mongodb.test_columns import MAKERS
@@ -278,7 +279,7 @@ def test_a_value_of_200_mb_is_copied_within_the_memory_limit_and_then_freed(lake
     filling = fill(lake, sink={"commit_interval": "4s"})
     filling.run(
         "CREATE TABLE t (id int PRIMARY KEY, body text STORAGE EXTERNAL)",
-        "INSERT INTO t SELECT 1, repeat(string_agg(md5(n::text), ''), 50) FROM generate_series(1, 125000) n",
+        f"INSERT INTO t VALUES (1, {large_text(200)})",
     )
     with filling.running() as running:
         running.wait_until_copied()

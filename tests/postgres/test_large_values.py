@@ -1,8 +1,10 @@
 """A value of 100 MB is held only a few times over."""
 
+from lab.postgres import large_text
+
 VALUE_MEBIBYTES = 100e6 / 2**20
-INSERT = """INSERT INTO t
-    SELECT {}, repeat(string_agg(md5(n::text), ''), 50), to_jsonb(string_agg(n::text, ''))
+INSERT = f"""INSERT INTO t
+    SELECT {{}}, {large_text(100)}, to_jsonb(string_agg(n::text, ''))
     FROM generate_series(1, 62500) n"""
 DIGESTS = "SELECT id, md5(body), md5(notes::text) FROM t ORDER BY id"
 
