@@ -40,9 +40,8 @@ void ChangeDetector::start_pass(Table& table) {
   ++state.pass;
   state.swept.clear();
   if (!uses_log()) return;
-  std::size_t rows = 0;
-  cache_.for_each(table.number, [&](auto... /*entry*/) { ++rows; });
-  if (polled(table).digest_log_entries > (2 * rows) + spare_entries) rewrite_digest_log(table);
+  if (polled(table).digest_log_entries > (2 * cache_.count(table.number)) + spare_entries)
+    rewrite_digest_log(table);
 }
 
 bool ChangeDetector::is_in_pass(const Table& table) const {

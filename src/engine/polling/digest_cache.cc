@@ -68,6 +68,13 @@ void DigestCache::for_each(int table, const std::function<void(std::string_view,
   run(prepare("SELECT key, digest FROM digests WHERE number = ?"), {table}, take);
 }
 
+std::uint64_t DigestCache::count(int table) {
+  std::uint64_t rows = 0;
+  run(prepare("SELECT NULL, count(*) FROM digests WHERE number = ?"), {table},
+      [&](std::string_view /*key*/, std::uint64_t found) { rows = found; });
+  return rows;
+}
+
 DigestCache::Statement DigestCache::prepare(const char* text) {
   sqlite3_stmt* handle = nullptr;
   checked(sqlite3_prepare_v2(database_.get(), text, -1, &handle, nullptr));

@@ -37,6 +37,7 @@ class DigestCache {
   bool remove_if_unseen(int table, std::int64_t pass, std::string_view key);
 
   void for_each(int table, const std::function<void(std::string_view, std::uint64_t)>& take);
+  std::uint64_t count(int table);
 
  private:
   using Statement = Owned<sqlite3_stmt, sqlite3_finalize>;
