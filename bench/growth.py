@@ -15,11 +15,12 @@ def tables(system: str, rig: Rig, scale: float) -> list[Result]:
     count = int(3000 * scale)
     runs: dict[int, list[Run]] = {count // 10: [], count: []}
     for size, times in runs.items():
-        with origins.in_postgres(rig, size, 1) as origin, SINKS[system](rig) as target:
+        with origins.in_postgres(rig, size, 1) as origin:
             for name in (f"tables{repeat}" for repeat in range(rig.repeats)):
-                times.append(
-                    rig.run("run", "--once", *target.place(name).arguments(rig.folder, name, origin.url))
-                )
+                # Each run has a new sink, as a broker keeps a file open for every partition.
+                with SINKS[system](rig) as target:
+                    arguments = target.place(name).arguments(rig.folder, name, origin.url)
+                    times.append(rig.run("run", "--once", *arguments))
     fewer = Mark(f"ten times {count // 10} tables", [10 * run.seconds for run in runs[count // 10]], 0.8)
     return [Result(f"{count:,} tables to {system}", None, runs[count], None, fewer, target.memory_limit)]
 

@@ -67,6 +67,7 @@ def mongodb(rig: Rig) -> Iterator[Target]:
         Relay.to(server.url(""), ROUND_TRIP) as relay,
     ):
         yield Target(lambda name: Place(server.url(name)), relay.before)
+    shutil.rmtree(rig.folder / "target")
 
 
 @contextmanager
