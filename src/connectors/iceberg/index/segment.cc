@@ -1,7 +1,9 @@
 #include "connectors/iceberg/index/segment.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 #include <ranges>
 
 #include <fcntl.h>
@@ -48,6 +50,19 @@ SortedRun run_in(std::string_view bytes, const Header& header, std::uint32_t fir
   return run;
 }
 
+// Hashes are spread evenly, so their top bits place each among a few others. That saves most comparisons.
+std::vector<std::uint64_t> sort_hashes(std::span<const std::uint64_t> hashes) {
+  const int bits = std::bit_width((hashes.size() / 4) | 1);
+  std::vector<std::uint32_t> places(std::size_t{1} << bits);
+  for (const auto hash : hashes) ++places[hash >> (64 - bits)];
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+  std::vector<std::uint64_t> sorted(hashes.size());
+  for (const auto hash : hashes) sorted[places[hash >> (64 - bits)]++] = hash;
+  for (std::uint32_t start = 0; const auto end : places)
+    std::sort(sorted.begin() + std::exchange(start, end), sorted.begin() + end);
+  return sorted;
+}
+
 }  // namespace
 
 void SortedRun::release_memory() const {
@@ -69,7 +84,7 @@ void SegmentWriter::end_run() {
   Header header{.rows = static_cast<std::uint32_t>(entries_.size()),
                 .key_bytes = static_cast<std::uint32_t>(keys_.size())};
   starts_.push_back(header.key_bytes);
-  std::ranges::sort(entries_);
+  entries_ = sort_hashes(entries_);
   const SortedRun run{.starts = starts_, .keys = keys_};
   const auto [least, greatest] = std::ranges::minmax(std::views::iota(0U, header.rows), {},
                                                      [&](std::uint32_t index) { return run.key(index); });

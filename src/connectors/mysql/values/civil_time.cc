@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -24,15 +25,17 @@ CivilTime CivilTime::parse(std::string_view text, Kind kind) {
                          &civil.minute, &civil.second, &civil.microsecond};
   std::size_t part = kind == Kind::time ? 3 : 0;
   int digits = 0;
+  int number = 0;
   for (const char c : text.substr(civil.negative ? 1 : 0, 26)) {
     if (c >= '0' && c <= '9' && digits < 6) {
-      *parts.at(part) = (*parts.at(part) * 10) + (c - '0');
+      number = (number * 10) + (c - '0');
       ++digits;
     } else if (part + 1 < parts.size()) {
-      ++part;
+      *parts.at(part++) = std::exchange(number, 0);
       digits = 0;
     }
   }
+  *parts.at(part) = number;
   for (; civil.microsecond != 0 && digits < 6; ++digits) civil.microsecond *= 10;
   return civil;
 }
