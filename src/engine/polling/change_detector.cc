@@ -163,12 +163,14 @@ ChangeDetector::Loaded& ChangeDetector::loaded(Table& table) {
   if (uses_log()) {
     std::uint64_t entries = 0;
     bool has_excluded_keys = false;
+    bool has_removals = false;
     digest_log(table).read(polled(table), [&](auto key, auto digest) {
       const auto noted = logged_key(table.mapping, key);
       has_excluded_keys = has_excluded_keys || noted != key;
+      has_removals = has_removals || !digest;
       cache_.load(table.number, noted, digest, ++entries);
     });
-    cache_.finish_loading(table.number, 0);
+    if (has_removals) cache_.finish_loading(table.number, 0);
     if (has_excluded_keys) rewrite_digest_log(table);
   } else {
     if (written_.contains(table.number) && flush(context_->sink)) written_.clear();
