@@ -33,8 +33,8 @@ void set_property(rd_kafka_conf_t* configuration, const std::string& name, const
 std::string fix_for(rd_kafka_resp_err_t code, const std::string& side) {
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
-      return "raise the topic's max.message.bytes, or the brokers' message.max.bytes; if that is under 512 "
-             "KiB, set batch.size below it in sink.properties; or leave the large column out with exclude:";
+      return "raise the topic's max.message.bytes, or the brokers' message.max.bytes; if that is under 1 "
+             "MB, set batch.size below it in sink.properties; or leave the large column out with exclude:";
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return "raise the topic's segment.bytes";
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "a table with no key needs a topic whose cleanup.policy is delete; otherwise see the broker's "

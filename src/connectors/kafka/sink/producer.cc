@@ -25,7 +25,7 @@ constexpr std::size_t bytes_a_record = 512;
 Properties for_writing(const std::string& transactional_id) {
   Properties properties{
       {"enable.idempotence", "true"}, {"compression.type", "lz4"}, {"message.max.bytes", "1000000000"},
-      {"batch.size", "524288"},       {"linger.ms", "20"},         {"queue.buffering.max.kbytes", "1048576"}};
+      {"batch.size", "983040"},       {"linger.ms", "20"},         {"queue.buffering.max.kbytes", "1048576"}};
   properties["message.copy.max.bytes"] = "1024";  // A larger record is compressed from where it is.
   if (transactional_id.empty()) return properties;
   properties["transactional.id"] = transactional_id;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "connectors/kafka/sink/context.h"
+#include "connectors/kafka/sink/write_buffer.h"
 #include "connectors/kafka/topic_reader.h"
 #include "formats/messages/exact_values_header.h"
 #include "model/sink_extensions.h"
@@ -104,6 +105,7 @@ class KafkaTransaction final : public Transaction, public TableClaimer {
 
   std::optional<std::vector<Column>> claim(const SinkSchema& schema, bool may_adopt,
                                            std::span<const Column> /*known*/) override {
+    waiting_.send_all();
     std::unique_lock lock{context_.absent_mutex};
     const bool was_absent = context_.absent_topics.erase(context_.topic_of(schema.table)) > 0;
     lock.unlock();
@@ -115,6 +117,33 @@ class KafkaTransaction final : public Transaction, public TableClaimer {
 
   void write(const SinkSchema& schema, const Rows& rows, ExpectedKeys /*expect*/) override {
     start_claimed();
+    locked_producer();
+    waiting_.add(schema, rows);
+  }
+
+  void commit(const EntryChanges& progress) override {
+    start_claimed();
+    waiting_.send_all();
+    Producer& producer = locked_producer();
+    producer.flush();
+    for (auto& [topic, starts] : std::exchange(context_.new_starts, {})) {
+      note_written(topic);
+      context_.topics.at(topic).starts = std::move(starts);
+    }
+    EntryChanges records;
+    for (const auto& topic : written_ | std::views::keys) {
+      TopicState& state = context_.topics.at(topic);
+      state.ends = producer.destination(topic, state.ends).ends;
+      records[Store::topic_prefix + topic] = state.text();
+    }
+    for (const auto& [key, value] : progress) records[Store::entry_prefix + key] = value;
+    context_.store.commit(producer, std::move(records));
+    context_.has_uncommitted = false;
+    lock_.unlock();
+  }
+
+ private:
+  void send(const SinkSchema& schema, const Rows& rows) {
     Producer& producer = locked_producer();
     const auto topic = context_.topic_of(schema.table);
     note_written(topic);
@@ -135,27 +164,6 @@ class KafkaTransaction final : public Transaction, public TableClaimer {
     }
   }
 
-  void commit(const EntryChanges& progress) override {
-    start_claimed();
-    Producer& producer = locked_producer();
-    producer.flush();
-    for (auto& [topic, starts] : std::exchange(context_.new_starts, {})) {
-      note_written(topic);
-      context_.topics.at(topic).starts = std::move(starts);
-    }
-    EntryChanges records;
-    for (const auto& topic : written_ | std::views::keys) {
-      TopicState& state = context_.topics.at(topic);
-      state.ends = producer.destination(topic, state.ends).ends;
-      records[Store::topic_prefix + topic] = state.text();
-    }
-    for (const auto& [key, value] : progress) records[Store::entry_prefix + key] = value;
-    context_.store.commit(producer, std::move(records));
-    context_.has_uncommitted = false;
-    lock_.unlock();
-  }
-
- private:
   Producer& locked_producer() {
     if (!lock_.owns_lock()) {
       lock_ = std::unique_lock{context_.producer_mutex};
@@ -274,6 +282,7 @@ class KafkaTransaction final : public Transaction, public TableClaimer {
   SinkContext& context_;
   std::unique_lock<std::mutex> lock_;
   bool has_begun_ = false;
+  WriteBuffer waiting_{std::bind_front(&KafkaTransaction::send, this)};
   std::vector<TargetTable> claimed_;                          // Their topics are yet to be started.
   std::map<std::string, std::optional<TopicState>> written_;  // Each topic, as it was before.
 };
