@@ -4,7 +4,7 @@ import json
 import random
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bench import orders
@@ -102,19 +102,25 @@ def read_by_pyiceberg(lake: Lake) -> float:
     return time.perf_counter() - start
 
 
-def reads(state: str, lake: Lake, fresh: Lake, mebibytes: float) -> list[Result]:
-    readers: dict[str, Callable[[Lake], float]] = {
-        "Java": lambda each: float(each.ask_java("time", TABLE)),
-        "PyIceberg": read_by_pyiceberg,
-    }
-    files = f"{lake.total(TABLE, 'data-files')} data and {lake.total(TABLE, 'delete-files')} delete files"
-    results = []
-    for name, read in readers.items():
-        turns = [(read(lake), read(fresh)) for _ in range(6)][1:]
-        runs = [Run(own, mebibytes) for own, _ in turns]
-        limit = Mark("a fresh copy", [other for _, other in turns], 1 / 1.5)
-        results.append(Result(f"{name} reads {state} ({files})", None, runs, None, limit, MEMORY_LIMIT))
-    return results
+READERS: dict[str, Callable[[Lake], float]] = {
+    "Java": lambda lake: float(lake.ask_java("time", TABLE)),
+    "PyIceberg": read_by_pyiceberg,
+}
+
+
+def reads(state: str, lake: Lake, fresh: Lake, peaks: Iterable[float]) -> list[Result]:
+    """Reads both tables after each run of Logwake, whose peak memory `peaks` gives. The first warms up."""
+    runs: dict[str, list[Run]] = {name: [] for name in READERS}
+    limits: dict[str, list[float]] = {name: [] for name in READERS}
+    for mebibytes in peaks:
+        for name, read in READERS.items():
+            runs[name].append(Run(read(lake), mebibytes))
+            limits[name].append(read(fresh))
+    marks = {name: Mark("a fresh copy", times[1:], 1 / 1.5) for name, times in limits.items()}
+    return [
+        Result(f"{name} reads {state}", None, runs[name][1:], None, marks[name], MEMORY_LIMIT)
+        for name in READERS
+    ]
 
 
 def is_at_rest(lake: Lake) -> bool:
@@ -132,23 +138,31 @@ def churn(rig: Rig, count: int, commits: int) -> list[Result]:
         *configured(rig.folder / "c.json", sink={"commit_interval": "20ms"}),
     ]
     rng = random.Random(1)
-    with database(rig.origin) as source:
-        orders.load(source, count)
-        rig.run(*command, "--once")
+
+    def write_until(total: int) -> float:
         with logwake.Running(*command) as running:
-            while lake.changes(TABLE) < commits:
-                for _ in range(50):
+            while lake.changes(TABLE) < total:
+                for _ in range(rng.randint(10, 50)):
                     keys = rng.sample(range(1, count), 100)
                     source.execute("UPDATE orders SET total = total + 1 WHERE id = ANY (%s)", [keys])
                     time.sleep(0.04)
             mebibytes = running.peak_mebibytes()
             running.stop()
+        return mebibytes
+
+    with database(rig.origin) as source:
+        orders.load(source, count)
+        rig.run(*command, "--once")
         rig.run("run", "--once", *pipeline(rig, fresh.url))
-        results = reads(f"Iceberg after {commits:,} commits", lake, fresh, mebibytes)
+        logwake.run("drop", *pipeline(rig, fresh.url)).check_returncode()
+        # A read's time depends on how long ago the last compaction was, so each is at another moment.
+        peaks = map(write_until, range(commits, commits + 8 * 50, 50))
+        results = reads(f"Iceberg after {commits:,} commits", lake, fresh, peaks)
         with logwake.Running(*command) as running:
             running.wait_until(lambda: is_at_rest(lake), "the table to be tidied")
+            mebibytes = running.peak_mebibytes()
         rig.run("verify", *command[1:])
-        results += reads("it once it is quiet", lake, fresh, mebibytes)
+        results += reads("it once it is quiet", lake, fresh, [mebibytes] * 6)
     for folder in ("lake", "fresh"):
         shutil.rmtree(rig.folder / folder)
     return results
