@@ -325,7 +325,7 @@ class KafkaSink(Sink):
         self.server = server
         self.url = f"{server.url}/{name}"
         self._name, self._mode, self._key = name, mode, key
-        self._read = defaultdict(lambda: ({}, Counter(), []))
+        self._read = defaultdict(lambda: ({}, Counter(), [], {}))
 
     def _row(self, row):
         return json_util.loads(row) if isinstance(row, str) else row
@@ -342,8 +342,12 @@ class KafkaSink(Sink):
         )
 
     def entries(self, table):
-        """In order of time between truncates, each of which counts once."""
-        offsets, truncates, entries = self._read[table]
+        """In order of time between truncates, each of which counts once.
+
+        A composite key can change and keep its `id`, with the two records in different partitions. So of
+        the keys with the same time, those that begin with a delete come first.
+        """
+        offsets, truncates, entries, first_ops = self._read[table]
         for message in self.server.read(f"{self._name}.{self._name}.{table}", offsets):
             offsets[message.partition()] = message.offset() + 1
             record = Record.of(message)
@@ -352,7 +356,8 @@ class KafkaSink(Sink):
             entry = self._entry(record)
             truncates[record.partition] += entry.op == "t"
             if entry.op != "t" or record.partition == 0:
-                entries.append(((truncates[record.partition], entry.op != "t", record.time), entry))
+                is_later = first_ops.setdefault((record.time, message.key()), entry.op) != "d"
+                entries.append(((truncates[record.partition], entry.op != "t", record.time, is_later), entry))
         return [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
 
     def rows(self, table):
